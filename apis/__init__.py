@@ -1,0 +1,1 @@
+"""Typed resources, names, image references, defaults and validation."""

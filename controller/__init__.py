@@ -1,0 +1,1 @@
+"""What runs in the cluster, and all of its I/O."""

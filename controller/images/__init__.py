@@ -1,0 +1,1 @@
+"""The registry client, the ImageStream importer and the push receiver."""

@@ -1,0 +1,1 @@
+"""API access: client, informers, work queue, conflict convergence, events and leader election."""

@@ -1,0 +1,1 @@
+"""The DeploymentConfig reconciler: read the caches, decide, write."""

@@ -1,0 +1,1 @@
+"""What a person runs: the CLI, manifest conversion and the sandbox."""

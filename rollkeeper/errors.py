@@ -1,0 +1,9 @@
+"""The error that the CLI prints without a traceback."""
+
+
+class UserError(Exception):
+    """A failure that a person can act on. The message names the object, the cause and the fix."""
+
+    def __init__(self, message: str, *, exit_code: int = 1) -> None:
+        super().__init__(message)
+        self.exit_code = exit_code

@@ -1,0 +1,1 @@
+"""Pure decisions: the next step of a rollout."""

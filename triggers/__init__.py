@@ -1,0 +1,1 @@
+"""Pure decisions: which images to inject, and whether a rollout is due."""
