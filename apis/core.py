@@ -1,0 +1,133 @@
+"""Slim views of pods and ReplicationControllers."""
+
+from enum import StrEnum
+
+from apis import names
+from apis.meta import Condition, Object, View
+
+
+class Phase(StrEnum):
+    NEW = "New"
+    PENDING = "Pending"
+    RUNNING = "Running"
+    COMPLETE = "Complete"
+    FAILED = "Failed"
+
+    @property
+    def terminal(self) -> bool:
+        return self is Phase.COMPLETE or self is Phase.FAILED
+
+
+_PHASES = {phase.value: phase for phase in Phase}
+
+
+class RevisionSpec(View, frozen=True):
+    replicas: int = 0
+
+
+class RevisionStatus(View, frozen=True):
+    replicas: int = 0
+    ready_replicas: int = 0
+    available_replicas: int = 0
+    observed_generation: int = 0
+    conditions: tuple[Condition, ...] = ()
+
+
+class Revision(Object, frozen=True):
+    """A ReplicationController: one version of a DC. Its template is read from the snapshot instead."""
+
+    spec: RevisionSpec = RevisionSpec()
+    status: RevisionStatus = RevisionStatus()
+
+    @property
+    def name(self) -> str:
+        return self.metadata.name
+
+    @property
+    def version(self) -> int:
+        text = self.metadata.annotations.get(names.VERSION, "")
+        return int(text) if text.isascii() and text.isdigit() and len(text) < 19 else -1
+
+    @property
+    def phase(self) -> Phase:
+        return _PHASES.get(self.metadata.annotations.get(names.PHASE, ""), Phase.NEW)
+
+    @property
+    def cancelled(self) -> bool:
+        return self.metadata.annotations.get(names.CANCELLED, "").lower() == "true"
+
+    @property
+    def available(self) -> int:
+        """Status lags a scale-down, so it counts only up to the requested size."""
+        return min(self.status.available_replicas, self.spec.replicas)
+
+    @property
+    def settled(self) -> bool:
+        """Whether the requested pods, and no others, exist."""
+        return (
+            self.status.replicas == self.spec.replicas
+            and self.status.observed_generation >= self.metadata.generation
+        )
+
+
+class Waiting(View, frozen=True):
+    reason: str = ""
+    message: str = ""
+
+
+class Running(View, frozen=True):
+    started_at: str | None = None
+
+
+class Terminated(View, frozen=True):
+    exit_code: int = 0
+    reason: str = ""
+    message: str = ""
+    finished_at: str | None = None
+
+
+class ContainerState(View, frozen=True):
+    waiting: Waiting | None = None
+    running: Running | None = None
+    terminated: Terminated | None = None
+
+
+class ContainerStatus(View, frozen=True):
+    name: str = ""
+    image: str = ""
+    ready: bool = False
+    restart_count: int = 0
+    state: ContainerState = ContainerState()
+    last_state: ContainerState = ContainerState()
+
+
+class PodCondition(View, frozen=True):
+    type: str = ""
+    status: str = ""
+    reason: str = ""
+    message: str = ""
+
+
+class PodStatus(View, frozen=True):
+    phase: str = "Pending"
+    reason: str = ""
+    message: str = ""
+    conditions: tuple[PodCondition, ...] = ()
+    init_container_statuses: tuple[ContainerStatus, ...] = ()
+    container_statuses: tuple[ContainerStatus, ...] = ()
+
+
+class Pod(Object, frozen=True):
+    status: PodStatus = PodStatus()
+
+    @property
+    def finished(self) -> bool:
+        return self.status.phase in ("Succeeded", "Failed")
+
+    @property
+    def terminating(self) -> bool:
+        return self.metadata.deletion_timestamp is not None
+
+    @property
+    def ready(self) -> bool:
+        return any(c.type == "Ready" and c.status == "True" for c in self.status.conditions)

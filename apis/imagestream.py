@@ -1,0 +1,67 @@
+"""Typed views of an ImageStream."""
+
+import msgspec
+
+from apis.meta import Object, ObjectReference, View
+
+API_VERSION = "image.openshift.io/v1"
+KIND = "ImageStream"
+
+
+class ImportPolicy(View, frozen=True):
+    insecure: bool = False
+    scheduled: bool = False
+    import_mode: str = ""
+
+
+class SpecTag(View, frozen=True):
+    name: str = ""
+    source: ObjectReference | None = msgspec.field(name="from", default=None)
+    reference: bool = False
+    generation: int | None = None
+    import_policy: ImportPolicy = ImportPolicy()
+
+
+class StreamSpec(View, frozen=True):
+    docker_image_repository: str = ""
+    tags: tuple[SpecTag, ...] = ()
+
+
+class TagItem(View, frozen=True):
+    created: str | None = None
+    docker_image_reference: str = ""
+    image: str = ""
+    generation: int = 0
+
+
+class TagCondition(View, frozen=True):
+    type: str = ""
+    status: str = ""
+    reason: str = ""
+    message: str = ""
+    generation: int = 0
+    last_transition_time: str | None = None
+
+
+class StatusTag(View, frozen=True):
+    tag: str = ""
+    items: tuple[TagItem, ...] = ()
+    conditions: tuple[TagCondition, ...] = ()
+
+
+class StreamStatus(View, frozen=True):
+    docker_image_repository: str = ""
+    tags: tuple[StatusTag, ...] = ()
+
+
+class ImageStream(Object, frozen=True):
+    spec: StreamSpec = StreamSpec()
+    status: StreamStatus = StreamStatus()
+
+    def status_tag(self, tag: str) -> StatusTag | None:
+        return next((entry for entry in self.status.tags if entry.tag == tag), None)
+
+    def head(self, tag: str) -> TagItem | None:
+        """The newest history item: the only thing that a trigger looks at."""
+        entry = self.status_tag(tag)
+        return entry.items[0] if entry and entry.items else None

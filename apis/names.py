@@ -1,0 +1,63 @@
+"""Label, annotation and object names. Users' scripts read the `openshift.io` ones, so they never change."""
+
+APPS_GROUP = "apps.openshift.io"
+IMAGE_GROUP = "image.openshift.io"
+ROLLKEEPER_GROUP = "rollkeeper.io"
+FIELD_MANAGER = "rollkeeper"
+
+# A label on RCs; an annotation on RCs, application pods and the pods of a rollout.
+CONFIG_NAME = "openshift.io/deployment-config.name"
+
+# Labels on application pods.
+CONFIG_LABEL = "deploymentconfig"
+REVISION_LABEL = "deployment"
+
+# Labels on hook and deployer pods.
+DEPLOYER_POD_FOR = "openshift.io/deployer-pod-for.name"
+DEPLOYER_POD_TYPE = "openshift.io/deployer-pod.type"
+
+# Annotations on RCs.
+VERSION = "openshift.io/deployment-config.latest-version"
+SNAPSHOT = "openshift.io/encoded-deployment-config"
+PHASE = "openshift.io/deployment.phase"
+STATUS_REASON = "openshift.io/deployment.status-reason"
+CANCELLED = "openshift.io/deployment.cancelled"
+DESIRED_REPLICAS = "kubectl.kubernetes.io/desired-replicas"
+FINAL_REPLICAS = "openshift.io/deployment.replicas"
+DEPLOYER_POD_NAME = "openshift.io/deployer-pod.name"
+DEPLOYER_CREATED_AT = "openshift.io/deployer-pod.created-at"
+DEPLOYER_STARTED_AT = "openshift.io/deployer-pod.started-at"
+DEPLOYER_COMPLETED_AT = "openshift.io/deployer-pod.completed-at"
+UPDATE_SOURCE = "kubectl.kubernetes.io/update-source-id"
+ORIGINAL_REPLICAS = "kubectl.kubernetes.io/original-replicas"
+IGNORE_DEPLOYER = "deploy.openshift.io/deployer-pod.ignore"
+PROGRESS = "rollkeeper.io/progress"
+SCALED_DOWN_AT = "rollkeeper.io/scaled-down-at"
+
+# Annotations on pods.
+REVISION_NAME = "openshift.io/deployment.name"
+ATTEMPT = "rollkeeper.io/attempt"
+
+# Keeps a hook or deployer pod in the API until its outcome is recorded on the RC.
+OUTCOME_FINALIZER = "rollkeeper.io/record-outcome"
+
+# On a DC: JSON that maps `<namespace>/<stream>:<tag>` to the image that a rollback turned down.
+REJECTED_IMAGES = "rollkeeper.io/rejected-images"
+
+# Values of the status-reason annotation.
+CANCELLED_BY_USER = "cancelled by the user"
+SUPERSEDED = "newer deployment was found running"
+
+DEPLOYER_ACCOUNT = "deployer"
+
+
+def revision_name(config_name: str, version: int) -> str:
+    return f"{config_name}-{version}"
+
+
+def hook_pod_name(revision: str, point: str) -> str:
+    return f"{revision}-hook-{point}"
+
+
+def deployer_pod_name(revision: str) -> str:
+    return f"{revision}-deploy"
