@@ -1,0 +1,134 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: imagestreams.image.openshift.io
+  labels:
+    app.kubernetes.io/part-of: rollkeeper
+spec:
+  group: image.openshift.io
+  scope: Namespaced
+  names:
+    kind: ImageStream
+    listKind: ImageStreamList
+    plural: imagestreams
+    singular: imagestream
+    shortNames: [is]
+    categories: [all]
+  conversion:
+    strategy: None
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources: &subresources
+        status: {}
+      additionalPrinterColumns: &columns
+        - {name: Image Repository, type: string, jsonPath: .status.dockerImageRepository}
+        - {name: Tags, type: string, jsonPath: ".status.tags[*].tag"}
+        - {name: Updated, type: date, jsonPath: ".status.tags[0].items[0].created"}
+      schema: &schema
+        openAPIV3Schema:
+          type: object
+          description: Named tags that point at images by digest. Triggers follow them.
+          properties:
+            apiVersion: {type: string, description: The API group and version.}
+            kind: {type: string, description: Always ImageStream.}
+            metadata: {type: object}
+            spec:
+              type: object
+              description: Where the tags come from. Tags pushed to the cluster registry need no entry.
+              properties:
+                lookupPolicy:
+                  type: object
+                  description: Accepted for compatibility. Triggers ignore it.
+                  properties:
+                    local: {type: boolean, description: "On OpenShift, resolves short image names to this stream."}
+                dockerImageRepository:
+                  type: string
+                  description: A repository, with no tag or digest, whose tags are imported.
+                tags:
+                  type: array
+                  description: Tags and their sources.
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [name]
+                  items:
+                    type: object
+                    required: [name]
+                    properties:
+                      name: {type: string, description: The tag's name.}
+                      annotations:
+                        type: object
+                        additionalProperties: {type: string}
+                        description: Shown as the ImageStreamTag's annotations.
+                      from:
+                        type: object
+                        description: The tag's source.
+                        properties:
+                          kind: {type: string, description: "DockerImage, ImageStreamTag or ImageStreamImage."}
+                          name: {type: string, description: "An image reference, [stream:]tag or [stream@]digest."}
+                          namespace: {type: string, description: The source stream's namespace. Defaults to this one.}
+                          apiVersion: {type: string, description: Unused.}
+                          fieldPath: {type: string, description: Unused.}
+                          resourceVersion: {type: string, description: Unused.}
+                          uid: {type: string, description: Unused.}
+                      reference:
+                        type: boolean
+                        description: Record the source as written, without asking its registry.
+                      generation:
+                        type: integer
+                        format: int64
+                        description: The stream's generation when the source last changed. 0 asks for a new import.
+                      importPolicy:
+                        type: object
+                        description: How a DockerImage source is imported.
+                        properties:
+                          insecure: {type: boolean, description: Allow plain HTTP and unverified certificates.}
+                          scheduled: {type: boolean, description: Poll the registry for a new digest.}
+                          importMode: {type: string, description: Legacy or PreserveOriginal. Both pin a multi-platform index.}
+                      referencePolicy:
+                        type: object
+                        description: Which registry the injected reference names.
+                        properties:
+                          type: {type: string, description: Source or Local. Both name the source's registry.}
+            status:
+              type: object
+              description: The image behind each tag.
+              properties:
+                dockerImageRepository: {type: string, description: This stream's repository in the cluster registry.}
+                publicDockerImageRepository: {type: string, description: The same under the registry's public name.}
+                tags:
+                  type: array
+                  description: Each tag's history, sorted by tag.
+                  items:
+                    type: object
+                    properties:
+                      tag: {type: string, description: The tag's name.}
+                      items:
+                        type: array
+                        description: The images that the tag has pointed at, newest first.
+                        items:
+                          type: object
+                          properties:
+                            created: {type: string, format: date-time, description: When the tag moved here.}
+                            dockerImageReference: {type: string, description: The reference to pull.}
+                            image: {type: string, description: The digest.}
+                            generation: {type: integer, format: int64, description: The spec generation that this answers.}
+                      conditions:
+                        type: array
+                        description: Why the last import failed, if it did.
+                        items:
+                          type: object
+                          properties:
+                            type: {type: string, description: ImportSuccess.}
+                            status: {type: string, description: "True, False or Unknown."}
+                            reason: {type: string, description: "The cause, as one word for programs."}
+                            message: {type: string, description: "The cause, for people."}
+                            generation: {type: integer, format: int64, description: The spec generation that this answers.}
+                            lastTransitionTime: {type: string, format: date-time, description: When the status last changed.}
+    # The gateway takes v1 over. The controller uses this version, so imports never depend on it.
+    - name: direct
+      served: true
+      storage: false
+      subresources: *subresources
+      additionalPrinterColumns: *columns
+      schema: *schema
