@@ -1,0 +1,67 @@
+"""Asks the API server what a tenant's service account may do, so that tenants never borrow our rights."""
+
+import time
+
+import msgspec
+
+from apis import names
+from controller.kube import resources
+from controller.kube.client import Client
+
+ALLOWED_SECONDS = 30
+DENIED_SECONDS = 3
+MAX_REMEMBERED = 5000
+
+
+class Access:
+    def __init__(self, client: Client, shared_namespaces: tuple[str, ...]) -> None:
+        self._client = client
+        self._shared_namespaces = shared_namespaces
+        self._verdicts: dict[tuple[str, ...], tuple[bool, float]] = {}
+
+    async def may_read_stream(self, namespace: str, account: str, stream_namespace: str, stream: str) -> bool:
+        if stream_namespace == namespace or stream_namespace in self._shared_namespaces:
+            return True
+        return await self._review(
+            namespace, account, "get", "imagestreams", "layers", stream_namespace, stream
+        )
+
+    async def may_write_tag(self, namespace: str, account: str, stream_namespace: str, tag_name: str) -> bool:
+        """`tag_name` is `stream:tag`. Sharing a namespace's images gives no right to write them."""
+        if stream_namespace == namespace:
+            return True
+        return await self._review(
+            namespace, account, "update", "imagestreamtags", "", stream_namespace, tag_name
+        )
+
+    async def _review(self, *question: str) -> bool:
+        allowed, expires = self._verdicts.get(question, (False, 0.0))
+        if time.monotonic() < expires:
+            return allowed
+        namespace, account, verb, resource, subresource, target_namespace, name = question
+        spec = {
+            "user": f"system:serviceaccount:{namespace}:{account}",
+            "groups": [
+                "system:serviceaccounts",
+                f"system:serviceaccounts:{namespace}",
+                "system:authenticated",
+            ],
+            "resourceAttributes": {
+                "verb": verb,
+                "group": names.IMAGE_GROUP,
+                "resource": resource,
+                "subresource": subresource,
+                "namespace": target_namespace,
+                "name": name,
+            },
+        }
+        answer = msgspec.json.decode(await self._client.create(resources.ACCESS_REVIEWS, "", {"spec": spec}))
+        allowed = bool(answer["status"].get("allowed"))
+        self._verdicts.pop(question, None)
+        self._verdicts[question] = (
+            allowed,
+            time.monotonic() + (ALLOWED_SECONDS if allowed else DENIED_SECONDS),
+        )
+        if len(self._verdicts) > MAX_REMEMBERED:
+            del self._verdicts[next(iter(self._verdicts))]
+        return allowed

@@ -1,0 +1,36 @@
+"""Failures of API calls, typed by what the caller should do next."""
+
+
+class ApiError(Exception):
+    """The server refused a request. Sending it again unchanged is unlikely to help."""
+
+    def __init__(self, status: int, message: str, reason: str = "") -> None:
+        super().__init__(message)
+        self.status = status
+        self.message = message
+        self.reason = reason
+
+
+class NotFound(ApiError):
+    pass
+
+
+class Conflict(ApiError):
+    """A precondition failed or the name is taken: reread and decide again."""
+
+
+class Unavailable(ApiError):
+    """No answer (status 0), 401, 429 or 5xx: retry later. A write may or may not have landed."""
+
+    retry_after_seconds = 0.0
+
+
+class NotLeading(Unavailable):
+    """The lease is not certainly ours, so the write was not sent."""
+
+    def __init__(self) -> None:
+        super().__init__(0, "the leader lease has not been renewed in time")
+
+
+class ConnectionSettingsError(Exception):
+    """There is no usable kubeconfig or in-cluster configuration."""

@@ -1,0 +1,92 @@
+"""Records Kubernetes events in the background. They are best effort: no rollout waits for one."""
+
+import asyncio
+import time
+
+import structlog
+
+from apis.meta import Json, ObjectMeta, format_time
+from controller.kube import metrics, resources
+from controller.kube.client import Client
+from controller.kube.errors import ApiError
+from controller.kube.resources import Resource
+
+log = structlog.get_logger()
+
+MAX_MESSAGE_CHARS = 1000
+MAX_QUEUED = 5000
+MAX_REMEMBERED = 1000
+REPEAT_SECONDS = 600
+SENDERS = 2
+
+
+class Recorder:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._queue: asyncio.Queue[Json] = asyncio.Queue(MAX_QUEUED)
+        self._warned_at: dict[tuple[str, str, str], float] = {}
+
+    def record(
+        self,
+        resource: Resource,
+        subject: ObjectMeta,
+        reason: str,
+        message: str,
+        *,
+        warning: bool = False,
+        component: str = "deploymentconfig-controller",
+    ) -> None:
+        """Log the event and queue it. A warning is not repeated within ten minutes."""
+        message = message[:MAX_MESSAGE_CHARS]
+        if warning and self._is_repeat((subject.uid, reason, message)):
+            return
+        write = log.warning if warning else log.info
+        write(message, reason=reason, kind=resource.kind, namespace=subject.namespace, name=subject.name)
+        now = format_time(time.time())
+        event = {
+            "metadata": {"name": f"{subject.name[:230]}.{time.time_ns():x}", "namespace": subject.namespace},
+            "involvedObject": {
+                "apiVersion": resource.public.api_version,
+                "kind": resource.kind,
+                "namespace": subject.namespace,
+                "name": subject.name,
+                "uid": subject.uid,
+            },
+            "type": "Warning" if warning else "Normal",
+            "reason": reason,
+            "message": message,
+            "source": {"component": component},
+            "firstTimestamp": now,
+            "lastTimestamp": now,
+            "count": 1,
+        }
+        try:
+            self._queue.put_nowait(event)
+        except asyncio.QueueFull:
+            metrics.EVENTS_DROPPED.inc()
+
+    async def run(self) -> None:
+        await asyncio.gather(*(self._send() for _ in range(SENDERS)))
+
+    async def flush(self) -> None:
+        await self._queue.join()
+
+    async def _send(self) -> None:
+        while True:
+            event = await self._queue.get()
+            try:
+                await self._client.create(resources.EVENTS, event["metadata"]["namespace"], event)
+            except ApiError as error:
+                metrics.EVENTS_DROPPED.inc()
+                log.debug("dropped an event", reason=event["reason"], cause=error.message)
+            self._queue.task_done()
+
+    def _is_repeat(self, key: tuple[str, str, str]) -> bool:
+        now = time.monotonic()
+        if key in self._warned_at and now - self._warned_at[key] < REPEAT_SECONDS:
+            return True
+        self._warned_at.pop(key, None)
+        self._warned_at[key] = now
+        if len(self._warned_at) > MAX_REMEMBERED:
+            del self._warned_at[next(iter(self._warned_at))]
+        return False

@@ -1,0 +1,116 @@
+"""Wires the controller together and runs it until a signal, a lost lease or a crashed task."""
+
+import asyncio
+import contextlib
+import hashlib
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+import structlog
+
+from apis.deploymentconfig import StoredConfig
+from apis.imagestream import ImageStream
+from controller import serving
+from controller.kube import metrics, resources
+from controller.kube.access import Access
+from controller.kube.client import Client
+from controller.kube.connection import connect
+from controller.kube.events import Recorder
+from controller.kube.informer import Informers
+from controller.kube.leader import Elector
+from controller.rollouts.component import Rollouts
+from controller.runtime import Component, Runtime
+from controller.settings import Settings
+from triggers.hosts import Hosts
+
+log = structlog.get_logger()
+
+COMPONENTS: tuple[Callable[[Runtime], Component], ...] = (Rollouts,)
+
+
+def lease_name(settings: Settings) -> str:
+    """Replicas with the same scope share a Lease; each other scope has its own."""
+    if settings.lease_name or not (settings.namespaces or settings.shard_selector):
+        return settings.lease_name or "rollkeeper"
+    scope = f"{sorted(set(settings.namespaces))} {settings.shard_selector}"
+    return f"rollkeeper-{hashlib.sha256(scope.encode()).hexdigest()[:10]}"
+
+
+async def run(settings: Settings) -> None:
+    serving.configure_logging(settings)
+    stop = serving.stop_signal()
+    connection = connect(settings.kubeconfig, settings.context)
+    async with Client(connection) as client:
+        elector = None
+        if settings.leader_elect:
+            namespace = settings.lease_namespace or connection.namespace
+            elector = Elector(client, namespace, lease_name(settings), settings.lease_seconds)
+        else:
+            metrics.LEADER.set(1)
+        runtime = _runtime(settings, client, client.fenced(elector.fence) if elector else client)
+        components = [build(runtime) for build in COMPONENTS]
+        app = serving.monitoring_app(runtime.informers.synced.is_set)
+        async with serving.listen(app, settings.metrics_address, "--metrics-address"):
+            log.info("starting", server=connection.host)
+            await _supervise(runtime, components, elector, stop)
+    log.info("stopped")
+
+
+def _runtime(settings: Settings, client: Client, writer: Client) -> Runtime:
+    try:
+        hosts = Hosts.from_aliases(list(settings.registry_alias))
+    except ValueError as error:
+        raise serving.StartupError(f"--registry-alias: {error}") from None
+    informers = Informers(
+        client,
+        namespaces=tuple(dict.fromkeys(settings.namespaces)),
+        shard_selector=settings.shard_selector,
+        timeout_seconds=settings.watch_timeout_seconds,
+    )
+    return Runtime(
+        settings=settings,
+        hosts=hosts,
+        client=client,
+        writer=writer,
+        informers=informers,
+        configs=informers.add(resources.CONFIGS, StoredConfig),
+        streams=informers.add(resources.STREAMS, ImageStream),
+        recorder=Recorder(writer),
+        access=Access(client, settings.shared_image_namespaces),
+    )
+
+
+async def _supervise(
+    runtime: Runtime, components: list[Component], elector: Elector | None, stop: asyncio.Event
+) -> None:
+    async def campaign() -> None:
+        # Only a warm process campaigns, so that a new leader can work at once.
+        await runtime.informers.synced.wait()
+        if elector:
+            await elector.run()
+
+    async def lead(component: Component) -> None:
+        await (elector.elected if elector else runtime.informers.synced).wait()
+        await component.lead()
+
+    background: list[Coroutine[Any, Any, None]] = [
+        runtime.informers.run(),
+        runtime.recorder.run(),
+        campaign(),
+    ]
+    try:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(work) for work in background + [c.serve() for c in components]]
+            writers = [group.create_task(lead(component)) for component in components]
+            await stop.wait()
+            # A reconcile may be cut after any write, so there is nothing to drain but the events.
+            for task in writers:
+                task.cancel()
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(runtime.recorder.flush(), 0.5)
+            for task in tasks:
+                task.cancel()
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from None
+    if elector:
+        await elector.release()

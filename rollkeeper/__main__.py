@@ -1,0 +1,3 @@
+from rollkeeper.cli import main
+
+main()

@@ -1,0 +1,45 @@
+"""How a command reaches the cluster: kubectl's flags in, an API client out, and no tracebacks."""
+
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+import typer
+
+from rollkeeper.errors import UserError
+
+if TYPE_CHECKING:
+    from controller.kube.client import Client
+
+T = TypeVar("T")
+
+Namespace = Annotated[str, typer.Option("--namespace", "-n", help="Namespace. Default: the context's.")]
+Context = Annotated[str, typer.Option("--context", help="Kubeconfig context.")]
+Kubeconfig = Annotated[str, typer.Option("--kubeconfig", help="Kubeconfig file. Default: KUBECONFIG.")]
+
+
+def with_cluster(
+    work: Callable[["Client", str], Awaitable[T]],
+    *,
+    namespace: str = "",
+    context: str = "",
+    kubeconfig: str = "",
+) -> T:
+    """Run `work(client, namespace)` as the user."""
+    import asyncio
+
+    from controller.kube.client import Client
+    from controller.kube.connection import connect
+    from controller.kube.errors import ApiError, ConnectionSettingsError
+
+    async def main() -> T:
+        connection = connect(kubeconfig, context)
+        async with Client(connection, manager="rollkeeper-cli") as client:
+            return await work(client, namespace or connection.namespace)
+
+    try:
+        return asyncio.run(main())
+    except ConnectionSettingsError as error:
+        raise UserError(str(error)) from None
+    except ApiError as error:
+        fixes = {0: "; check that the cluster is up, and KUBECONFIG", 401: "; log in to the cluster again"}
+        raise UserError(error.message + fixes.get(error.status, "")) from None
