@@ -1,0 +1,79 @@
+"""The credentials and API objects that a new sandbox starts with."""
+
+import secrets
+import time
+from collections.abc import Callable
+from typing import Any
+
+import yaml
+
+from rollkeeper import assets
+from rollkeeper.errors import UserError
+from rollkeeper.sandbox import certificates
+from rollkeeper.sandbox.client import ApiError, Client
+from rollkeeper.sandbox.state import CONTROLLER_ACCOUNT, GATEWAY_ACCOUNT, SYSTEM_NAMESPACE, Sandbox
+
+_ACCOUNTS = (CONTROLLER_ACCOUNT, GATEWAY_ACCOUNT)
+_RBAC = "rbac.authorization.k8s.io"
+
+
+def write_credentials(sandbox: Sandbox) -> None:
+    certificates.write_all(sandbox.ca_file.parent)
+    for name in ("admin", "webhook", *_ACCOUNTS):
+        sandbox.secret(f"{name}.token").write_text(secrets.token_hex(24))
+    for name in ("admin", *_ACCOUNTS):
+        sandbox.write_kubeconfig(sandbox.kubeconfig_of(name), sandbox.token(name))
+    groups = f"system:serviceaccounts,system:serviceaccounts:{SYSTEM_NAMESPACE}"
+    rows = [f"{sandbox.token('admin')},admin,admin,system:masters"] + [
+        f'{sandbox.token(name)},system:serviceaccount:{SYSTEM_NAMESPACE}:{name},{name},"{groups}"'
+        for name in _ACCOUNTS
+    ]
+    sandbox.secret("tokens.csv").write_text("\n".join(rows) + "\n")
+
+
+def install_manifests(client: Client) -> None:
+    """Apply `deploy/crds` and `deploy/rbac`, bind our accounts, and wait until the CRDs are served."""
+    client.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": SYSTEM_NAMESPACE}})
+    definitions = _apply_folder(client, "crds")
+    _apply_folder(client, "rbac")
+    for name in _ACCOUNTS:
+        account = {"name": name, "namespace": SYSTEM_NAMESPACE}
+        client.apply({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": account})
+        client.apply(
+            {
+                "apiVersion": f"{_RBAC}/v1",
+                "kind": "ClusterRoleBinding",
+                "metadata": {"name": f"sandbox:{name}"},
+                "roleRef": {"apiGroup": _RBAC, "kind": "ClusterRole", "name": name},
+                "subjects": [{"kind": "ServiceAccount", **account}],
+            }
+        )
+    for spec in (definition["spec"] for definition in definitions):
+        for version in spec["versions"]:
+            wait_for_object(client, f"/apis/{spec['group']}/{version['name']}/{spec['names']['plural']}")
+
+
+def wait_for_object(
+    client: Client, path: str, accept: Callable[[Any], bool] = lambda _: True, timeout_seconds: float = 120
+) -> None:
+    deadline = time.monotonic() + timeout_seconds
+    while True:
+        try:
+            if accept(client.request("GET", path)):
+                return
+            problem = "it is not ready"
+        except ApiError as error:
+            problem = str(error)
+        if time.monotonic() > deadline:
+            raise UserError(f"gave up on {path} after {timeout_seconds:g} s: {problem}; see the sandbox logs")
+        time.sleep(0.05)
+
+
+def _apply_folder(client: Client, name: str) -> list[Any]:
+    applied = []
+    for file in sorted((assets.deploy_dir() / name).glob("*.y*ml")):
+        try:
+            applied += [client.apply(item) for item in yaml.safe_load_all(file.read_text()) if item]
+        except (ApiError, yaml.YAMLError) as error:
+            raise UserError(f"cannot apply {file}: {error}") from error
+    return applied
