@@ -85,7 +85,7 @@ def _check_selector(spec: Json) -> Errors:
         if labels.get(key) != value:
             yield FieldError(
                 "spec.template.metadata.labels",
-                f"do not match the selector's {quoted(f'{key}={value}')}; add that label or change spec.selector",
+                f"do not match the selector's {quoted(f'{key}={value}')}; make the two agree",
             )
 
 
@@ -235,7 +235,7 @@ def _check_env(variables: list[Json], path: str) -> Errors:
         if not _C_IDENTIFIER.fullmatch(name := variable.get("name", "")):
             yield FieldError(
                 f"{path}[{index}].name",
-                f"{quoted(name)} is not a variable name; use letters, digits and '_', not starting with a digit",
+                f"{quoted(name)} is not a variable name; use letters, '_' and, after them, digits",
             )
 
 
@@ -266,10 +266,10 @@ def _check_stream(stream: Json) -> Errors:
 
 
 def _check_spec_tag(tag: Json, path: str) -> Errors:
-    if not imageref.is_tag(tag.get("name", "")):
+    if not imageref.is_tag(name := tag.get("name", "")):
         yield FieldError(
             f"{path}.name",
-            f"{quoted(tag.get('name', ''))} is not a tag; use up to 128 letters, digits, '_', '.' or '-'",
+            f"{quoted(name)} is not a tag; use 1 to 128 letters, digits, '_', '.' or '-'",
         )
     policy = tag.get("importPolicy", {})
     if policy.get("importMode", "") not in ("", "Legacy", "PreserveOriginal"):

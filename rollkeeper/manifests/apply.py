@@ -1,0 +1,289 @@
+"""Applies converted objects: first all of them as a server-side dry run, then for real."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from apis import podspec
+from apis.loose import Json, mapping, mappings, without_nulls
+from controller.kube.client import MERGE_PATCH, Client
+from controller.kube.converge import converge
+from controller.kube.errors import ApiError, NotFound, Unavailable
+from controller.kube.resources import CONFIGS, NAMESPACES, REVISIONS, Resource
+from rollkeeper.errors import UserError
+from rollkeeper.manifests import convert, generated, kinds, merge
+from rollkeeper.manifests.exported import LAST_APPLIED
+from rollkeeper.manifests.limits import BadInput
+from rollkeeper.manifests.sources import Source
+from rollkeeper.manifests.target import Address, Target
+
+_AUTOSCALERS = Resource("autoscaling", "v1", "horizontalpodautoscalers", "HorizontalPodAutoscaler")
+_ACCESS_REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
+# What pods need comes before them. A restored DeploymentConfig must find its tags and its revisions
+# already there, or it would start again from revision 1. Other kinds go where "" stands.
+_ORDER = (
+    *(
+        "Namespace",
+        *kinds.ROLES,
+        "ServiceAccount",
+        *kinds.BINDINGS,
+        "",
+        "ImageStream",
+        "ReplicationController",
+    ),
+    *(*kinds.WORKLOADS, "Pod", "Job", "CronJob", "DeploymentConfig", "HorizontalPodAutoscaler"),
+)
+# Mid-rollout the controller writes status many times a second, and each write can cost us a round.
+_CONFLICT_ROUNDS = 50
+
+
+@dataclass(frozen=True)
+class _Item:
+    obj: Json
+    address: Address
+
+
+@dataclass(frozen=True)
+class Output:
+    result: Callable[[str], None]
+    warn: Callable[[str], None]
+
+
+async def apply(
+    client: Client,
+    default_namespace: str,
+    inputs: Sequence[Source],
+    options: convert.Options,
+    conversion: convert.Conversion,
+    output: Output,
+    *,
+    dry_run: bool,
+) -> None:
+    """`conversion` is that of `inputs`, which are converted again if generated values can be kept."""
+    target = Target(client, default_namespace)
+    items = await _locate(target, conversion.objects)
+    if conversion.generated:
+        pairs = [(item.obj, await target.read(item.address) or {}) for item in items]
+        if remembered := generated.recover(conversion.generated, pairs):
+            conversion = convert.convert(inputs, replace(options, remembered=remembered))
+            items = await _locate(target, conversion.objects)
+    applier = _Applier(target, items, output.warn)
+    outcomes = await applier.check()
+    for done, (item, outcome) in enumerate(zip(items, outcomes, strict=True)):
+        if not dry_run:
+            try:
+                outcome = await applier.write(item)
+            except (ApiError, BadInput) as error:
+                raise UserError(
+                    f"{kinds.label(item.obj)}: {error} ({done} of {len(items)} objects were applied; "
+                    "it is safe to run the command again)"
+                ) from None
+        output.result(f"{kinds.label(item.obj)} {outcome}{' (dry run)' if dry_run else ''}")
+
+
+async def _locate(target: Target, objects: list[Json]) -> list[_Item]:
+    items, problems = [], []
+    for obj in sorted(objects, key=lambda obj: _ORDER.index(obj["kind"] if obj["kind"] in _ORDER else "")):
+        try:
+            address = await target.address(obj)
+        except BadInput as error:
+            problems.append(f"{kinds.label(obj)}: {error}")
+            continue
+        metadata = without_nulls({**obj["metadata"], "namespace": address.namespace or None})
+        items.append(_Item({**obj, "metadata": metadata}, address))
+    if problems:
+        raise convert.refusal(problems, "nothing was applied")
+    return items
+
+
+class _Applier:
+    def __init__(self, target: Target, items: list[_Item], warn: Callable[[str], None]) -> None:
+        self._target = target
+        self._items = items
+        self._warn = warn
+        self._autoscalers: dict[str, list[Json]] = {}
+
+    async def check(self) -> list[str]:
+        """What would happen to each object. Raises unless the server would take them all."""
+        outcomes, problems = [], []
+        missing_namespaces: set[str] = set()
+        for item in self._items:
+            namespace = item.address.namespace
+            try:
+                outcomes.append(await self.write(item, dry_run=True))
+            except Unavailable:
+                raise
+            except (ApiError, BadInput) as error:
+                is_missing = isinstance(error, NotFound)
+                if is_missing and self._needs_an_earlier_item(item, str(error)):
+                    outcomes.append("created")
+                elif is_missing and str(error).startswith(f'namespaces "{namespace}"'):
+                    missing_namespaces.add(namespace)
+                else:
+                    problems.append(f"{kinds.label(item.obj)}: {error}")
+        problems += [
+            f"the namespace {name} does not exist; run: kubectl create namespace {name}"
+            for name in sorted(missing_namespaces)
+        ]
+        if problems:
+            raise convert.refusal(problems, "nothing was applied")
+        return outcomes
+
+    async def write(self, item: _Item, *, dry_run: bool = False) -> str:
+        return await converge(
+            lambda: self._attempt(item, dry_run),
+            resource=item.address.resource.plural,
+            rounds=_CONFLICT_ROUNDS,
+        )
+
+    async def _attempt(self, item: _Item, dry_run: bool) -> str:
+        address, manifest = item.address, merge.to_send(item.obj)
+        live = await self._target.read(address)
+        if config := kinds.config_of_revision(manifest):
+            # A revision is history. Bringing one back under a running DeploymentConfig would start old pods.
+            if live:
+                return "unchanged"
+            if await self._target.read(Address(CONFIGS, address.namespace, config)):
+                return f"skipped, because DeploymentConfig/{config} already exists"
+        history = item.obj.get("status") if not mapping(mapping(live).get("status")).get("tags") else None
+        if history and dry_run:
+            await self._check_may_restore(address)
+        elif history:
+            return await self._restore_stream(item, manifest, live, history)
+        if live is None:
+            await self._create(item, manifest, dry_run)
+            return "created"
+        return await self._update(item, manifest, live, dry_run)
+
+    async def _create(self, item: _Item, manifest: Json, dry_run: bool) -> Json:
+        resource = item.address.resource
+        body = {**manifest, "apiVersion": resource.api_version}
+        created = await self._send(item, "POST", resource.path(item.address.namespace), body, dry_run)
+        if dry_run and kinds.is_config(manifest):
+            await self._check_pods(item.address.namespace, manifest)
+        return created
+
+    async def _update(self, item: _Item, manifest: Json, live: Json, dry_run: bool) -> str:
+        address = item.address
+        wanted = merge.merged(manifest, live, is_autoscaled=await self._is_autoscaled(item))
+        patch = merge.difference(live, wanted)
+        if not patch:
+            return "unchanged"
+        if kinds.is_config(wanted) or kinds.is_stream(wanted):
+            if errors := convert.field_errors(wanted):
+                raise BadInput(f"merged with the live object, {errors[0]}")
+            if dry_run and "template" in patch.get("spec", {}):
+                await self._check_pods(address.namespace, wanted)
+        patch.setdefault("metadata", {})["resourceVersion"] = live["metadata"]["resourceVersion"]
+        path = address.resource.path(address.namespace, address.name)
+        stored = await self._send(item, "PATCH", path, patch, dry_run)
+        return "unchanged" if _content(stored) == _content(live) else "configured"
+
+    async def _send(self, item: _Item, method: str, path: str, body: Json, dry_run: bool) -> Json:
+        content_type = MERGE_PATCH if method == "PATCH" else "application/json"
+        stored, warnings = await self._target.write(
+            method, path, body, dry_run=dry_run, content_type=content_type
+        )
+        for warning in warnings:
+            self._warn(f"{kinds.label(item.obj)}: {warning}")
+        return stored
+
+    async def _restore_stream(self, item: _Item, manifest: Json, live: Json | None, history: Json) -> str:
+        """The history goes in before the sources do, so that no import gets there first."""
+        address = item.address
+        stream = live or await self._create(item, {**manifest, "spec": {}}, dry_run=False)
+        await self._target.client.patch(
+            address.resource,
+            address.namespace,
+            address.name,
+            {"status": _as_current(history, stream)},
+            "status",
+        )
+        await self.write(
+            replace(item, obj={key: value for key, value in item.obj.items() if key != "status"})
+        )
+        return "configured" if live else "created"
+
+    async def _check_may_restore(self, address: Address) -> None:
+        resource = address.resource
+        attributes = {"group": resource.group, "resource": resource.plural, "subresource": "status"}
+        attributes |= {"verb": "patch", "namespace": address.namespace, "name": address.name}
+        review = {"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview"}
+        review_spec = {"spec": {"resourceAttributes": attributes}}
+        answer = await self._target.client.request("POST", _ACCESS_REVIEWS, body={**review, **review_spec})
+        if not json.loads(answer)["status"].get("allowed"):
+            raise BadInput(
+                "restoring its tag history needs the right to patch imagestreams/status; "
+                "ask an administrator, or delete the stream's status from the file"
+            )
+
+    async def _check_pods(self, namespace: str, config: Json) -> None:
+        """The CRD takes any pod template, so ask the server about a revision made from it."""
+        template = podspec.default_template(config["spec"]["template"])
+        for container in podspec.containers_of(template):
+            container["image"] = container["image"].strip() or "placeholder"
+        revision = {
+            "apiVersion": "v1",
+            "kind": REVISIONS.kind,
+            "metadata": {"generateName": "rollkeeper-check-"},
+            "spec": {"replicas": 0, "template": template},
+        }
+        try:
+            await self._target.write("POST", REVISIONS.path(namespace), revision, dry_run=True)
+        except ApiError as error:
+            # Anything else, such as a 403, is about this user and not about the template.
+            if error.status == 422:
+                raise BadInput(error.message.partition(" is invalid: ")[2] or error.message) from None
+
+    async def _is_autoscaled(self, item: _Item) -> bool:
+        address = item.address
+        if "replicas" not in mapping(item.obj.get("spec")) or not address.namespace:
+            return False
+        if address.namespace not in self._autoscalers:
+            try:
+                found = await self._target.client.list_all(_AUTOSCALERS, address.namespace, dict)
+            except ApiError as error:
+                if error.status != 403:
+                    raise
+                found = [other.obj for other in self._items if other.obj["kind"] == _AUTOSCALERS.kind]
+            self._autoscalers[address.namespace] = found
+        targets = (
+            mapping(mapping(hpa.get("spec")).get("scaleTargetRef"))
+            for hpa in self._autoscalers[address.namespace]
+        )
+        return any((t.get("kind"), t.get("name")) == (address.resource.kind, address.name) for t in targets)
+
+    def _needs_an_earlier_item(self, item: _Item, message: str) -> bool:
+        """A dry run stores nothing, so it cannot see a namespace or a role from the same input."""
+        needed = {(NAMESPACES.kind, item.address.namespace)} if message.startswith("namespaces ") else set()
+        role = mapping(item.obj.get("roleRef"))
+        if "roles.rbac" in message:
+            needed.add((str(role.get("kind")), str(role.get("name"))))
+        return any((other.obj["kind"], other.address.name) in needed for other in self._items)
+
+
+def _as_current(history: Json, stream: Json) -> Json:
+    """Generations counted in the old cluster. Here the heads answer the spec that is written next."""
+    generation = stream["metadata"]["generation"] + 1
+    return {
+        "tags": [
+            {
+                "tag": tag.get("tag"),
+                "items": [{**item, "generation": generation} for item in mappings(tag["items"])],
+            }
+            for tag in mappings(history.get("tags"))
+            if tag.get("items")
+        ]
+    }
+
+
+def _content(obj: Json) -> Json:
+    metadata = obj["metadata"]
+    annotations = {
+        key: value for key, value in mapping(metadata.get("annotations")).items() if key != LAST_APPLIED
+    }
+    return {
+        **obj,
+        "apiVersion": "",
+        "metadata": (metadata.get("labels"), annotations, metadata.get("finalizers")),
+    }

@@ -1,0 +1,256 @@
+"""From old manifests to today's objects. Needs no cluster, and reports every problem at once."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from apis import defaults, shapes, validation
+from apis.loose import Json, mapping, text, without_nulls
+from apis.shapes import FieldError
+from rollkeeper.errors import UserError
+from rollkeeper.manifests import exported, kinds, legacy, sources, template
+from rollkeeper.manifests.limits import BadInput
+from rollkeeper.manifests.sources import Source
+
+_MAX_PROBLEMS_SHOWN = 30
+_MAX_FIELDS_SHOWN = 5
+_TEXT_MAPS = ("labels", "annotations", "data", "stringData")
+
+# A generated parameter: the position of its Template in the input, and its name.
+ParameterKey = tuple[int, str]
+
+
+@dataclass(frozen=True)
+class Options:
+    parameters: Mapping[str, str] = field(default_factory=dict)
+    ignore_unknown_parameters: bool = False
+    namespace: str = ""
+    image_prefixes: Mapping[str, str] = field(default_factory=dict)
+    # Values that an earlier run generated, used in place of new ones.
+    remembered: Mapping[ParameterKey, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Conversion:
+    objects: list[Json]
+    warnings: list[str]
+    generated: dict[ParameterKey, str]
+
+
+def convert(inputs: Sequence[Source], options: Options) -> Conversion:
+    """Raises `UserError` unless every object is usable."""
+    return _Converter(options).run(inputs)
+
+
+def refusal(problems: Sequence[str], consequence: str = "") -> UserError:
+    if len(problems) == 1:
+        return UserError(problems[0] + (f" ({consequence})" if consequence else ""))
+    lines = [f"{len(problems)} problems{f' ({consequence})' if consequence else ''}:"]
+    lines += problems[:_MAX_PROBLEMS_SHOWN]
+    if len(problems) > _MAX_PROBLEMS_SHOWN:
+        lines.append(f"and {len(problems) - _MAX_PROBLEMS_SHOWN} more")
+    return UserError("\n  ".join(lines))
+
+
+def field_errors(obj: Json) -> list[FieldError]:
+    """What can be found wrong with one of today's objects without a cluster."""
+    if kinds.is_config(obj):
+        return validation.validate_config(defaults.default_config(obj, creating=True))
+    if kinds.is_stream(obj):
+        return validation.validate_stream(obj)
+    errors = shapes.type_errors(obj["metadata"], "ObjectMeta", "metadata")
+    if not (obj["metadata"].get("name") or obj["metadata"].get("generateName")):
+        errors.append(FieldError("metadata.name", "is missing; name the object"))
+    path, pod = kinds.pod_template(obj)
+    errors += shapes.type_errors(pod, "PodTemplateSpec", path)
+    if path and obj["kind"] in kinds.WORKLOADS:
+        selector = mapping(mapping(obj.get("spec")).get("selector"))
+        if not (selector.get("matchLabels") or selector.get("matchExpressions")):
+            errors.append(
+                FieldError("spec.selector", "has no matchLabels; put the pods' labels under that key")
+            )
+    if obj["apiVersion"] == "v1" and obj["kind"] in ("Secret", "ConfigMap"):
+        for key in ("data", "stringData"):
+            errors += shapes.type_errors(obj.get(key, {}), "{}string", key)
+    return errors
+
+
+class _Converter:
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._objects: dict[tuple[object, ...], Json] = {}
+        self._warnings: list[str] = []
+        self._problems: list[str] = []
+        self._generated: dict[ParameterKey, str] = {}
+        self._declared: set[str] = set()
+        self._old_registries: set[str] = set()
+        self._template_count = 0
+
+    def run(self, inputs: Sequence[Source]) -> Conversion:
+        are_all_read = True
+        for source in inputs:
+            try:
+                for obj in _flatten(sources.parse(source.data, partial(self._warn, source.name))):
+                    self._take(obj, source.name)
+            except BadInput as error:
+                self._problems.append(f"{source.name}: {error}")
+                are_all_read = False
+        unknown = sorted(self._options.parameters.keys() - self._declared)
+        if unknown and are_all_read and not self._options.ignore_unknown_parameters:
+            self._problems.append(
+                f"no Template has the parameter {', '.join(unknown)}; "
+                "check the spelling, or pass --ignore-unknown-parameters"
+            )
+        if self._problems:
+            raise refusal(self._problems)
+        if not self._objects and not self._warnings:
+            raise UserError(
+                f"{', '.join(source.name for source in inputs)}: no objects found; check the input"
+            )
+        self._warnings += [
+            f"images name OpenShift's internal registry; copy them, and pass --rewrite-image {host}=NEW_HOST"
+            for host in sorted(self._old_registries)
+        ]
+        return Conversion(list(self._objects.values()), self._warnings, self._generated)
+
+    def _warn(self, where: str, message: str) -> None:
+        self._warnings.append(f"{where}: {message}")
+
+    def _take(self, obj: Json, file: str) -> None:
+        if not kinds.is_template(obj):
+            self._add(obj, file, from_template=False)
+            return
+        self._declared |= template.declared(obj)
+        self._template_count += 1
+        position, where = self._template_count, f"{file}: {kinds.label(obj)}"
+        given = {name: value for (at, name), value in self._options.remembered.items() if at == position}
+        try:
+            processed = template.process(
+                obj, {**given, **self._options.parameters}, partial(self._warn, file)
+            )
+            self._generated |= {(position, name): value for name, value in processed.generated.items()}
+            for item in _flatten(processed.objects):
+                self._add(item, file, from_template=True)
+        except BadInput as error:
+            self._problems.append(f"{where}: {error}")
+
+    def _add(self, original: Json, file: str, *, from_template: bool) -> None:
+        where = f"{file}: {kinds.label(original)}"
+        warn = partial(self._warn, where)
+        if instead := kinds.replacement(original):
+            warn(f"left out, because only OpenShift serves it; {instead}")
+            return
+        try:
+            obj = self._modernise(original, warn)
+        except BadInput as error:
+            self._problems.append(f"{where}: {error}")
+            return
+        if obj is None:
+            return
+        errors = field_errors(obj)
+        for problem in errors:
+            is_unquotable = from_template and problem.message.startswith("is text;")
+            hint = " (for a parameter, write ${{NAME}} and give it a value)" if is_unquotable else ""
+            self._problems.append(f"{where}: {problem}{hint}")
+        if errors:
+            return
+        metadata = obj["metadata"]
+        group = obj["apiVersion"].rpartition("/")[0]
+        key = (group, obj["kind"], metadata.get("namespace"), metadata.get("name") or len(self._objects))
+        if key in self._objects:
+            warn("appears more than once; the last one is used")
+        self._objects[key] = obj
+
+    def _modernise(self, original: Json, warn: Callable[[str], None]) -> Json | None:
+        if not text(original.get("apiVersion")):
+            raise BadInput("apiVersion: is missing; add it, such as v1")
+        if not isinstance(original.get("metadata"), dict):
+            raise BadInput("metadata: is missing or not a map; add it, with a name")
+        nulls: list[str] = []
+        obj: Json = without_nulls(_blank_null_text(original, "", nulls))
+        if exported.is_made_by_owner(obj):
+            warn("left out, because its owner makes it")
+            return None
+        is_export = exported.is_export(obj)
+        legacy.upgrade(obj)
+        if obj["kind"] in ("DeploymentConfig", "ImageStream") and not (
+            kinds.is_config(obj) or kinds.is_stream(obj)
+        ):
+            today = kinds.todays_version({**obj, "apiVersion": "v1"})
+            raise BadInput(f"apiVersion: {obj['apiVersion']!r} has no {obj['kind']}; use {today}")
+        exported.strip(obj, warn)
+        self._place(obj, is_export=is_export)
+        self._old_registries |= exported.rewrite_images(obj, self._options.image_prefixes)
+
+        unknown: list[str] = []
+        path, pod = kinds.pod_template(obj)
+        if kinds.is_config(obj) or kinds.is_stream(obj):
+            obj = shapes.without_unknown(obj, obj["kind"], unknown)
+        elif pod:
+            known = shapes.without_unknown(pod, "PodTemplateSpec", unknown, path)
+            pod.clear()
+            pod.update(known)
+        if nulls:
+            warn(f"null is taken as empty: {_some(nulls)}")
+        if unknown:
+            warn(f"unknown fields were dropped, as OpenShift drops them: {_some(unknown)}")
+        return obj
+
+    def _place(self, obj: Json, *, is_export: bool) -> None:
+        wanted, stated = self._options.namespace, obj["metadata"].get("namespace")
+        if stated == "":
+            del obj["metadata"]["namespace"]
+        elif wanted and stated and stated != wanted:
+            if not is_export:
+                raise BadInput(f"metadata.namespace: is {stated!r}, but -n says {wanted!r}; drop one of them")
+            exported.move(obj, wanted)
+
+
+def _flatten(values: list[Any], defaults: Json | None = None) -> Iterator[Json]:
+    """The objects in documents, arrays and Lists. The items of a typed List may omit their kind."""
+    for value in values:
+        if value is None or value == {}:
+            continue
+        if isinstance(value, list):
+            yield from _flatten(value)
+            continue
+        if not isinstance(value, dict):
+            raise BadInput("holds a plain value where an object belongs; a manifest has apiVersion and kind")
+        obj = {**(defaults or {}), **value}
+        kind = text(obj.get("kind"))
+        if not kind:
+            keys = _some([repr(key[:40]) for key in obj])
+            raise BadInput(f"an object has no kind (its keys are {keys}); add one, or leave this file out")
+        if kind == "List" or (kind.endswith("List") and "items" in obj):
+            if not isinstance(obj.get("items") or [], list):
+                raise BadInput(f"{kind}: items: is not a list; start each object with '- '")
+            inherited = {"apiVersion": obj.get("apiVersion"), "kind": kind.removesuffix("List")}
+            yield from _flatten(obj.get("items") or [], None if kind == "List" else inherited)
+        else:
+            yield obj
+
+
+def _blank_null_text(value: Any, path: str, nulls: list[str]) -> Any:
+    """Note the nulls that a person wrote. In a map of text a null was "", so its key stays."""
+    if isinstance(value, list):
+        nulls += [f"{path}[{index}]" for index, item in enumerate(value) if item is None]
+        return [_blank_null_text(item, f"{path}[{index}]", nulls) for index, item in enumerate(value)]
+    if not isinstance(value, dict) or path in ("status", "metadata.managedFields"):
+        return value
+    copy = {}
+    for key, item in value.items():
+        here = f"{path}.{key}" if path else key
+        is_text = path.rpartition(".")[2] in _TEXT_MAPS
+        # Go itself writes these as null.
+        if item is None and (
+            is_text or key not in ("creationTimestamp", "generation", "annotations", "status")
+        ):
+            nulls.append(here)
+        copy[key] = "" if item is None and is_text else _blank_null_text(item, here, nulls)
+    return copy
+
+
+def _some(words: Sequence[str]) -> str:
+    more = len(words) - _MAX_FIELDS_SHOWN
+    return ", ".join(words[:_MAX_FIELDS_SHOWN]) + (f" and {more} more" if more > 0 else "")

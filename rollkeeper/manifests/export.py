@@ -1,0 +1,70 @@
+"""Reads a namespace's DeploymentConfigs, streams and revisions through `oc`, however it is logged in."""
+
+import json
+from collections.abc import Callable, Iterator
+
+from apis import deploymentconfig, imagestream, names
+from apis.loose import Json, mapping, mappings, text, without_nulls
+from rollkeeper.errors import UserError
+from rollkeeper.manifests import exported, kinds
+
+_TIMEOUT_SECONDS = 300
+_QUERIES = (
+    (imagestream.API_VERSION, imagestream.KIND, [f"imagestreams.v1.{names.IMAGE_GROUP}"]),
+    (deploymentconfig.API_VERSION, deploymentconfig.KIND, [f"deploymentconfigs.v1.{names.APPS_GROUP}"]),
+    ("v1", "ReplicationController", ["replicationcontrollers", f"--selector={names.CONFIG_NAME}"]),
+)
+
+
+def fetch(*, namespace: str, context: str, kubeconfig: str) -> list[Json]:
+    try:
+        import openshift_client as oc
+    except ImportError:
+        raise UserError("export needs the openshift-client package; install rollkeeper[oc]") from None
+
+    flags = {"namespace": namespace, "context": context, "kubeconfig": kubeconfig}
+    arguments = ["--output=json", *(f"--{flag}={value}" for flag, value in flags.items() if value)]
+    objects: list[Json] = []
+    for api_version, kind, query in _QUERIES:
+        try:
+            with oc.timeout(_TIMEOUT_SECONDS):
+                result = oc.invoke("get", [*query, *arguments], auto_raise=False)
+        except OSError as error:
+            raise UserError(f"oc cannot be run: {error.strerror}; put OpenShift's oc on PATH") from None
+        if result.status() != 0:
+            cause = result.err().strip().rpartition("\n")[2] or f"no answer within {_TIMEOUT_SECONDS} seconds"
+            raise UserError(f"oc could not list {kind}s: {cause}; check oc login and the namespace")
+        objects += [
+            {**item, "apiVersion": api_version, "kind": kind} for item in json.loads(result.out())["items"]
+        ]
+    return objects
+
+
+def portable(live_objects: list[Json], warn: Callable[[str], None]) -> list[Json]:
+    """The objects as `rollkeeper apply` restores them: streams, then revisions, then DeploymentConfigs."""
+    objects: list[Json] = [
+        without_nulls(obj) for obj in live_objects if not obj["metadata"].get("deletionTimestamp")
+    ]
+    configs = [obj for obj in objects if kinds.is_config(obj)]
+    streams = [obj for obj in objects if kinds.is_stream(obj)]
+    revisions = []
+    for config in configs:
+        own = [obj for obj in objects if kinds.config_of_revision(obj) == config["metadata"]["name"]]
+        revisions += sorted(own, key=lambda revision: len(revision["metadata"]["name"]))
+        for caveat in _caveats(config, own):
+            warn(f"{kinds.label(config)}: {caveat}")
+    result = [*streams, *revisions, *configs]
+    for obj in result:
+        obj["metadata"].setdefault("annotations", {})[exported.EXPORTED] = "true"
+        exported.strip(obj, warn)
+    return result
+
+
+def _caveats(config: Json, revisions: list[Json]) -> Iterator[str]:
+    for revision in revisions:
+        if mapping(revision["metadata"].get("annotations")).get(names.PHASE) not in ("Complete", "Failed"):
+            yield f"{revision['metadata']['name']} is still rolling out; export again once it has finished"
+    for trigger in mappings(config["spec"].get("triggers")):
+        source = mapping(mapping(trigger.get("imageChangeParams")).get("from"))
+        if text(source.get("namespace")) not in ("", config["metadata"]["namespace"]):
+            yield f"follows {source.get('name')} in the namespace {source['namespace']}; export that one too"

@@ -1,0 +1,176 @@
+"""Removes what belonged to the cluster that an object was read from. Each function edits in place."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from apis import imageref, names, podspec
+from apis.loose import Json, mapping, mappings, text
+from rollkeeper.manifests import kinds, sources
+
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+# Set by `rollkeeper export`. Without it a stream's status is a leftover, and is not restored.
+EXPORTED = "rollkeeper.io/exported"
+
+_SERVER_METADATA = (
+    *("uid", "resourceVersion", "selfLink", "generation", "creationTimestamp", "managedFields"),
+    *("deletionTimestamp", "deletionGracePeriodSeconds"),
+)
+_SERVER_ANNOTATIONS = (
+    *(LAST_APPLIED, "openshift.io/image.dockerRepositoryCheck", "deployment.kubernetes.io/revision"),
+    *("pv.kubernetes.io/bind-completed", "pv.kubernetes.io/bound-by-controller"),
+    "volume.kubernetes.io/selected-node",
+)
+_MADE_BY_OWNER = ("Pod", "ReplicaSet", "Job", "EndpointSlice", "ControllerRevision")
+_GENERATED_SECRET = re.compile(r".+-(?:dockercfg|token)-[a-z0-9]{5}")
+_INTERNAL_REGISTRY = re.compile(
+    r"(?:image-registry\.openshift-image-registry|docker-registry\.default)\.svc[a-z.]*:5000(?=/)"
+)
+
+
+def has_marker(obj: Json) -> bool:
+    return EXPORTED in mapping(mapping(obj.get("metadata")).get("annotations"))
+
+
+def is_export(obj: Json) -> bool:
+    metadata = mapping(obj.get("metadata"))
+    return has_marker(obj) or any(metadata.get(key) for key in ("uid", "resourceVersion", "selfLink"))
+
+
+def is_made_by_owner(obj: Json) -> bool:
+    """Whether this is something like a pod in `oc get all`, which its owner will make again."""
+    return obj["kind"] in _MADE_BY_OWNER and is_export(obj) and bool(obj["metadata"].get("ownerReferences"))
+
+
+def strip(obj: Json, warn: Callable[[str], None]) -> None:
+    metadata, spec = obj["metadata"], mapping(obj.get("spec"))
+    was_live = is_export(obj) or "status" in obj
+    # An owner's UID means nothing in another cluster, whose garbage collector would delete the object.
+    if was_live or kinds.config_of_revision(obj):
+        metadata.pop("ownerReferences", None)
+    history = mapping(obj.pop("status", None)).get("tags")
+    if history and kinds.is_stream(obj) and has_marker(obj):
+        obj["status"] = {"tags": history}
+
+    annotations = mapping(metadata.get("annotations"))
+    if "pv.kubernetes.io/bound-by-controller" in annotations and spec.pop("volumeName", None):
+        warn("spec.volumeName named a volume of the old cluster and was dropped; copy the data yourself")
+    for key in _SERVER_METADATA:
+        metadata.pop(key, None)
+    for key in _SERVER_ANNOTATIONS:
+        annotations.pop(key, None)
+    if metadata.get("annotations") == {}:
+        del metadata["annotations"]
+    mapping(kinds.pod_template(obj)[1].get("metadata")).pop("creationTimestamp", None)
+
+    if kinds.is_config(obj):
+        spec.pop("rolloutRequest", None)
+        for trigger in mappings(spec.get("triggers")):
+            mapping(trigger.get("imageChangeParams")).pop("lastTriggeredImage", None)
+    elif kinds.is_stream(obj):
+        for tag in mappings(spec.get("tags")):
+            tag.pop("generation", None)
+    elif obj["kind"] == "Service" and was_live and spec.get("clusterIP") != "None":
+        spec.pop("clusterIPs", None)
+        if spec.pop("clusterIP", None):
+            warn("spec.clusterIP belonged to the old cluster and was dropped")
+    elif obj["kind"] == "ServiceAccount" and was_live:
+        for key in {"secrets", "imagePullSecrets"} & obj.keys():
+            obj[key] = [s for s in mappings(obj[key]) if not _GENERATED_SECRET.fullmatch(text(s.get("name")))]
+
+
+def move(obj: Json, namespace: str) -> None:
+    """Put an object in another namespace, along with its references to its own."""
+    _rename_namespace(obj, obj["metadata"]["namespace"], namespace)
+
+
+def parse_prefixes(assignments: Iterable[str]) -> dict[str, str]:
+    prefixes = {}
+    for assignment in assignments:
+        old, _, new = (part.strip().rstrip("/") for part in assignment.partition("="))
+        try:
+            for prefix in (old, new):
+                imageref.parse(f"{prefix}/image")
+        except imageref.InvalidReference:
+            raise ValueError(
+                "each side must be a host or host/path, with no scheme or tag; "
+                "write it like old.example.com:5000=registry.example.com"
+            ) from None
+        prefixes[old] = new
+    return prefixes
+
+
+def rewrite_images(obj: Json, prefixes: Mapping[str, str]) -> set[str]:
+    """Move image references to new prefixes. Returns OpenShift's internal registry hosts that remain."""
+    remaining: set[str] = set()
+    for holder, key in _image_fields(obj):
+        image = text(holder.get(key))
+        for old in sorted(prefixes, key=len, reverse=True):
+            # A host's port must not be mistaken for a tag.
+            if (
+                image.startswith((f"{old}/", f"{old}@", f"{old}:") if "/" in old else f"{old}/")
+                or image == old
+            ):
+                holder[key] = prefixes[old] + image.removeprefix(old)
+                break
+        else:
+            if internal := _INTERNAL_REGISTRY.match(image):
+                remaining.add(internal[0])
+    if prefixes:
+        with _snapshot(obj) as config:
+            if config:
+                rewrite_images(config, prefixes)
+    return remaining
+
+
+def _rename_namespace(obj: Json, old: str, new: str) -> None:
+    def visit(value: Any) -> None:
+        if isinstance(value, dict) and "name" in value and value.get("namespace") == old:
+            value["namespace"] = new
+        for item in value.values() if isinstance(value, dict) else mappings(value):
+            visit(item)
+
+    obj["metadata"]["namespace"] = new
+    if kinds.is_config(obj) or kinds.is_stream(obj) or obj["kind"] in kinds.BINDINGS:
+        visit({key: value for key, value in obj.items() if key != "metadata"})
+    with _snapshot(obj) as config:
+        if isinstance(config.get("metadata"), dict):
+            _rename_namespace(config, old, new)
+
+
+@contextmanager
+def _snapshot(obj: Json) -> Iterator[Json]:
+    """The DeploymentConfig stored on a revision, to edit; empty if there is no readable one."""
+    annotations = mapping(mapping(obj.get("metadata")).get("annotations"))
+    config: Json = {}
+    if kinds.config_of_revision(obj):
+        try:
+            config = mapping(sources.json_value(text(annotations.get(names.SNAPSHOT))))
+        except json.JSONDecodeError:
+            config = {}
+    if config:
+        config["kind"] = "DeploymentConfig"
+        config["apiVersion"] = kinds.todays_version({"apiVersion": "v1", "kind": config["kind"]})
+    yield config
+    if config:
+        annotations[names.SNAPSHOT] = json.dumps(config, separators=(",", ":"))
+
+
+def _image_fields(obj: Json) -> Iterator[tuple[Json, str]]:
+    spec, status = mapping(obj.get("spec")), mapping(obj.get("status"))
+    for container in podspec.containers_of(kinds.pod_template(obj)[1]):
+        yield container, "image"
+    if kinds.is_config(obj):
+        yield mapping(mapping(spec.get("strategy")).get("customParams")), "image"
+        for trigger in mappings(spec.get("triggers")):
+            yield mapping(trigger.get("imageChangeParams")), "lastTriggeredImage"
+        yield from ((entry, "image") for entry in mappings(status.get("lastTriggeredImages")))
+    elif kinds.is_stream(obj):
+        yield spec, "dockerImageRepository"
+        for tag in mappings(spec.get("tags")):
+            if mapping(tag.get("from")).get("kind") == "DockerImage":
+                yield tag["from"], "name"
+        for tag in mappings(status.get("tags")):
+            yield from ((item, "dockerImageReference") for item in mappings(tag.get("items")))

@@ -1,0 +1,103 @@
+"""What each kind of object is called today, and which ones only OpenShift serves."""
+
+from apis import deploymentconfig, imagestream, names
+from apis.loose import Json, mapping, text
+
+RBAC_VERSION = "rbac.authorization.k8s.io/v1"
+ROLES = ("Role", "ClusterRole")
+BINDINGS = ("RoleBinding", "ClusterRoleBinding")
+WORKLOADS = ("Deployment", "DaemonSet", "StatefulSet", "ReplicaSet")
+
+_OLD_APPS = ("extensions/v1beta1", "apps/v1beta1", "apps/v1beta2")
+_OLD_RBAC = ("v1", "authorization.openshift.io/v1", f"{RBAC_VERSION}beta1", f"{RBAC_VERSION}alpha1")
+_OLD_PROJECTS = ("v1", "project.openshift.io/v1")
+
+# Today's version of each kind, then the ones that it replaces.
+_VERSIONS: dict[str, tuple[str, tuple[str, ...]]] = {
+    "DeploymentConfig": (deploymentconfig.API_VERSION, ("v1", f"{names.APPS_GROUP}/direct")),
+    "ImageStream": (imagestream.API_VERSION, ("v1", f"{names.IMAGE_GROUP}/direct")),
+    "Template": ("template.openshift.io/v1", ("v1",)),
+    "Project": ("v1", _OLD_PROJECTS),
+    "ProjectRequest": ("v1", _OLD_PROJECTS),
+    "CronJob": ("batch/v1", ("batch/v1beta1", "batch/v2alpha1")),
+    "Job": ("batch/v1", ("extensions/v1beta1",)),
+    "Ingress": ("networking.k8s.io/v1", ("extensions/v1beta1", "networking.k8s.io/v1beta1")),
+    "NetworkPolicy": ("networking.k8s.io/v1", ("extensions/v1beta1",)),
+    "PodDisruptionBudget": ("policy/v1", ("policy/v1beta1",)),
+    **dict.fromkeys(WORKLOADS, ("apps/v1", _OLD_APPS)),
+    **dict.fromkeys((*ROLES, *BINDINGS), (RBAC_VERSION, _OLD_RBAC)),
+}
+
+_BUILD_ELSEWHERE = "build in CI, or with Shipwright or Tekton, and push to the cluster registry"
+_INSTEAD = {
+    "Route": "use an Ingress or a Gateway API HTTPRoute to the same Service",
+    "BuildConfig": _BUILD_ELSEWHERE,
+    "Build": _BUILD_ELSEWHERE,
+    "SecurityContextConstraints": "use Pod Security Admission labels on the namespace",
+    "ImageStreamTag": "list the tag in its ImageStream's spec.tags, or run oc tag",
+    "ImageStreamImport": "list the tag in its ImageStream's spec.tags, or run oc import-image",
+    "ImageStreamMapping": "push the image to the cluster registry",
+    "ImageStreamImage": "name the image by digest in an ImageStream's spec.tags",
+    "Image": "name the image by digest in an ImageStream's spec.tags",
+    "EgressNetworkPolicy": "use a NetworkPolicy with egress rules",
+    "ClusterResourceQuota": "use a ResourceQuota in each namespace",
+    "OAuthClient": "register the client with your identity provider",
+    "Group": "manage groups in your identity provider",
+    "User": "manage users in your identity provider",
+    "Template": "pass it to rollkeeper apply by itself, since Templates are not stored",
+    "TemplateInstance": "pass its Template to rollkeeper apply",
+}
+
+
+def label(obj: Json) -> str:
+    """`DeploymentConfig/web`, for messages."""
+    metadata = mapping(obj.get("metadata"))
+    return f"{obj.get('kind')}/{metadata.get('name') or metadata.get('generateName') or '(unnamed)'}"
+
+
+def todays_version(obj: Json) -> str:
+    version = text(obj.get("apiVersion"))
+    today, old = _VERSIONS.get(text(obj.get("kind")), ("", ()))
+    return today if version in old else version
+
+
+def is_template(obj: Json) -> bool:
+    return obj.get("kind") == "Template" and todays_version(obj) in ("template.openshift.io/v1", "")
+
+
+def is_config(obj: Json) -> bool:
+    return obj.get("kind") == deploymentconfig.KIND and obj.get("apiVersion") == deploymentconfig.API_VERSION
+
+
+def is_stream(obj: Json) -> bool:
+    return obj.get("kind") == imagestream.KIND and obj.get("apiVersion") == imagestream.API_VERSION
+
+
+def config_of_revision(obj: Json) -> str:
+    """The DeploymentConfig that a ReplicationController is a revision of, or ""."""
+    labels = mapping(mapping(obj.get("metadata")).get("labels"))
+    return text(labels.get(names.CONFIG_NAME)) if obj.get("kind") == "ReplicationController" else ""
+
+
+def pod_template(obj: Json) -> tuple[str, Json]:
+    """The path and the value of a workload's pod template; ("", {}) for other kinds."""
+    spec, kind = mapping(obj.get("spec")), obj.get("kind")
+    if obj.get("apiVersion") not in ("v1", "apps/v1", "batch/v1", deploymentconfig.API_VERSION):
+        return "", {}
+    if kind == "CronJob":
+        job = mapping(mapping(spec.get("jobTemplate")).get("spec"))
+        return "spec.jobTemplate.spec.template", mapping(job.get("template"))
+    if kind in (*WORKLOADS, "DeploymentConfig", "ReplicationController", "Job"):
+        return "spec.template", mapping(spec.get("template"))
+    return "", {}
+
+
+def replacement(obj: Json) -> str:
+    """What to use in place of an object that only OpenShift serves; "" if this cluster may serve it."""
+    version, kind = todays_version(obj), text(obj.get("kind"))
+    is_openshift = version.partition("/")[0].endswith(".openshift.io")
+    if kind in _INSTEAD and (is_openshift or version == "v1"):
+        return _INSTEAD[kind]
+    if is_openshift and kind not in _VERSIONS:
+        return "use your platform's own equivalent"
+    return ""
