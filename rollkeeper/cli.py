@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from rollkeeper.commands import run, sandbox
+from rollkeeper.commands import migrate, run, sandbox
 from rollkeeper.errors import UserError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
@@ -15,7 +15,7 @@ def _root() -> None:
     """OpenShift's DeploymentConfigs and image triggers for any Kubernetes."""
 
 
-for _module in (run, sandbox):
+for _module in (run, sandbox, migrate):
     _module.register(app)
 
 
