@@ -1,0 +1,33 @@
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from hypothesis import HealthCheck, settings
+
+# The same examples on every run, and no verdict that depends on how busy the machine is.
+settings.register_profile(
+    "repeatable", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("repeatable")
+
+
+def pytest_configure(config):
+    config.addinivalue_line(
+        "markers", "ignore_invariants(*rules): rollout invariants that this test may break"
+    )
+    # Here rather than in e2e/conftest.py, which xdist's main process does not always load.
+    if not hasattr(config, "workerinput"):
+        os.environ["E2E_RUN_DIR"] = tempfile.mkdtemp(prefix="rollkeeper-e2e-")
+        os.environ["E2E_RUN_PID"] = str(os.getpid())
+
+
+def pytest_unconfigure(config):
+    if hasattr(config, "workerinput"):
+        return
+    run_dir = Path(os.environ["E2E_RUN_DIR"])
+    for directory in run_dir.glob("*/"):
+        from rollkeeper.sandbox import lifecycle
+
+        lifecycle.down(directory)
+    shutil.rmtree(run_dir, ignore_errors=True)
