@@ -109,6 +109,11 @@ class ConfigSpec(View, frozen=True):
         ]
 
     @property
+    def service_account(self) -> str:
+        pod = self.template.get("spec") or {}
+        return str(pod.get("serviceAccountName") or pod.get("serviceAccount") or "default")
+
+    @property
     def has_config_trigger(self) -> bool:
         return any(trigger.type == "ConfigChange" for trigger in self.triggers)
 

@@ -36,7 +36,6 @@ SCALED_DOWN_AT = "rollkeeper.io/scaled-down-at"
 
 # Annotations on pods.
 REVISION_NAME = "openshift.io/deployment.name"
-ATTEMPT = "rollkeeper.io/attempt"
 
 # Keeps a hook or deployer pod in the API until its outcome is recorded on the RC.
 OUTCOME_FINALIZER = "rollkeeper.io/record-outcome"

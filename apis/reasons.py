@@ -1,0 +1,15 @@
+"""Reasons of a DC's `Progressing` condition. Users alert on them, and `oc rollout status` reads them."""
+
+# As on OpenShift.
+CREATED = "NewReplicationControllerCreated"
+UPDATED = "ReplicationControllerUpdated"
+COMPLETE = "NewReplicationControllerAvailable"
+FAILED = "ProgressDeadlineExceeded"
+CANCELLED = "RolloutCancelled"
+CREATE_ERROR = "ReplicationControllerCreateError"
+PAUSED = "DeploymentConfigPaused"
+
+# Rollkeeper's own.
+PENDING = "RolloutPending"
+WAITING_FOR_IMAGE = "WaitingForImage"
+INVALID = "InvalidConfig"

@@ -1,0 +1,77 @@
+"""Reads a DC as stored, or as copied onto an RC, into its defaulted and typed form."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import msgspec
+
+from apis import defaults, names, shapes, validation
+from apis.core import Revision
+from apis.deploymentconfig import API_VERSION, KIND, ConfigSpec, DeploymentConfig, StoredConfig
+from apis.meta import Json
+
+# Enough for the rollouts that run at once. An idle DC is parsed again when it is next looked at.
+CACHE_SIZE = 512
+MAX_ERRORS_SHOWN = 3
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+
+
+@dataclass(frozen=True)
+class Invalid:
+    message: str
+
+
+def read_config(stored: StoredConfig) -> DeploymentConfig | Invalid:
+    meta = stored.metadata
+    spec = _read_spec(meta.namespace, meta.name, bytes(stored.spec))
+    return spec if isinstance(spec, Invalid) else DeploymentConfig(meta, spec, stored.status)
+
+
+@lru_cache(CACHE_SIZE)
+def _read_spec(namespace: str, name: str, spec: bytes) -> ConfigSpec | Invalid:
+    config = _defaulted(namespace, name, spec)
+    if errors := validation.validate_config(config):
+        more = len(errors) - MAX_ERRORS_SHOWN
+        shown = ". ".join(str(error) for error in errors[:MAX_ERRORS_SHOWN])
+        return Invalid(shown + (f" (and {more} more)" if more > 0 else ""))
+    try:
+        return msgspec.convert(config["spec"], ConfigSpec)
+    except msgspec.ValidationError as error:
+        return Invalid(str(error).replace("$", "spec"))
+
+
+def _defaulted(namespace: str, name: str, spec: bytes) -> Json:
+    metadata = {"namespace": namespace, "name": name}
+    return defaults.default_config({"metadata": metadata, "spec": msgspec.json.decode(spec)})
+
+
+def encode(stored: StoredConfig) -> str:
+    """The snapshot for a new RC. It is fully defaulted, because OpenShift's deployer applies no defaults."""
+    meta, status = stored.metadata, stored.status
+    config = _defaulted(meta.namespace, meta.name, bytes(stored.spec))
+    config["spec"].pop("rolloutRequest", None)
+    config["metadata"] |= {
+        "uid": meta.uid,
+        "generation": meta.generation,
+        "creationTimestamp": meta.creation_timestamp,
+        "labels": meta.labels,
+        "annotations": {key: value for key, value in meta.annotations.items() if key != _LAST_APPLIED},
+    }
+    config["status"] = {"latestVersion": status.latest_version, "details": status.details}
+    return msgspec.json.encode({"apiVersion": API_VERSION, "kind": KIND, **config}).decode()
+
+
+def of(revision: Revision) -> DeploymentConfig | None:
+    """The DC as it was when the RC was made, or None if the annotation is missing or damaged."""
+    return _decode(revision.metadata.annotations.get(names.SNAPSHOT, ""))
+
+
+@lru_cache(CACHE_SIZE)
+def _decode(text: str) -> DeploymentConfig | None:
+    try:
+        config = defaults.default_config(msgspec.json.decode(text, type=dict))
+        if shapes.type_errors(config, KIND) or "template" not in config["spec"]:
+            return None
+        return msgspec.convert(config, DeploymentConfig)
+    except (msgspec.DecodeError, RecursionError):
+        return None

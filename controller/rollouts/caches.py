@@ -1,0 +1,112 @@
+"""The caches that rollouts read, and which DC each change in them concerns."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+import msgspec
+
+from apis import names
+from apis.core import Pod, Revision
+from apis.deploymentconfig import KIND, StoredConfig
+from apis.imagestream import ImageStream
+from apis.meta import Object
+from controller.kube import resources
+from controller.kube.store import Key, Store, key_of
+from controller.runtime import Runtime
+
+T = TypeVar("T", bound=Object)
+
+
+class Caches:
+    def __init__(self, runtime: Runtime, enqueue: Callable[[Key], None]) -> None:
+        informers = runtime.informers
+        self._enqueue = enqueue
+        self.configs = runtime.configs
+        self.streams = runtime.streams
+        # Every RC, with no selector: one that loses its label must still be seen, to be released.
+        self.revisions = informers.add(resources.REVISIONS, Revision)
+        self.pods = informers.add(resources.PODS, Pod, selector=names.CONFIG_LABEL)
+        self.job_pods = informers.add(resources.PODS, Pod, selector=names.DEPLOYER_POD_FOR, label="hookpods")
+        self.revisions_by_config = self.revisions.index(_configs_of_revision)
+        self.pods_by_config = self.pods.index(_config_of_pod)
+        self.job_pods_by_config = self.job_pods.index(_config_of_job_pod)
+        self._configs_by_stream = self.configs.index(_streams_of_config)
+
+        self.follow(self.configs, lambda config: [key_of(config)])
+        self.follow(self.revisions, _configs_of_revision)
+        self.follow(self.job_pods, _config_of_job_pod)
+        self.pods.listen(self._pod_changed)
+        self.streams.listen(self._stream_changed)
+
+    def follow(self, store: Store[T], configs: Callable[[T], Iterable[Key]]) -> None:
+        """Queue the DCs that an object concerns, both before and after it changes."""
+
+        def changed(old: T | None, new: T | None) -> None:
+            for key in {key for obj in (old, new) if obj for key in configs(obj)}:
+                self._enqueue(key)
+
+        store.listen(changed)
+
+    def revisions_of(self, key: Key, latest_version: int) -> tuple[Revision, ...]:
+        found = self.revisions_by_config.get(key)
+        namesake = self.revisions.get(key[0], names.revision_name(key[1], latest_version))
+        return (*found, namesake) if namesake and all(r is not namesake for r in found) else tuple(found)
+
+    def _pod_changed(self, old: Pod | None, new: Pod | None) -> None:
+        # A pod that starts well reaches us through its RC's status. Pods matter for themselves only
+        # when they go (Recreate) or have something to report (diagnosis).
+        if new and (new.ready or not new.status.conditions) and not new.finished:
+            return
+        for key in _config_of_pod(new or old or Pod()):
+            self._enqueue(key)
+
+    def _stream_changed(self, old: ImageStream | None, new: ImageStream | None) -> None:
+        if not (old and new and old.status.tags == new.status.tags):
+            for key in self._configs_by_stream.keys(key_of(new or old or ImageStream())):
+                self._enqueue(key)
+
+
+def _configs_of_revision(revision: Revision) -> list[Key]:
+    meta = revision.metadata
+    found = [owner.name for owner in meta.owner_references if owner.controller and owner.kind == KIND]
+    # An unrelated RC matters too, if it holds the name that a DC needs.
+    found.append(meta.labels.get(names.CONFIG_NAME) or meta.name.rpartition("-")[0])
+    return [(meta.namespace, name) for name in found if name]
+
+
+def _config_of_pod(pod: Pod) -> list[Key]:
+    return [(pod.metadata.namespace, pod.metadata.labels.get(names.CONFIG_LABEL, ""))]
+
+
+def _config_of_job_pod(pod: Pod) -> list[Key]:
+    revision = pod.metadata.labels.get(names.DEPLOYER_POD_FOR, "")
+    return [(pod.metadata.namespace, revision.rpartition("-")[0])]
+
+
+class _Source(msgspec.Struct):
+    name: str = ""
+    namespace: str = ""
+
+
+class _Params(msgspec.Struct):
+    source: _Source | None = msgspec.field(name="from", default=None)
+
+
+class _Trigger(msgspec.Struct):
+    params: _Params | None = msgspec.field(name="imageChangeParams", default=None)
+
+
+class _Triggers(msgspec.Struct):
+    triggers: list[_Trigger] | None = None
+
+
+def _streams_of_config(config: StoredConfig) -> list[Key]:
+    """Reads the triggers alone, because an index is computed for every event."""
+    try:
+        triggers = msgspec.json.decode(config.spec, type=_Triggers).triggers or []
+    except msgspec.DecodeError:
+        return []
+    sources = (trigger.params.source for trigger in triggers if trigger.params and trigger.params.source)
+    return [
+        (source.namespace or config.metadata.namespace, source.name.partition(":")[0]) for source in sources
+    ]

@@ -1,0 +1,188 @@
+"""One reconcile of one DC: observe, plan, do that one thing, and again until there is only waiting left."""
+
+import asyncio
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+from apis import names, snapshot
+from apis.core import Pod
+from apis.deploymentconfig import StoredConfig
+from controller.kube import metrics as kube_metrics
+from controller.kube import resources
+from controller.kube.converge import ROUNDS
+from controller.kube.errors import ApiError, Conflict, NotFound, Unavailable
+from controller.kube.store import Key
+from controller.kube.workqueue import WorkQueue
+from controller.rollouts import metrics, writes
+from controller.rollouts.caches import Caches
+from controller.rollouts.lookups import Lookups
+from controller.rollouts.plan import plan
+from controller.rollouts.world import DeleteRevision, LiveConfig, PatchSpec, SetOwner, World, WriteStatus
+from controller.runtime import Runtime
+from strategies import diagnosis
+from strategies.actions import CreatePod, Note, PodWrite, Question, UpdateRevision, Wait, Write
+from strategies.scene import Refusal
+
+# A reconcile that keeps finding work goes to the back of the queue, so that it cannot hold a worker.
+MAX_STEPS = 50
+UNWATCHED_SECONDS = 5
+
+_REFUSAL_REASONS = {
+    "scale": "ReplicationControllerScaleFailed",
+    "delete": "ReplicationControllerCleanupFailed",
+}
+
+
+@dataclass
+class _Pass:
+    key: Key
+    answers: dict[Question, Any] = field(default_factory=dict)
+    refusals: dict[tuple[str, str], Refusal] = field(default_factory=dict)
+    conflicts: int = 0
+    unwatched: bool = False
+
+
+class Reconciler:
+    def __init__(self, runtime: Runtime, caches: Caches, queue: WorkQueue[Key]) -> None:
+        self._runtime = runtime
+        self._caches = caches
+        self._queue = queue
+        self._lookups = Lookups(runtime, caches)
+        # Neither is state that matters: they pace status writes, and remember a write with no answer.
+        self._status_written_at: dict[Key, float] = {}
+        self._in_doubt: dict[Key, Write] = {}
+
+    async def reconcile(self, key: Key) -> float | None:
+        if not self._caches.configs.covers(key[0]):
+            return None
+        if doubtful := self._in_doubt.get(key):
+            await self._reread(key, doubtful)
+            del self._in_doubt[key]
+        this = _Pass(key)
+        for _ in range(MAX_STEPS):
+            world = await self._observe(this)
+            step = plan(world)
+            if isinstance(step, Wait):
+                return self._finish(this, step)
+            if isinstance(step, Question):
+                this.answers[step] = await self._lookups.answer(key, step)
+            else:
+                await self._write(this, world, step)
+        return 0
+
+    async def _observe(self, this: _Pass) -> World:
+        caches, key = self._caches, this.key
+        while True:
+            stored = caches.configs.get(*key)
+            config = snapshot.read_config(stored) if stored else None
+            heads = {}
+            if config and not isinstance(config, snapshot.Invalid):
+                heads, this.unwatched = await self._lookups.heads(config, this.answers)
+            # A permission check may have let the cache move on.
+            if caches.configs.get(*key) is stored:
+                break
+        return World(
+            now=round(time.time(), 3),
+            stored=stored,
+            revisions=caches.revisions_of(key, stored.status.latest_version if stored else 0),
+            pods=tuple(caches.pods_by_config.get(key)),
+            job_pods=tuple(caches.job_pods_by_config.get(key)),
+            heads=heads,
+            hosts=self._runtime.hosts,
+            deployer_image=self._runtime.settings.deployer_image,
+            status_written_at=self._status_written_at.get(key, 0),
+            answers=this.answers,
+            refusals=this.refusals,
+        )
+
+    def _finish(self, this: _Pass, wait: Wait) -> float | None:
+        metrics.note_stuck(this.key, wait.message if wait.stuck else "")
+        if wait.until is None:
+            self._status_written_at.pop(this.key, None)
+        delays = [] if wait.until is None else [max(0.001, wait.until - time.time())]
+        delay = min(delays + [UNWATCHED_SECONDS] * this.unwatched, default=None)
+        if this.refusals:
+            if delay is not None:
+                self._queue.add_after(this.key, delay)
+            (verb, name), refusal = next(iter(this.refusals.items()))
+            raise ApiError(0, f"{verb} {name}: {diagnosis.clean(refusal.message)}")
+        return delay
+
+    async def _write(self, this: _Pass, world: World, write: Write) -> None:
+        try:
+            await writes.send(self._runtime.writer, self._caches, this.key[0], write)
+        except Unavailable:
+            self._in_doubt[this.key] = write
+            raise
+        except (Conflict, NotFound) as error:
+            await self._converge(this, write, error)
+        except ApiError as error:
+            this.refusals[write.key] = Refusal(error.message, permanent=error.status in (400, 422))
+            reason = "FailedCreate" if isinstance(write, CreatePod) else _REFUSAL_REASONS.get(write.key[0])
+            if reason:
+                message = f"Cannot {' '.join(write.key)}: {diagnosis.clean(error.message)}"
+                self._record(world.stored, (Note(reason, message, warning=True),))
+        else:
+            if isinstance(write, PatchSpec | WriteStatus):
+                this.answers[LiveConfig()] = self._caches.configs.get(*this.key)
+            if isinstance(write, WriteStatus):
+                self._status_written_at[this.key] = world.now
+            self._record(world.stored, write.notes)
+            metrics.observe(write, self._caches, world)
+
+    async def _converge(self, this: _Pass, write: Write, error: ApiError) -> None:
+        """Reread at once, so that the next plan decides again. What was learnt before is now suspect."""
+        on_config, on_pod = (
+            isinstance(write, PatchSpec | WriteStatus),
+            isinstance(write, CreatePod | PodWrite),
+        )
+        resource = resources.CONFIGS if on_config else resources.PODS if on_pod else resources.REVISIONS
+        kube_metrics.CONFLICTS.labels(resource.plural).inc()
+        this.conflicts += 1
+        if this.conflicts >= ROUNDS:
+            raise error
+        this.answers.clear()
+        if stranger := await self._reread(this.key, write):
+            this.refusals[write.key] = Refusal(f"an unrelated pod is named {stranger}; delete it", False)
+        this.answers[LiveConfig()] = self._caches.configs.get(*this.key)
+
+    async def _reread(self, key: Key, write: Write) -> str:
+        """Refresh the DC, its RCs that are in play and the object of `write`.
+
+        Returns the name of a pod that is in the way and that no watch of ours would report.
+        """
+        client, caches, (namespace, name) = self._runtime.client, self._caches, key
+        stored = await caches.configs.reread(client, namespace, name)
+        if isinstance(write, PatchSpec | WriteStatus):
+            return ""
+        in_play = {
+            r.name for r in caches.revisions_by_config.get(key) if r.spec.replicas or not r.phase.terminal
+        }
+        if stored and stored.status.latest_version:
+            in_play.add(names.revision_name(name, stored.status.latest_version))
+        if isinstance(write, UpdateRevision | SetOwner | DeleteRevision):
+            in_play.add(write.revision.name)
+        await asyncio.gather(*(caches.revisions.reread(client, namespace, rc) for rc in in_play))
+        if isinstance(write, PodWrite):
+            await caches.job_pods.reread(client, namespace, write.key[1])
+        elif isinstance(write, CreatePod) and (
+            pod := await client.get(resources.PODS, namespace, write.key[1], Pod)
+        ):
+            if names.DEPLOYER_POD_FOR not in pod.metadata.labels:
+                return pod.metadata.name
+            caches.job_pods.take(pod)
+        return ""
+
+    def _record(self, stored: StoredConfig | None, notes: tuple[Note, ...]) -> None:
+        if stored is None:
+            return
+        for note in notes:
+            self._runtime.recorder.record(
+                resources.CONFIGS,
+                stored.metadata,
+                note.reason,
+                note.message,
+                warning=note.warning,
+                component=note.component,
+            )

@@ -1,0 +1,99 @@
+"""A DC's RCs: the manifest of a new one, which ones it owns, and which have outlived the history limit."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from apis import names, snapshot
+from apis.core import Phase, Revision
+from apis.deploymentconfig import API_VERSION, KIND, DeploymentConfig, StoredConfig, containers
+from apis.meta import Json, ObjectMeta
+from controller.rollouts.world import SetOwner
+
+
+def owner_reference(meta: ObjectMeta) -> Json:
+    return {
+        "apiVersion": API_VERSION,
+        "kind": KIND,
+        "name": meta.name,
+        "uid": meta.uid,
+        "controller": True,
+        "blockOwnerDeletion": True,
+    }
+
+
+def manifest(stored: StoredConfig, config: DeploymentConfig) -> Json:
+    """The RC for `status.latestVersion`, in phase New with no pods."""
+    meta, spec, status = config.metadata, config.spec, config.status
+    name = names.revision_name(meta.name, status.latest_version)
+    identity = {names.CONFIG_NAME: meta.name, names.VERSION: str(status.latest_version)}
+    pod_labels = {names.CONFIG_LABEL: meta.name, names.REVISION_LABEL: name}
+
+    template = msgspec.json.decode(msgspec.json.encode(spec.template))
+    pod_meta = template.setdefault("metadata", {})
+    pod_meta["labels"] = pod_meta.get("labels", {}) | pod_labels
+    pod_meta["annotations"] = pod_meta.get("annotations", {}) | identity | {names.REVISION_NAME: name}
+    for _, _, container in containers(template):
+        container["image"] = container["image"].strip()
+
+    annotations = identity | {
+        names.SNAPSHOT: snapshot.encode(stored),
+        names.PHASE: Phase.NEW.value,
+        names.DESIRED_REPLICAS: str(spec.replicas),
+        names.FINAL_REPLICAS: "0",
+    }
+    if status.details:
+        annotations[names.STATUS_REASON] = status.details.message
+    if names.IGNORE_DEPLOYER in meta.annotations:
+        annotations[names.IGNORE_DEPLOYER] = meta.annotations[names.IGNORE_DEPLOYER]
+    return {
+        "metadata": {
+            "name": name,
+            "namespace": meta.namespace,
+            "labels": meta.labels | {names.CONFIG_NAME: meta.name},
+            "annotations": annotations,
+            "ownerReferences": [owner_reference(meta)],
+        },
+        "spec": {
+            "replicas": 0,
+            "minReadySeconds": spec.min_ready_seconds,
+            "selector": spec.selector | pod_labels,
+            "template": template,
+        },
+    }
+
+
+def owned(meta: ObjectMeta, candidates: Sequence[Revision]) -> tuple[Revision, ...]:
+    """Oldest first."""
+    mine = (r for r in candidates if r.metadata.controller_uid == meta.uid and _labelled(meta, r))
+    return tuple(sorted(mine, key=lambda revision: (revision.version, revision.name)))
+
+
+def claims(meta: ObjectMeta, candidates: Sequence[Revision]) -> Iterator[SetOwner]:
+    """The label decides: an RC that has it and no controller is adopted, and one that lost it is released."""
+    for revision in candidates:
+        controller = revision.metadata.controller_uid
+        if revision.metadata.deletion_timestamp:
+            continue
+        if _labelled(meta, revision) and not controller:
+            yield SetOwner(revision, owner_reference(meta))
+        elif controller == meta.uid and not _labelled(meta, revision):
+            yield SetOwner(revision, None)
+
+
+def expired(revisions: Sequence[Revision], active: Revision | None, limit: int | None) -> list[Revision]:
+    """Those before the active RC, oldest first, beyond the limit. One that has pods counts but is spared."""
+    if limit is None or not revisions:
+        return []
+    old = [revision for revision in revisions if revision.version < (active or revisions[-1]).version]
+    return [
+        revision
+        for revision in old[: max(0, len(old) - limit)]
+        if revision.spec.replicas == 0
+        and revision.phase.terminal
+        and not revision.metadata.deletion_timestamp
+    ]
+
+
+def _labelled(meta: ObjectMeta, revision: Revision) -> bool:
+    return revision.metadata.labels.get(names.CONFIG_NAME) == meta.name

@@ -1,0 +1,97 @@
+"""The input of `plan`, and the writes and questions that it adds to those of the strategies."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from apis.core import Pod, Revision
+from apis.deploymentconfig import ConfigStatus, StoredConfig
+from apis.meta import Json
+from strategies.actions import Question, Write
+from strategies.scene import Refusal
+from triggers.hosts import Hosts
+from triggers.tags import Head, TagRef
+
+
+@dataclass(frozen=True)
+class World:
+    """One DC and what belongs to it, as the caches have it."""
+
+    now: float
+    stored: StoredConfig | None
+    revisions: tuple[Revision, ...] = ()
+    """RCs that the DC owns, that carry its label, or that hold the name of its latest version."""
+    pods: tuple[Pod, ...] = ()
+    job_pods: tuple[Pod, ...] = ()
+    heads: Mapping[TagRef, Head] = field(default_factory=dict)
+    hosts: Hosts = field(default_factory=Hosts)
+    deployer_image: str = ""
+    status_written_at: float = 0
+    answers: Mapping[Question, Any] = field(default_factory=dict)
+    refusals: Mapping[tuple[str, str], Refusal] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class LiveConfig(Question):
+    """Reread the DC. Our own write to it in this reconcile answers this too."""
+
+
+@dataclass(frozen=True)
+class LiveRevisions(Question):
+    """Reread every RC with the DC's label."""
+
+
+@dataclass(frozen=True)
+class LiveStream(Question):
+    namespace: str
+    name: str
+
+
+@dataclass(frozen=True)
+class PatchSpec(Write):
+    stored: StoredConfig
+    patch: list[Json]
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return "inject", self.stored.metadata.name
+
+
+@dataclass(frozen=True)
+class WriteStatus(Write):
+    stored: StoredConfig
+    status: ConfigStatus
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return "status", self.stored.metadata.name
+
+
+@dataclass(frozen=True)
+class CreateRevision(Write):
+    body: Json
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return "create", self.body["metadata"]["name"]
+
+
+@dataclass(frozen=True)
+class DeleteRevision(Write):
+    revision: Revision
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return "delete", self.revision.name
+
+
+@dataclass(frozen=True)
+class SetOwner(Write):
+    """Adopt an RC with this owner reference, or release it with None."""
+
+    revision: Revision
+    owner: Json | None
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return "adopt" if self.owner else "release", self.revision.name

@@ -1,0 +1,90 @@
+"""Sends each planned write to the server as one conditional request."""
+
+from apis import names
+from apis.meta import Json, ObjectMeta
+from controller.kube.client import Client, pointer
+from controller.rollouts.caches import Caches
+from controller.rollouts.world import CreateRevision, DeleteRevision, PatchSpec, SetOwner, WriteStatus
+from strategies.actions import CreatePod, DeletePod, OwnPod, ReleasePod, UpdateRevision, Write
+
+# What a decision about an RC rests on. Its resourceVersion would not do: the RC's own status updates and
+# other people's annotations would then conflict with us all the time.
+_GUARDED_ANNOTATIONS = (names.PHASE, names.CANCELLED, names.PROGRESS)
+
+
+async def send(client: Client, caches: Caches, namespace: str, write: Write) -> None:
+    match write:
+        case PatchSpec():
+            await caches.configs.patch(client, write.stored, write.patch)
+        case WriteStatus():
+            status = {"op": "add", "path": "/status", "value": write.status.to_json()}
+            await caches.configs.patch(
+                client, write.stored, [_at_version(write.stored.metadata), status], "status"
+            )
+        case CreateRevision():
+            await caches.revisions.create(client, namespace, write.body)
+        case UpdateRevision():
+            await caches.revisions.patch(client, write.revision, revision_patch(write))
+        case SetOwner():
+            await caches.revisions.patch(
+                client, write.revision, _owner_patch(write.revision.metadata, write.owner)
+            )
+        case DeleteRevision():
+            await caches.revisions.delete(client, write.revision, unchanged=True)
+        case CreatePod():
+            await caches.job_pods.create(client, namespace, write.body)
+        case DeletePod():
+            await caches.job_pods.delete(client, write.pod)
+        case ReleasePod():
+            meta = write.pod.metadata
+            path = pointer("metadata", "finalizers", meta.finalizers.index(names.OUTCOME_FINALIZER))
+            patch = [_same_object(meta), _test(path, names.OUTCOME_FINALIZER), {"op": "remove", "path": path}]
+            await caches.job_pods.patch(client, write.pod, patch)
+        case OwnPod():
+            await caches.job_pods.patch(client, write.pod, _owner_patch(write.pod.metadata, write.owner))
+        case _:
+            raise TypeError(f"no request for {type(write).__name__}")
+
+
+def revision_patch(update: UpdateRevision) -> list[Json]:
+    meta = update.revision.metadata
+    patch = [_same_object(meta), _test("/metadata/generation", meta.generation)]
+    if meta.annotations:
+        # A test for null passes when the key is absent.
+        patch += [_test(_annotation(key), meta.annotations.get(key)) for key in _GUARDED_ANNOTATIONS]
+    else:
+        patch += [_at_version(meta), {"op": "add", "path": "/metadata/annotations", "value": {}}]
+    if update.replicas is not None:
+        patch.append({"op": "add", "path": "/spec/replicas", "value": update.replicas})
+    for key, value in update.annotations.items():
+        if value is not None:
+            patch.append({"op": "add", "path": _annotation(key), "value": value})
+        elif key in meta.annotations:
+            patch.append({"op": "remove", "path": _annotation(key)})
+    return patch
+
+
+def _owner_patch(meta: ObjectMeta, owner: Json | None) -> list[Json]:
+    path = "/metadata/ownerReferences"
+    if owner is None:
+        index = next(i for i, reference in enumerate(meta.owner_references) if reference.controller)
+        return [_at_version(meta), {"op": "remove", "path": f"{path}/{index}"}]
+    if meta.owner_references:
+        return [_at_version(meta), {"op": "add", "path": f"{path}/-", "value": owner}]
+    return [_at_version(meta), {"op": "add", "path": path, "value": [owner]}]
+
+
+def _annotation(key: str) -> str:
+    return pointer("metadata", "annotations", key)
+
+
+def _test(path: str, value: object) -> Json:
+    return {"op": "test", "path": path, "value": value}
+
+
+def _same_object(meta: ObjectMeta) -> Json:
+    return _test("/metadata/uid", meta.uid)
+
+
+def _at_version(meta: ObjectMeta) -> Json:
+    return {"op": "replace", "path": "/metadata/resourceVersion", "value": meta.resource_version}

@@ -1,0 +1,139 @@
+"""Says why pods are not available, grouped and bounded: "3 of 4 pods: CrashLoopBackOff, exit code 1"."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from apis.core import ContainerStatus, Pod, Revision
+from apis.deploymentconfig import containers
+from apis.meta import Json, find_condition, parse_time
+from strategies.actions import PodWarning
+from strategies.scene import Scene
+
+MAX_GROUPS = 3
+MAX_DETAIL_CHARS = 240
+# How long a pod may be starting, or running unready past its probe's delay, before that is worth a word.
+PATIENCE_SECONDS = 5
+
+_PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff")
+_UNUSABLE = ("InvalidImageName", "ErrImageNeverPull", "CreateContainerConfigError")
+_STARTING = ("", "ContainerCreating", "PodInitializing")
+_SIGNALLED = (137, 143)
+_SECRETS = re.compile(
+    r"(?<=://)[^\s/@]{1,200}(?=@)"
+    r"|(?P<name>(?:password|passwd|pwd|secret|token|api[_-]?key)\w{0,30}[\"']?\s?=\s?"
+    r"|(?:password|passwd|secret|token|api[_-]?key)[\"']?:\s?|\b(?:bearer|authorization: basic) )\S+",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Problem:
+    text: str
+    vague: bool = False
+    """The kubelet puts the reason in an event, not in the pod's status."""
+    hopeless: bool = False
+    """Waiting is unlikely to help: a crash loop, or an unusable image or config."""
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    text: str = ""
+    hopeless: bool = False
+
+
+def diagnose_revision(scene: Scene, revision: Revision, template: Json) -> Diagnosis | PodWarning:
+    pods = [pod for pod in scene.pods_of(revision) if not pod.terminating]
+    found = diagnose(scene, pods, template)
+    failure = find_condition(revision.status.conditions, "ReplicaFailure")
+    if isinstance(found, PodWarning) or not failure or failure.status != "True":
+        return found
+    # The message names a pod that never came to exist, and a new one each time.
+    cause = clean(re.sub(r'^pods? "[^"]*" is forbidden: ', "", failure.message))
+    missing = max(1, revision.spec.replicas - revision.status.replicas)
+    refused = f"{missing} of {revision.spec.replicas} pods: cannot be created, {cause}"
+    return Diagnosis("; ".join(filter(None, (refused, found.text))), found.hopeless)
+
+
+def diagnose(scene: Scene, pods: Sequence[Pod], template: Json) -> Diagnosis | PodWarning:
+    """May first ask for the events of one pod in each group."""
+    found = [(pod, problem(pod, template, scene.now)) for pod in sorted(pods, key=lambda p: p.metadata.name)]
+    counts = Counter(trouble.text for _, trouble in found if trouble)
+    parts = []
+    for text, count in sorted(counts.items(), key=lambda group: (-group[1], group[0]))[:MAX_GROUPS]:
+        pod, trouble = next((pod, trouble) for pod, trouble in found if trouble and trouble.text == text)
+        if trouble.vague:
+            question = PodWarning(pod.metadata.name, pod.metadata.uid)
+            if question not in scene.answers:
+                return question
+            if warning := scene.answers[question]:
+                text += f" ({clean(warning)})"
+        parts.append(f"{count} of {len(pods)} pods: {text}")
+    if len(counts) > MAX_GROUPS:
+        parts.append(f"and {len(counts) - MAX_GROUPS} more causes")
+    return Diagnosis("; ".join(parts), any(trouble and trouble.hopeless for _, trouble in found))
+
+
+def problem(pod: Pod, template: Json, now: float) -> Problem | None:
+    status = pod.status
+    if pod.ready:
+        return None
+    if status.phase == "Failed" and status.reason:
+        return Problem(f"{status.reason}, {clean(status.message)}".rstrip(", "))
+    for condition in status.conditions:
+        if condition.type == "PodScheduled" and condition.status == "False":
+            return Problem(f"{condition.reason or 'Unschedulable'}, {clean(condition.message)}".rstrip(", "))
+    specs = {container.get("name"): container for _, _, container in containers(template)}
+    for container in status.init_container_statuses + status.container_statuses:
+        init = container in status.init_container_statuses
+        if trouble := _container_problem(container, specs.get(container.name, {}), now, init=init):
+            where = f" in {'init ' if init else ''}container {container.name}" if len(specs) > 1 else ""
+            return Problem(trouble.text + where, trouble.vague, trouble.hopeless)
+    initialising = any(container.state.running for container in status.init_container_statuses)
+    age = now - parse_time(pod.metadata.creation_timestamp)
+    if status.phase == "Pending" and not initialising and age > PATIENCE_SECONDS:
+        return Problem("ContainerCreating" if status.container_statuses else "Pending", vague=True)
+    return None
+
+
+def _container_problem(container: ContainerStatus, spec: Json, now: float, *, init: bool) -> Problem | None:
+    state = container.state
+    reason = state.waiting.reason if state.waiting else ""
+    if container.ready or (init and state.terminated and state.terminated.exit_code == 0):
+        return None
+    if reason in _PULL_FAILURES:
+        # The two reasons alternate; one name keeps the pods in one group and the condition still.
+        text = f"ImagePullBackOff, cannot pull {clean(spec.get('image') or container.image)}"
+        return Problem(text, hopeless=reason == "ImagePullBackOff")
+    if state.waiting and reason not in (*_STARTING, "CrashLoopBackOff"):
+        return Problem(f"{reason}, {clean(state.waiting.message)}".rstrip(", "), hopeless=reason in _UNUSABLE)
+    if ended := state.terminated or container.last_state.terminated:
+        looping = container.restart_count >= 2 or (
+            reason == "CrashLoopBackOff" and container.restart_count > 0
+        )
+        if ended.reason == "OOMKilled":
+            return Problem(
+                f"OOMKilled, exit code {ended.exit_code}; raise the memory limit", hopeless=looping
+            )
+        killed_by_probe = ended.exit_code in _SIGNALLED and (
+            "livenessProbe" in spec or "startupProbe" in spec
+        )
+        return Problem(f"CrashLoopBackOff, exit code {ended.exit_code}", killed_by_probe, looping)
+    if reason == "CrashLoopBackOff":
+        return Problem(reason, hopeless=True)
+    if state.running and not init:
+        probes = [name for name in ("startup", "readiness") if f"{name}Probe" in spec]
+        delay = max((spec[f"{name}Probe"].get("initialDelaySeconds", 0) for name in probes), default=0)
+        if now - parse_time(state.running.started_at) > delay + PATIENCE_SECONDS:
+            return Problem(f"{' or '.join(probes)} probe failing" if probes else "not ready", vague=True)
+    return None
+
+
+def clean(text: str, limit: int = MAX_DETAIL_CHARS, *, tail: bool = False) -> str:
+    """One bounded line, without control characters or anything that looks like a credential."""
+    line = " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    line = _SECRETS.sub(lambda match: f"{match['name'] or ''}***", line)
+    if len(line) <= limit:
+        return line
+    return f"...{line[-limit:]}" if tail else f"{line[:limit]}..."

@@ -1,0 +1,132 @@
+"""Runs a hook or deployer pod exactly once, and clears such pods away.
+
+The order is: record the start on the RC, create the pod, record that it exists, record its outcome, release
+it. Until that release a finalizer keeps the pod in the API, so after a crash at any point a missing pod has
+never run, and a deleted one still shows how it ended.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from apis import names
+from apis.core import Phase, Pod, Revision
+from apis.meta import Json, parse_time
+from strategies import diagnosis, jobpods
+from strategies.actions import CreatePod, DeletePod, LiveRevision, OwnPod, PodWrite, ReleasePod, Step, Wait
+from strategies.attempt import Attempt
+from strategies.progress import HookRecord, HookState, Progress
+from strategies.scene import Scene
+
+MAX_OUTPUT_CHARS = 400
+
+
+@dataclass(frozen=True)
+class Outcome:
+    failure: str = ""
+
+
+def run(attempt: Attempt, name: str, record: HookRecord, build: Callable[[], Json]) -> Step | Outcome | Pod:
+    """The next step for a pod whose start is recorded. Returns the pod itself while it has not ended."""
+    pod = attempt.scene.job_pod(name)
+    if pod and all(owner.uid != attempt.target.metadata.uid for owner in pod.metadata.owner_references):
+        return _blocked(attempt, f"an unrelated pod is named {name}; delete it")
+    if pod:
+        return _outcome(pod) or pod
+    if record.created:
+        return Outcome(f"pod {name} was deleted before it finished")
+    if refusal := attempt.scene.refusals.get(("create pod", name)):
+        cause = f"pod {name} cannot be created: {diagnosis.clean(refusal.message)}"
+        return Outcome(cause) if refusal.permanent else _blocked(attempt, cause)
+    for other in attempt.scene.job_pods:
+        # Two migrations must not run at once. A pod on a dead node is not waited for past its grace period.
+        gone_by = parse_time(other.metadata.deletion_timestamp) + diagnosis.PATIENCE_SECONDS
+        if other.status.phase == "Running" and attempt.now < gone_by:
+            return Wait(gone_by, f"waiting for pod {other.metadata.name} to stop")
+    if LiveRevision(attempt.target.name) not in attempt.scene.answers:
+        return LiveRevision(attempt.target.name)
+    return CreatePod(build())
+
+
+def waiting_for(attempt: Attempt, pod: Pod, what: str) -> Step:
+    """`timeoutSeconds` does not apply to a pod that exists; `activeDeadlineSeconds` does."""
+    message = f"waiting for {what} (pod {pod.metadata.name})"
+    if pod.status.phase == "Running" and not restarts(pod):
+        return Wait(message=message)
+    found = diagnosis.diagnose(attempt.scene, [pod], {})
+    if not isinstance(found, diagnosis.Diagnosis):
+        return found
+    cause = found.text.removeprefix("1 of 1 pods: ")
+    return Wait(
+        attempt.now + diagnosis.PATIENCE_SECONDS, f"{message}: {cause}" if cause else message, bool(cause)
+    )
+
+
+def restarts(pod: Pod) -> int:
+    return sum(container.restart_count for container in pod.status.container_statuses)
+
+
+def _blocked(attempt: Attempt, cause: str) -> Wait | Outcome:
+    if attempt.now >= attempt.stall_deadline:
+        return Outcome(cause)
+    return Wait(min(attempt.stall_deadline, attempt.now + diagnosis.PATIENCE_SECONDS), cause, stuck=True)
+
+
+def _outcome(pod: Pod) -> Outcome | None:
+    meta = pod.metadata
+    states = [c.state.terminated or c.last_state.terminated for c in pod.status.container_statuses]
+    ended = max(filter(None, states), key=lambda state: state.exit_code, default=None)
+    if pod.terminating:
+        # A script that exits 0 on SIGTERM has not done its work.
+        deleted_at = parse_time(meta.deletion_timestamp) - meta.deletion_grace_period_seconds
+        if not pod.finished or not ended or parse_time(ended.finished_at) > deleted_at:
+            return Outcome(f"pod {meta.name} was deleted before it finished")
+    if pod.status.phase == "Succeeded":
+        return Outcome()
+    if pod.status.phase != "Failed":
+        return None
+    facts = [pod.status.reason, diagnosis.clean(pod.status.message)]
+    if ended:
+        output = diagnosis.clean(ended.message, MAX_OUTPUT_CHARS, tail=True)
+        facts += [f"exit code {ended.exit_code}", "OOMKilled" if ended.reason == "OOMKilled" else ""]
+        facts.append(f"last output: {output}" if output else "")
+    return Outcome(", ".join([f"pod {meta.name} failed", *filter(None, facts)]))
+
+
+def tidy(scene: Scene) -> Iterator[PodWrite | LiveRevision]:
+    """Releases, deletions and adoptions that are due. Finished pods stay for inspection."""
+    revisions = {revision.name: revision for revision in scene.revisions}
+    for pod in scene.job_pods:
+        revision = revisions.get(pod.metadata.labels.get(names.DEPLOYER_POD_FOR, ""))
+        write: PodWrite | None = None
+        if revision and not pod.terminating and _unwanted(pod, revision):
+            write = DeletePod(pod)
+        elif names.OUTCOME_FINALIZER in pod.metadata.finalizers and not (
+            revision and _awaited(pod, revision)
+        ):
+            write = ReleasePod(pod)
+        elif revision and not pod.metadata.owner_references and not pod.terminating:
+            write = OwnPod(pod, jobpods.owner_reference(revision))
+        if write is None or write.key in scene.refusals:
+            continue
+        # Acting on a stale RC here would cut short a hook that a fresher one has started.
+        unsure = revision and not isinstance(write, OwnPod) and not pod.finished
+        if revision and unsure and LiveRevision(revision.name) not in scene.answers:
+            yield LiveRevision(revision.name)
+        else:
+            yield write
+
+
+def _unwanted(pod: Pod, revision: Revision) -> bool:
+    if revision.phase is Phase.COMPLETE:
+        return False
+    retried = revision.phase is Phase.NEW and Progress.of(revision).started_at > 0
+    return revision.cancelled or retried or (revision.phase is Phase.FAILED and not pod.finished)
+
+
+def _awaited(pod: Pod, revision: Revision) -> bool:
+    if revision.phase not in (Phase.PENDING, Phase.RUNNING) or revision.cancelled:
+        return False
+    if all(owner.uid != revision.metadata.uid for owner in pod.metadata.owner_references):
+        return False
+    record = Progress.of(revision).hooks.get(pod.metadata.name.rpartition("-")[2])
+    return record is None or record.state is HookState.RUNNING

@@ -1,0 +1,197 @@
+"""The one place that decides both triggers: which images go in, and then whether a rollout is due."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from apis import imageref, templates
+from apis.deploymentconfig import (
+    Cause,
+    DeploymentConfig,
+    Details,
+    ImageCause,
+    ImageChangeParams,
+    RolloutRequest,
+    TriggeredImage,
+    images,
+)
+from apis.meta import Json, ObjectReference
+from triggers import injection, requests
+from triggers.hosts import Hosts
+from triggers.injection import ImageEdit
+from triggers.tags import Head, TagRef
+
+CONFIG_CHANGE = Details("config change", (Cause("ConfigChange"),))
+MANUAL = Details("manual change", (Cause("Manual"),))
+
+
+@dataclass(frozen=True)
+class Verdict:
+    triggered: tuple[TriggeredImage, ...]
+    """The value for `status.lastTriggeredImages`."""
+    waiting: str = ""
+    """Why nothing may roll out yet."""
+    edits: tuple[ImageEdit, ...] = ()
+    rejected: dict[str, str] | None = None
+    """The rollback holds that remain, if one has ended."""
+    moved: Mapping[TagRef, str] = field(default_factory=dict)
+    """Tags whose new image replaces an earlier one. A stale cache would turn back time, so reread them."""
+    arrived: Mapping[TagRef, str] = field(default_factory=dict)
+    """Tags whose image is new to this DC."""
+    due: Details | None = None
+    """Set only when there is nothing left to write to the spec."""
+
+
+def evaluate(
+    config: DeploymentConfig,
+    heads: Mapping[TagRef, Head],
+    latest: DeploymentConfig | None,
+    hosts: Hosts,
+    *,
+    latest_exists: bool,
+) -> Verdict:
+    """`latest` is the snapshot on the newest RC. `latest_exists` says whether that RC is `latestVersion`."""
+    # A request shapes the template until its RC exists, not just until its version is recorded.
+    request = requests.pending(config) or (None if latest_exists else requests.granted(config))
+    choice = _Choice(config, latest, request, hosts)
+    for trigger in config.spec.image_triggers:
+        tag = TagRef.of(trigger.source, config.metadata.namespace)
+        choice.take(trigger, tag, heads[tag])
+    if waiting := choice.waiting():
+        return Verdict(config.status.last_triggered_images, waiting)
+
+    triggered = tuple(TriggeredImage(tag.namespace, tag.name, image) for tag, image in choice.last.items())
+    edits = injection.edits(config.spec.template, choice.wanted)
+    released = choice.holds != choice.rejected
+    if edits or released:
+        rejected = choice.holds if released else None
+        return Verdict(triggered, "", edits, rejected, choice.moved, choice.arrived)
+    if config.status.latest_version and not latest_exists:
+        return Verdict(triggered)
+    return Verdict(triggered, due=_due(config, latest, hosts))
+
+
+def same_template(a: Json, b: Json, hosts: Hosts) -> bool:
+    return a == b or templates.canonical(a, hosts.identity) == templates.canonical(b, hosts.identity)
+
+
+class _Choice:
+    """Collects, trigger by trigger, the image that each container should have."""
+
+    def __init__(
+        self,
+        config: DeploymentConfig,
+        latest: DeploymentConfig | None,
+        request: RolloutRequest | None,
+        hosts: Hosts,
+    ) -> None:
+        self._config = config
+        self._latest = latest
+        self._request = request
+        self._hosts = hosts
+        self._first = config.status.latest_version == 0
+        self._current = images(config.spec.template)
+        self._deployed = images(latest.spec.template) if latest else {}
+        self._blockers: list[str] = []
+        self.rejected = requests.rejected_images(config.metadata)
+        self.holds: dict[str, str] = {}
+        self.wanted: dict[str, str] = {}
+        self.last: dict[TagRef, str] = {}
+        self.moved: dict[TagRef, str] = {}
+        self.arrived: dict[TagRef, str] = {}
+
+    def take(self, trigger: ImageChangeParams, tag: TagRef, head: Head) -> None:
+        containers = [name for name in trigger.container_names if name in self._current]
+        if not containers:
+            if self._first and not self._request:
+                listed = ", ".join(trigger.container_names)
+                self._blockers.append(
+                    f"the trigger on {tag} names no container ({listed}); fix containerNames"
+                )
+            return
+        last = self._last_image(tag, containers)
+        forced = self._request is not None and (self._request.latest or self._first)
+        rejected = self.rejected.get(str(tag), "")
+        if rejected and (not head.image or self._hosts.same_image(head.image, rejected)):
+            self.holds[str(tag)] = rejected
+            self._keep(containers, last)
+            last = self.wanted.get(containers[0], self._current[containers[0]])
+        elif head.image and (trigger.automatic or forced):
+            self._follow(tag, containers, head.image, last)
+            if rejected:
+                self.moved[tag] = head.image
+            last = head.image
+        elif last and trigger.automatic:
+            # Deleting a stream or a tag changes nothing.
+            self.wanted |= dict.fromkeys(containers, last)
+        elif not last and (trigger.automatic or forced):
+            self._blockers.append(f"waiting for an image at {tag}: {head.why_not}")
+        elif self._first:
+            name = self._config.metadata.name
+            self._blockers.append(f"the trigger on {tag} is not automatic; run `rollkeeper rollout {name}`")
+        else:
+            self._keep(containers, last)
+        if last:
+            self.last[tag] = last
+
+    def waiting(self) -> str:
+        blank = [name for name, image in (self._current | self.wanted).items() if not image.strip()]
+        if blank and not self._blockers:
+            name = self._config.metadata.name
+            return f"container {blank[0]} has no image; set one, or run `rollkeeper rollout {name}`"
+        return "; ".join(dict.fromkeys(self._blockers))
+
+    def _follow(self, tag: TagRef, containers: list[str], image: str, last: str) -> None:
+        self.wanted |= dict.fromkeys(containers, image)
+        differing = [self._current[name] for name in containers if self._current[name] != image]
+        if differing and not self._hosts.same_image(last, image):
+            self.arrived[tag] = image
+        # Status may be one write behind the template, so a digest there counts as injected too.
+        if differing and (last not in ("", image) or any(map(imageref.digest_of, differing))):
+            self.moved[tag] = image
+
+    def _keep(self, containers: list[str], last: str) -> None:
+        """The user owns these images. Only a placeholder, as from a re-applied manifest, is replaced."""
+        for name in containers:
+            image, deployed = self._current[name].strip(), self._deployed.get(name, "")
+            injected = bool(imageref.digest_of(deployed)) or deployed == last
+            placeholder = not imageref.digest_of(image) and injected and not self._request
+            if deployed and (not image or placeholder):
+                self.wanted[name] = deployed
+
+    def _last_image(self, tag: TagRef, containers: list[str]) -> str:
+        for entry in self._config.status.last_triggered_images:
+            if (entry.namespace, entry.name) == (tag.namespace, tag.name):
+                return entry.image
+        # A DC restored from a backup has no status, but its RC remembers.
+        if self._latest:
+            namespace = self._config.metadata.namespace
+            if any(TagRef.of(t.source, namespace) == tag for t in self._latest.spec.image_triggers):
+                return self._deployed.get(containers[0], "")
+        return ""
+
+
+def _due(config: DeploymentConfig, latest: DeploymentConfig | None, hosts: Hosts) -> Details | None:
+    spec = config.spec
+    if requests.pending(config):
+        return MANUAL
+    if latest is None:
+        # The first rollout, or a damaged snapshot that a new revision replaces.
+        return CONFIG_CHANGE if spec.has_config_trigger or spec.image_triggers else None
+    if spec.image_triggers and (changed := _new_images(spec.template, latest.spec.template, hosts)):
+        sources = (ObjectReference(kind="DockerImage", name=image) for image in changed)
+        return Details("image change", tuple(Cause("ImageChange", ImageCause(source)) for source in sources))
+    if spec.has_config_trigger and not same_template(spec.template, latest.spec.template, hosts):
+        return CONFIG_CHANGE
+    return None
+
+
+def _new_images(template: Json, deployed: Json, hosts: Hosts) -> list[str]:
+    before = images(deployed)
+    # A container that was only renamed brings no new image.
+    return [
+        image
+        for name, image in images(template).items()
+        if not any(
+            hosts.same_image(image, old) for old in ([before[name]] if name in before else before.values())
+        )
+    ]

@@ -1,0 +1,92 @@
+"""Manual rollouts and rollbacks. Each is one spec write: two would roll out twice, or the wrong template."""
+
+from collections.abc import Iterable
+
+import msgspec
+
+from apis import imageref, names, snapshot
+from apis.core import Phase, Revision
+from apis.deploymentconfig import DeploymentConfig, RolloutRequest, StoredConfig, images, to_json
+from apis.meta import Json, ObjectMeta
+from triggers.hosts import Hosts
+from triggers.tags import TagRef
+
+
+def pending(config: DeploymentConfig) -> RolloutRequest | None:
+    """The request, if it is for this very object and its next version. An exported one never counts."""
+    return _request_for(config, config.status.latest_version + 1)
+
+
+def granted(config: DeploymentConfig) -> RolloutRequest | None:
+    """The request that the latest version answers, if any."""
+    return _request_for(config, config.status.latest_version)
+
+
+def _request_for(config: DeploymentConfig, version: int) -> RolloutRequest | None:
+    request = config.spec.rollout_request
+    return request if request and (request.uid, request.version) == (config.metadata.uid, version) else None
+
+
+def rejected_images(meta: ObjectMeta) -> dict[str, str]:
+    """The image that a rollback turned down, by tag."""
+    try:
+        return msgspec.json.decode(meta.annotations.get(names.REJECTED_IMAGES, "{}"), type=dict[str, str])
+    except msgspec.DecodeError:
+        return {}
+
+
+def encode_rejected(rejected: dict[str, str]) -> str | None:
+    return msgspec.json.encode(rejected, order="sorted").decode() if rejected else None
+
+
+def request_body(config: StoredConfig | DeploymentConfig, *, latest: bool) -> Json:
+    return {"uid": config.metadata.uid, "version": config.status.latest_version + 1, "latest": latest}
+
+
+def rollout_patch(config: StoredConfig | DeploymentConfig, *, latest: bool) -> Json:
+    """A merge patch. With `latest`, every trigger takes its tag's image, even one that was rolled back."""
+    metadata: Json = {"resourceVersion": config.metadata.resource_version}
+    if latest and names.REJECTED_IMAGES in config.metadata.annotations:
+        metadata["annotations"] = {names.REJECTED_IMAGES: None}
+    return {"metadata": metadata, "spec": {"rolloutRequest": request_body(config, latest=latest)}}
+
+
+def last_good(config: DeploymentConfig, revisions: Iterable[Revision]) -> Revision | None:
+    """The newest Complete revision before the latest that runs no image which a rollback turned down."""
+    rejected = {Hosts().identity(image) for image in rejected_images(config.metadata).values()}
+    for revision in sorted(revisions, key=lambda revision: -revision.version):
+        earlier = revision.phase is Phase.COMPLETE and revision.version < config.status.latest_version
+        past = snapshot.of(revision) if earlier else None
+        if past and not rejected & {Hosts().identity(image) for image in images(past.spec.template).values()}:
+            return revision
+    return None
+
+
+def rollback_patch(
+    config: StoredConfig, current: DeploymentConfig | None, past: DeploymentConfig
+) -> list[Json]:
+    """A JSON patch back to the template of the snapshot `past`, with triggers left on.
+
+    `current` is `config` as read, or None if it is invalid; the snapshot's triggers then stand in.
+    """
+    meta = config.metadata
+    rejected = rejected_images(meta)
+    now, then = images(current.spec.template) if current else {}, images(past.spec.template)
+    last = {f"{entry.namespace}/{entry.name}": entry.image for entry in config.status.last_triggered_images}
+    for trigger in (current or past).spec.image_triggers:
+        tag = str(TagRef.of(trigger.source, meta.namespace))
+        # The template is ahead of status, unless it holds a placeholder at this moment.
+        injected = (now[name] for name in trigger.container_names if imageref.digest_of(now.get(name)))
+        image = rejected.pop(tag, "") or next(injected, last.get(tag, ""))
+        restored = [then.get(name, "") for name in trigger.container_names if name in then]
+        if image and trigger.automatic and not all(Hosts().same_image(image, other) for other in restored):
+            rejected[tag] = image
+    annotations = {key: value for key, value in meta.annotations.items() if key != names.REJECTED_IMAGES}
+    if encoded := encode_rejected(rejected):
+        annotations[names.REJECTED_IMAGES] = encoded
+    return [
+        {"op": "replace", "path": "/metadata/resourceVersion", "value": meta.resource_version},
+        {"op": "add", "path": "/metadata/annotations", "value": annotations},
+        {"op": "add", "path": "/spec/template", "value": to_json(past.spec)["template"]},
+        {"op": "add", "path": "/spec/rolloutRequest", "value": request_body(config, latest=False)},
+    ]
