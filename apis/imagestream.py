@@ -6,6 +6,12 @@ from apis.meta import Object, ObjectReference, View
 
 API_VERSION = "image.openshift.io/v1"
 KIND = "ImageStream"
+IMPORT_SUCCESS = "ImportSuccess"
+
+# Annotations on streams.
+INSECURE_REPOSITORY = "openshift.io/image.insecureRepository"
+IMPORT_INTERVAL = "rollkeeper.io/import-interval-seconds"
+HINT_PREFIX = "push.rollkeeper.io/"
 
 
 class ImportPolicy(View, frozen=True):
@@ -49,9 +55,31 @@ class StatusTag(View, frozen=True):
     conditions: tuple[TagCondition, ...] = ()
 
 
+class ObservedTag(View, frozen=True):
+    """What the importer last saw for a tag. It outlives the tag's history, so a deleted tag stays deleted."""
+
+    tag: str = ""
+    source: str = ""
+    """The spec tag's source when it was last acted on."""
+    generation: int = 0
+    imported: str = ""
+    """The reference last taken from that source; empty until an import succeeds."""
+    pushed: str | None = None
+    """The digest last seen in the cluster registry: "" if there was none, None if we never looked."""
+
+
+class ObservedRepository(View, frozen=True):
+    name: str = ""
+    tags: tuple[str, ...] = ()
+
+
 class StreamStatus(View, frozen=True):
     docker_image_repository: str = ""
     tags: tuple[StatusTag, ...] = ()
+    conditions: tuple[TagCondition, ...] = ()
+    observed_generation: int = 0
+    observed_tags: tuple[ObservedTag, ...] = ()
+    observed_repository: ObservedRepository | None = None
 
 
 class ImageStream(Object, frozen=True):

@@ -11,6 +11,7 @@ import structlog
 from apis.deploymentconfig import StoredConfig
 from apis.imagestream import ImageStream
 from controller import serving
+from controller.images.component import Images
 from controller.kube import metrics, resources
 from controller.kube.access import Access
 from controller.kube.client import Client
@@ -25,7 +26,7 @@ from triggers.hosts import Hosts
 
 log = structlog.get_logger()
 
-COMPONENTS: tuple[Callable[[Runtime], Component], ...] = (Rollouts,)
+COMPONENTS: tuple[Callable[[Runtime], Component], ...] = (Rollouts, Images)
 
 
 def lease_name(settings: Settings) -> str:

@@ -23,7 +23,22 @@ class ProcessSettings:
 
 
 @dataclass(frozen=True)
-class Settings(ProcessSettings):
+class RegistrySettings:
+    """What a process needs in order to call registries."""
+
+    registry: str = flag("", "The cluster registry: a push to HOST/NAMESPACE/STREAM:TAG moves that tag.")
+    registry_alias: tuple[str, ...] = flag((), "FROM=TO: two host names of one registry.")
+    allowed_registries: tuple[str, ...] = flag(
+        ("*",), "Hosts that we may call: HOST[:PORT], *.DOMAIN, or * for any public address."
+    )
+    insecure_registries: tuple[str, ...] = flag((), "Hosts that may use plain HTTP or any certificate.")
+    registry_auth_file: str = flag("", "Docker config file with our credential for the cluster registry.")
+    registry_ca_file: str = flag("", "PEM file of CAs to trust for registries, besides the system's.")
+    registry_timeout_seconds: float = flag(20.0, "Give up on a registry's answer after this.", minimum=0.1)
+
+
+@dataclass(frozen=True)
+class Settings(RegistrySettings, ProcessSettings):
     namespaces: tuple[str, ...] = flag((), "Serve only these namespaces. Default: all.")
     shard_selector: str = flag("", "Serve only the namespaces whose labels match this selector.")
     workers: int = flag(32, "DeploymentConfigs reconciled at once.", minimum=1)
@@ -38,5 +53,11 @@ class Settings(ProcessSettings):
     shared_image_namespaces: tuple[str, ...] = flag(
         ("openshift",), "Namespaces whose ImageStreams everyone may follow."
     )
-    registry: str = flag("", "The cluster registry: a push to HOST/NAMESPACE/STREAM:TAG moves that tag.")
-    registry_alias: tuple[str, ...] = flag((), "FROM=TO: two host names of one registry.")
+    poll_seconds: float = flag(60.0, "Poll triggers' tags in the cluster registry this often.", minimum=0.1)
+    import_seconds: float = flag(900.0, "Poll scheduled spec tags this often.", minimum=0.1)
+    min_import_seconds: float = flag(1.0, "The shortest interval that a stream may ask for.", minimum=0.1)
+    tag_history: int = flag(20, "Images remembered for each tag.", minimum=1)
+    create_streams: bool = flag(False, "Let a push create its ImageStream even if no trigger names it.")
+    workload_triggers: bool = flag(True, "Follow the image.openshift.io/triggers annotation.")
+    webhook_address: str = flag(":8081", "HOST:PORT for push webhooks.")
+    webhook_token_file: str = flag("", "Webhook secrets, one a line. Without it, webhooks are off.")

@@ -113,7 +113,7 @@ spec:
                             dockerImageReference: {type: string, description: The reference to pull.}
                             image: {type: string, description: The digest.}
                             generation: {type: integer, format: int64, description: The spec generation that this answers.}
-                      conditions:
+                      conditions: &conditions
                         type: array
                         description: Why the last import failed, if it did.
                         items:
@@ -125,6 +125,30 @@ spec:
                             message: {type: string, description: "The cause, for people."}
                             generation: {type: integer, format: int64, description: The spec generation that this answers.}
                             lastTransitionTime: {type: string, format: date-time, description: When the status last changed.}
+                conditions:
+                  <<: *conditions
+                  description: Why spec.dockerImageRepository or the import interval cannot be used.
+                observedGeneration:
+                  type: integer
+                  format: int64
+                  description: The newest generation whose every spec tag has an image or a condition.
+                observedTags:
+                  type: array
+                  description: What the importer last saw for each tag. A tag moves only when this changes.
+                  items:
+                    type: object
+                    properties:
+                      tag: {type: string, description: The tag's name.}
+                      source: {type: string, description: The spec tag's source when it was last acted on.}
+                      generation: {type: integer, format: int64, description: The generation at that time.}
+                      imported: {type: string, description: The reference last taken from that source.}
+                      pushed: {type: string, description: The digest last seen in the cluster registry; empty if none.}
+                observedRepository:
+                  type: object
+                  description: The last listing of spec.dockerImageRepository.
+                  properties:
+                    name: {type: string, description: The repository.}
+                    tags: {type: array, items: {type: string}, description: The tags chosen for import.}
     # The gateway takes v1 over. The controller uses this version, so imports never depend on it.
     - name: direct
       served: true

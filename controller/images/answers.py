@@ -1,0 +1,53 @@
+"""Answers one question of a stream, from a registry or from another stream."""
+
+from apis.imagestream import ImageStream
+from controller.images.followers import Followers
+from controller.images.lookups import ACCOUNT, Lookups, no_access
+from controller.kube.store import key_of
+from controller.runtime import Runtime
+from triggers import history, imports, sources
+from triggers.history import Failure, Found
+from triggers.imports import Question
+
+
+class Answers:
+    def __init__(self, runtime: Runtime, lookups: Lookups, followers: Followers) -> None:
+        self._runtime = runtime
+        self._lookups = lookups
+        self._followers = followers
+
+    async def ask(
+        self, namespace: str, question: Question, *, since: float, urgent: bool
+    ) -> Found | Failure | tuple[str, ...]:
+        if question.kind == "listing":
+            tags = await self._lookups.tags(namespace, question.name, insecure=question.insecure)
+            return sources.choose_tags(tags)
+        if question.kind == "copy":
+            other, name, part = sources.split_copy(question.name)
+            if not await self._runtime.access.may_read_stream(namespace, ACCOUNT, other, name):
+                raise no_access(namespace, other, name)
+            # A copy is made once, so it must not come from a cache that lags.
+            source = await self._runtime.streams.reread(self._runtime.client, other, name)
+            return history.find(source, f"{other}/{name}", part)
+        return await self._lookups.resolve(
+            namespace, question.name, insecure=question.insecure, since=since, urgent=urgent
+        )
+
+    async def may_take_poll(self, stream: ImageStream, tag: str, outcome: object) -> bool:
+        """Whether a poll's answer may be written: a stranger's trigger must not change the stream."""
+        namespace, name = key = key_of(stream)
+        followers = {(f.namespace, f.account) for f in self._followers.of(key) if f.tag == tag}
+        if any(follower[0] == namespace for follower in followers) or not _is_news(stream, tag, outcome):
+            return True
+        if tag in imports.polled_tags(sources.sources(stream), ()):
+            return True
+        for follower in followers:
+            if await self._runtime.access.may_read_stream(*follower, namespace, name):
+                return True
+        return False
+
+
+def _is_news(stream: ImageStream, tag: str, outcome: object) -> bool:
+    if isinstance(outcome, Found):
+        return not any(e.tag == tag and e.pushed == outcome.digest for e in stream.status.observed_tags)
+    return isinstance(outcome, Failure) and outcome.reason != "NotFound"

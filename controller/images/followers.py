@@ -1,0 +1,101 @@
+"""Which tags the triggers name, by stream, so that a push never has to search the workloads."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import msgspec
+
+from apis import imageref
+from apis.deploymentconfig import StoredConfig, Trigger
+from apis.meta import View
+from controller.kube.store import Key
+from triggers.sources import is_object_name
+
+
+class Follower(NamedTuple):
+    tag: str
+    namespace: str
+    account: str
+    waiting: bool = False
+    """A DeploymentConfig that has never rolled out."""
+
+
+Follows = list[tuple[Key, Follower]]
+
+
+class _PodSpec(View, frozen=True):
+    service_account_name: str | None = None
+    service_account: str | None = None
+
+
+class _Template(View, frozen=True):
+    spec: _PodSpec = _PodSpec()
+
+
+class _Spec(View, frozen=True):
+    triggers: tuple[Trigger, ...] = ()
+    template: _Template = _Template()
+
+
+class Followers:
+    def __init__(self) -> None:
+        self._by_stream: dict[Key, Counter[Follower]] = {}
+        self._listeners: list[Callable[[Key, Follower], None]] = []
+
+    def of(self, stream: Key) -> Iterable[Follower]:
+        return self._by_stream.get(stream, ())
+
+    def tags(self, stream: Key) -> set[str]:
+        return {follower.tag for follower in self.of(stream)}
+
+    def streams(self) -> list[Key]:
+        return list(self._by_stream)
+
+    def listen(self, listener: Callable[[Key, Follower], None]) -> None:
+        """Call `listener` when a stream gets a follower unlike those it has."""
+        self._listeners.append(listener)
+
+    def replace(self, old: Follows, new: Follows) -> None:
+        for stream, follower in new:
+            counts = self._by_stream.setdefault(stream, Counter())
+            counts[follower] += 1
+            if counts[follower] == 1:
+                for listener in self._listeners:
+                    listener(stream, follower)
+        for stream, follower in old:
+            counts = self._by_stream[stream]
+            counts[follower] -= 1
+            if not counts[follower]:
+                del counts[follower]
+            if not counts:
+                del self._by_stream[stream]
+
+    def config_changed(self, old: StoredConfig | None, new: StoredConfig | None) -> None:
+        if not (old and new and old.spec == new.spec and _is_waiting(old) == _is_waiting(new)):
+            self.replace(_follows(old), _follows(new))
+
+
+def _is_waiting(config: StoredConfig) -> bool:
+    return config.status.latest_version == 0
+
+
+def _follows(config: StoredConfig | None) -> Follows:
+    if config is None:
+        return []
+    try:
+        spec = msgspec.json.decode(config.spec, type=_Spec)
+    except msgspec.ValidationError:
+        # The rollout reconciler reports it.
+        return []
+    namespace, pod = config.metadata.namespace, spec.template.spec
+    account = pod.service_account_name or pod.service_account or "default"
+    found = []
+    for trigger in spec.triggers:
+        if trigger.type == "ImageChange" and trigger.image_change_params:
+            source = trigger.image_change_params.source
+            name, _, tag = source.name.partition(":")
+            if is_object_name(name) and imageref.is_tag(tag := tag or "latest"):
+                follower = Follower(tag, namespace, account, _is_waiting(config))
+                found.append(((source.namespace or namespace, name), follower))
+    return found

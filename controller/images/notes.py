@@ -1,0 +1,35 @@
+"""The written form of a hint: `host/repository[:tag]`, normalised, in an annotation of its own."""
+
+import hashlib
+
+from apis import imageref
+from apis.imageref import ImageRef
+from apis.imagestream import HINT_PREFIX, ImageStream
+from triggers.hosts import Hosts
+
+
+def text(hosts: Hosts, push: ImageRef) -> str:
+    repository = split(hosts, push.repository)[0]
+    return f"{repository}:{push.tag}" if push.tag else repository
+
+
+def split(hosts: Hosts, name: str) -> tuple[str, str]:
+    """The normalised repository of a reference, and its tag as written. Both are empty for nonsense."""
+    try:
+        image = imageref.parse(name)
+    except imageref.InvalidReference:
+        return "", ""
+    return hosts.normalise(image.repository).removesuffix(":latest"), image.tag
+
+
+def annotation(note: str, nonce: str) -> tuple[str, str]:
+    """A key for each tag lets replicas write without conflict; the nonce makes a repeat a change."""
+    return HINT_PREFIX + hashlib.sha256(note.encode()).hexdigest()[:16], f"{note} {nonce}"
+
+
+def recorded(stream: ImageStream) -> dict[str, str]:
+    return {key: value for key, value in stream.metadata.annotations.items() if key.startswith(HINT_PREFIX)}
+
+
+def note_of(value: str) -> str:
+    return value.partition(" ")[0]

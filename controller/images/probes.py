@@ -1,0 +1,61 @@
+"""When to ask each of a stream's questions. Times are monotonic, and none of this outlives the process."""
+
+import asyncio
+import math
+import zlib
+from dataclasses import dataclass
+
+from triggers.imports import Answer, Need
+
+MAX_BACKOFF_SECONDS = 256
+
+
+def next_slot(name: str, interval_seconds: float, after: float) -> float:
+    """The next time on a grid whose offset comes from the name.
+
+    That is the jitter: different images are spread over the interval, while all the streams that follow
+    one image fall due together and share a look-up.
+    """
+    offset = zlib.crc32(name.encode()) / 2**32 * interval_seconds
+    return after + interval_seconds - (after - offset) % interval_seconds
+
+
+@dataclass(slots=True)
+class Probe:
+    """One question of one stream. It is asked once at a time, so a burst of hints costs two look-ups."""
+
+    task: asyncio.Task[None] | None = None
+    answer: Answer | None = None
+    """Received, and not yet written to status."""
+    hinted_at: float = 0
+    """The newest hint that still lacks an answer."""
+    started_at: float = 0
+    finished_at: float = 0
+    not_before: float = 0
+    failures: int = 0
+
+    @property
+    def busy(self) -> bool:
+        return bool(self.task or self.answer or self.hinted_at)
+
+    def due_at(self, name: str, need: Need, now: float) -> float:
+        """When to ask next. An answer that anyone fetched since then is fresh enough."""
+        if self.task:
+            return math.inf
+        if self.hinted_at > self.started_at:
+            return self.hinted_at
+        if not self.started_at or (need.required and not self.failures and not self.answer):
+            return now
+        intervals = [need.interval_seconds] if need.interval_seconds else []
+        if self.failures and (need.required or self.hinted_at):
+            intervals.append(min(2.0 ** min(self.failures - 1, 20), MAX_BACKOFF_SECONDS))
+        if not intervals:
+            return math.inf
+        return next_slot(name, min(intervals), max(self.finished_at, self.not_before))
+
+    def finish(self, answer: Answer | None, *, failed: bool, now: float, not_before: float = 0) -> None:
+        self.task, self.finished_at, self.not_before = None, now, not_before
+        self.answer = answer or self.answer
+        self.failures = self.failures + 1 if failed else 0
+        if not failed and self.hinted_at <= self.started_at:
+            self.hinted_at = 0

@@ -1,0 +1,262 @@
+"""A client for the OCI distribution API. It knows nothing of Kubernetes."""
+
+import base64
+import hashlib
+import random
+import re
+import time
+from dataclasses import dataclass, field
+from typing import Self, TypeVar
+
+import msgspec
+from yarl import URL
+
+from apis import imageref, loose
+from apis.imageref import ImageRef
+from apis.meta import Json
+from controller.images import headers
+from controller.images.errors import RegistryError
+from controller.images.transport import NoConnection, Reply, Transport, host_list, join, same_origin
+from controller.settings import RegistrySettings
+from triggers.hosts import DOCKER_HUB, Hosts
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+# Without the index types a registry answers for one platform; without the OCI types, with a 404.
+MANIFEST_TYPES = (
+    "application/vnd.oci.image.index.v1+json",
+    "application/vnd.docker.distribution.manifest.list.v2+json",
+    "application/vnd.oci.image.manifest.v1+json",
+    "application/vnd.docker.distribution.manifest.v2+json",
+)
+PAGE_SIZE = 1000
+MAX_TAGS = 100_000
+MAX_PAGES = 1000
+MAX_REMEMBERED = 2000
+MAX_PAUSE_SECONDS = 300
+
+
+@dataclass(frozen=True, slots=True)
+class Credential:
+    username: str = field(repr=False)
+    password: str = field(repr=False)
+
+    def basic(self) -> str:
+        return "Basic " + base64.b64encode(f"{self.username}:{self.password}".encode()).decode()
+
+
+@dataclass(frozen=True, slots=True)
+class Repository:
+    """A repository and the way to reach it. Whatever we remember is filed under all of this."""
+
+    host: str
+    path: str
+    credential: Credential | None = None
+    insecure: bool = False
+
+    @classmethod
+    def of(cls, image: ImageRef, credential: Credential | None = None, *, insecure: bool = False) -> Self:
+        host = Hosts().normalise_host(image.registry)
+        path = f"library/{image.path}" if host == DOCKER_HUB and "/" not in image.path else image.path
+        return cls(host, path, credential, insecure)
+
+    def __str__(self) -> str:
+        return f"{self.host}/{self.path}"
+
+
+@dataclass(frozen=True)
+class Manifest:
+    digest: str
+    media_type: str
+    content: Json
+
+
+class Registry:
+    """Every method raises `RegistryError`. Nothing here retries, but a 429 is obeyed."""
+
+    def __init__(self, settings: RegistrySettings) -> None:
+        self._insecure = host_list(settings.insecure_registries, "--insecure-registries")
+        self._transport = Transport(settings)
+        self._plain_hosts: dict[str, bool] = {}
+        self._authorizations: dict[Repository, tuple[str, float]] = {}
+        self._pauses: dict[tuple[str, Credential | None], tuple[float, int]] = {}
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._transport.close()
+
+    async def digest(self, repository: Repository, version: str) -> str:
+        """The digest behind a tag, or a digest confirmed. For several platforms, that of the index."""
+        reply = await self._call(repository, "HEAD", f"manifests/{version}")
+        if reply.status not in (400, 405, 501):
+            _expect_success(reply, repository, version)
+            digest = reply.headers.get("Docker-Content-Digest", "")
+            if imageref.is_digest(digest):
+                return version if imageref.is_digest(version) else digest
+        return (await self.manifest(repository, version)).digest
+
+    async def manifest(self, repository: Repository, version: str) -> Manifest:
+        reply = await self._call(repository, "GET", f"manifests/{version}")
+        _expect_success(reply, repository, version)
+        content = _json(reply.body)
+        if content.get("schemaVersion") != 2:
+            raise RegistryError("InternalError", f"{repository.host} sent no OCI or Docker v2 manifest")
+        media_type = loose.text(content.get("mediaType")) or reply.headers.get("Content-Type", "")
+        return Manifest(_digest_of(reply.body, repository, version), media_type, content)
+
+    async def config(self, repository: Repository, manifest: Manifest) -> Json:
+        """The image's configuration (platform, environment, labels). An index has none."""
+        digest = loose.text(loose.mapping(manifest.content.get("config")).get("digest"))
+        if not imageref.is_digest(digest):
+            return {}
+        reply = await self._call(repository, "GET", f"blobs/{digest}")
+        _expect_success(reply, repository, digest)
+        _digest_of(reply.body, repository, digest)
+        return _json(reply.body)
+
+    async def tags(self, repository: Repository) -> tuple[str, ...]:
+        """Every tag, or an error: never part of the list."""
+        found: dict[str, None] = {}
+        query = {"n": str(PAGE_SIZE)}
+        for _ in range(MAX_PAGES):
+            reply = await self._call(repository, "GET", "tags/list", query)
+            _expect_success(reply, repository, "")
+            content = _json(reply.body)
+            if "tags" not in content:
+                raise RegistryError("InternalError", f"{repository.host} sent no list of tags")
+            page = [tag for tag in loose.items(content["tags"]) if imageref.is_tag(loose.text(tag))]
+            before = len(found)
+            found.update(dict.fromkeys(page))
+            if reply.next_page:
+                # Only the query is taken, so that a link cannot lead the credential elsewhere.
+                query = dict(reply.next_page.query)
+            elif len(page) == PAGE_SIZE and len(found) > before:
+                query = {"n": str(PAGE_SIZE), "last": page[-1]}
+            else:
+                return tuple(found)
+            if len(found) > MAX_TAGS:
+                break
+        raise RegistryError(
+            "InternalError", f"{repository} has too many tags to list; name them in spec.tags"
+        )
+
+    async def _call(
+        self, repository: Repository, method: str, path: str, query: dict[str, str] | None = None
+    ) -> Reply:
+        account = repository.host, repository.credential
+        until, refusals = self._pauses.get(account, (0.0, 0))
+        if time.monotonic() >= until:
+            reply = await self._authorized(repository, method, path, query)
+            if reply.status != 429:
+                self._pauses.pop(account, None)
+                return reply
+            asked = headers.retry_after_seconds(reply.headers.get("Retry-After", ""), time.time())
+            backoff = min(2.0 ** min(refusals, 20), MAX_PAUSE_SECONDS)
+            until = time.monotonic() + max(asked, backoff) * random.uniform(1, 1.1)
+            _remember(self._pauses, account, (until, refusals + 1))
+        message = f"{repository.host} is limiting our requests (429); poll less often, or add a pull secret"
+        raise RegistryError("TooManyRequests", message, retry_at=until)
+
+    async def _authorized(
+        self, repository: Repository, method: str, path: str, query: dict[str, str] | None
+    ) -> Reply:
+        insecure = repository.insecure or self._insecure.names(repository.host)
+        host = "registry-1.docker.io" if repository.host == DOCKER_HUB else repository.host
+        sent = {"Accept": ", ".join(MANIFEST_TYPES) if path.startswith("manifests/") else "*/*"}
+        authorization, expires = self._authorizations.get(repository, ("", 0.0))
+        if time.monotonic() < expires:
+            sent["Authorization"] = authorization
+        schemes = ["https", "http"] if insecure else ["https"]
+        if host in self._plain_hosts:
+            schemes.reverse()
+        while True:
+            try:
+                url = URL(f"{schemes.pop(0)}://{host}/v2/{repository.path}/{path}").with_query(query)
+                reply = await self._transport.send(method, url, sent, insecure=insecure)
+                break
+            except ValueError:
+                raise RegistryError("Invalid", f"{host} is not a valid host") from None
+            except NoConnection:
+                if not schemes:
+                    raise
+        if url.scheme == "http" and reply.status != 400:
+            _remember(self._plain_hosts, host, True)
+        else:
+            self._plain_hosts.pop(host, None)
+        # A challenge from where we were redirected to must not be answered with this host's credential.
+        if reply.status != 401 or not same_origin(reply.url, url):
+            return reply
+        self._authorizations.pop(repository, None)
+        offered = headers.challenges(", ".join(reply.headers.getall("WWW-Authenticate", ())))
+        if "realm" in offered.get("bearer", {}):
+            reply = await self._ask_for_token(repository, url, offered["bearer"], insecure)
+            if reply.status != 200:
+                return reply
+            authorization, seconds = _token(reply)
+        elif "basic" in offered and repository.credential:
+            authorization, seconds = repository.credential.basic(), 3600
+        else:
+            return reply
+        _remember(self._authorizations, repository, (authorization, time.monotonic() + seconds))
+        sent["Authorization"] = authorization
+        return await self._transport.send(method, url, sent, insecure=insecure)
+
+    async def _ask_for_token(
+        self, repository: Repository, url: URL, challenge: dict[str, str], insecure: bool
+    ) -> Reply:
+        # The scope is ours, not the challenge's: we never need more than to pull this one repository.
+        query = {"scope": f"repository:{repository.path}:pull"}
+        if "service" in challenge:
+            query["service"] = challenge["service"]
+        sent = {"Authorization": repository.credential.basic()} if repository.credential else {}
+        realm = join(url, challenge["realm"]).update_query(query)
+        return await self._transport.send("GET", realm, sent, insecure=insecure)
+
+
+def _token(reply: Reply) -> tuple[str, float]:
+    answer = _json(reply.body)
+    token = loose.text(answer.get("token")) or loose.text(answer.get("access_token"))
+    if not re.fullmatch(r"[!-~]{1,16384}", token):
+        raise RegistryError("InternalError", f"{reply.url.host_port_subcomponent} sent no usable token")
+    seconds = answer.get("expires_in")
+    return f"Bearer {token}", 0.9 * (seconds if isinstance(seconds, int) and 0 < seconds < 86400 else 60)
+
+
+def _json(body: bytes) -> Json:
+    try:
+        return msgspec.json.decode(body, type=dict)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return {}
+
+
+def _digest_of(body: bytes, repository: Repository, version: str) -> str:
+    pinned = imageref.is_digest(version)
+    algorithm = version.partition(":")[0] if pinned else "sha256"
+    digest = f"{algorithm}:{hashlib.new(algorithm, body).hexdigest()}"
+    if pinned and digest != version:
+        raise RegistryError("InternalError", f"what {repository.host} sent does not match {version}")
+    return digest
+
+
+def _expect_success(reply: Reply, repository: Repository, version: str) -> None:
+    if reply.status == 200:
+        return
+    name = f"{repository}{'@' if ':' in version else ':' if version else ''}{version}"
+    if reply.status == 404:
+        raise RegistryError("NotFound", f"{name} does not exist; push it, or correct the name")
+    if reply.status in (401, 403):
+        fix = "check the pull secret" if repository.credential else f"add a pull secret for {repository.host}"
+        reason = "Unauthorized" if reply.status == 401 else "Forbidden"
+        raise RegistryError(reason, f"access to {name} was refused ({reply.status}); {fix}")
+    reason = "BadRequest" if 400 <= reply.status < 500 else "InternalError"
+    raise RegistryError(reason, f"{repository.host} answered {reply.status} for {name}")
+
+
+def _remember(memory: dict[K, V], key: K, value: V) -> None:
+    memory.pop(key, None)
+    memory[key] = value
+    if len(memory) > MAX_REMEMBERED:
+        del memory[next(iter(memory))]

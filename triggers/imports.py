@@ -1,0 +1,261 @@
+"""Plans a stream's imports: what to ask registries and other streams, and the status that answers lead to.
+
+A tag has up to two sources, its spec tag and the cluster registry. Status remembers what each last said,
+and the head moves only when one of them says something new. So neither undoes the other.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
+
+from apis import imageref
+from apis.imagestream import (
+    IMPORT_INTERVAL,
+    ImageStream,
+    ObservedRepository,
+    ObservedTag,
+    StatusTag,
+    StreamStatus,
+    TagCondition,
+)
+from triggers import history, sources
+from triggers.history import Failure, Found
+from triggers.sources import Source
+
+
+@dataclass(frozen=True)
+class Policy:
+    registry: str = ""
+    poll_seconds: float = 60
+    import_seconds: float = 900
+    min_import_seconds: float = 1
+    history: int = 20
+
+    def repository(self, namespace: str, name: str) -> str:
+        """A stream's repository in the cluster registry, if it can have one."""
+        try:
+            return str(imageref.parse(f"{self.registry}/{namespace}/{name}")) if self.registry else ""
+        except imageref.InvalidReference:
+            return ""
+
+
+class Question(NamedTuple):
+    """`push` looks in the cluster registry; `image` and `copy` follow a spec tag; `listing` lists tags.
+
+    A question holds all that its answer depends on, so an answer to an older spec matches nothing.
+    """
+
+    kind: Literal["push", "image", "copy", "listing"]
+    name: str
+    tag: str = ""
+    generation: int | None = None
+    insecure: bool = False
+
+
+class Need(NamedTuple):
+    required: bool
+    """Status lacks a good answer, so ask until there is one."""
+    interval_seconds: float | None = None
+
+
+class Answer(NamedTuple):
+    outcome: Found | Failure | tuple[str, ...]
+    asked_at: float
+
+
+def push_question(repository: str, tag: str) -> Question:
+    return Question("push", f"{repository}:{tag}", tag)
+
+
+def _spec_question(tag: str, source: Source) -> Question:
+    kind: Literal["image", "copy"] = "image" if source.kind == "image" else "copy"
+    return Question(kind, source.name, tag, source.generation, source.insecure)
+
+
+def _listing_question(stream: ImageStream) -> Question | None:
+    name, listing = stream.spec.docker_image_repository, stream.status.observed_repository
+    if not name or (listing and listing.name == name):
+        return None
+    return Question("listing", name, insecure=sources.is_insecure(stream))
+
+
+def polled_tags(found: Mapping[str, Source], followed: Collection[str]) -> set[str]:
+    """The tags that triggers name, and those that aliases follow."""
+    return {*followed, *(source.name for source in found.values() if source.kind == "alias")}
+
+
+def questions(stream: ImageStream, followed: Collection[str], policy: Policy) -> dict[Question, Need]:
+    """All that should be asked for a stream. `followed` holds the tags that triggers name."""
+    found = sources.sources(stream)
+    observed = {entry.tag: entry for entry in stream.status.observed_tags}
+    entries = {entry.tag: entry for entry in stream.status.tags}
+    own_interval = sources.interval_seconds(stream)
+    interval = max(own_interval, policy.min_import_seconds) if own_interval else policy.import_seconds
+    asked = {}
+    for tag, source in found.items():
+        if source.kind in ("image", "copy"):
+            seen = observed.get(tag, ObservedTag())
+            required = sources.is_due(source, seen, in_status=tag in entries) or not seen.imported
+            if required or source.scheduled:
+                asked[_spec_question(tag, source)] = Need(required, interval if source.scheduled else None)
+    if listing := _listing_question(stream):
+        asked[listing] = Need(True)
+    if repository := policy.repository(stream.metadata.namespace, stream.metadata.name):
+        for tag in found:
+            # A first sighting does not override a spec tag, so have it behind us before anyone pushes.
+            if imageref.is_tag(tag) and observed.get(tag, ObservedTag()).pushed is None:
+                asked[push_question(repository, tag)] = Need(True)
+        for tag, entry in entries.items():
+            if entry.conditions and tag not in found and imageref.is_tag(tag):
+                asked[push_question(repository, tag)] = Need(True)
+        for tag in polled_tags(found, followed):
+            question = push_question(repository, tag)
+            asked[question] = Need(question in asked, policy.poll_seconds)
+    return asked
+
+
+def advance(
+    stream: ImageStream,
+    answers: Mapping[Question, Answer],
+    followed: Collection[str],
+    policy: Policy,
+    now: float,
+) -> StreamStatus:
+    """The status once `answers` are taken in. It equals the old one if they bring no news."""
+    listing, conditions, listed = _repository(stream, answers, now)
+    stream = replace(stream, status=replace(stream.status, observed_repository=listing))
+    draft = _Draft(stream, now)
+    for question, answer in answers.items():
+        if question.kind == "push":
+            draft.sight(question.tag, answer)
+    for tag, source in draft.sources.items():
+        if source.kind == "reference":
+            draft.take(tag, Found(source.name, imageref.digest_of(source.name)), now)
+        elif source.kind == "invalid":
+            draft.take(tag, Failure("Invalid", f"spec.tags[{tag}]: {source.name}"), now)
+        elif source.kind != "alias" and (given := answers.get(_spec_question(tag, source))):
+            assert not isinstance(given.outcome, tuple)
+            draft.take(tag, given.outcome, given.asked_at)
+    draft.follow_aliases()
+    tags = history.capped(draft.tags, policy.history, {*draft.sources, *followed})
+    settled = listed and not any(map(draft.is_due, draft.sources))
+    return StreamStatus(
+        docker_image_repository=policy.repository(stream.metadata.namespace, stream.metadata.name)
+        or stream.spec.docker_image_repository,
+        tags=tags,
+        conditions=conditions,
+        observed_generation=stream.metadata.generation if settled else stream.status.observed_generation,
+        observed_tags=draft.remembered({entry.tag for entry in tags}, followed),
+        observed_repository=listing,
+    )
+
+
+def _repository(
+    stream: ImageStream, answers: Mapping[Question, Answer], now: float
+) -> tuple[ObservedRepository | None, tuple[TagCondition, ...], bool]:
+    """The listing of `spec.dockerImageRepository`, the stream's conditions, and whether they are current."""
+    status, generation = stream.status, stream.metadata.generation
+    listing = status.observed_repository if stream.spec.docker_image_repository else None
+    if question := _listing_question(stream):
+        if question not in answers:
+            return None, status.conditions, any(c.generation == generation for c in status.conditions)
+        outcome = answers[question].outcome
+        if isinstance(outcome, Failure):
+            failure = Failure(outcome.reason, f"spec.dockerImageRepository: {outcome.message}")
+            return None, history.failed(status.conditions, failure, generation, now), True
+        assert isinstance(outcome, tuple)
+        listing = ObservedRepository(question.name, outcome)
+    if IMPORT_INTERVAL in stream.metadata.annotations and not sources.interval_seconds(stream):
+        message = f'{IMPORT_INTERVAL} must be a number of seconds, such as "300"; the default applies'
+        return listing, history.failed(status.conditions, Failure("Invalid", message), generation, now), True
+    return listing, (), True
+
+
+class _Draft:
+    def __init__(self, stream: ImageStream, now: float) -> None:
+        self.sources = sources.sources(stream)
+        self.tags = {entry.tag: entry for entry in stream.status.tags}
+        self._observed = {entry.tag: entry for entry in stream.status.observed_tags}
+        self._generation = stream.metadata.generation
+        self._name = stream.metadata.name
+        self._now = now
+        for tag, seen in self._observed.items():
+            if seen.source and tag not in self.sources:
+                # The spec tag is gone. Its history stays, and adding it back imports again.
+                self._observed[tag] = ObservedTag(tag, pushed=seen.pushed)
+                self._clear(tag)
+
+    def is_due(self, tag: str) -> bool:
+        return sources.is_due(self.sources[tag], self._observed.get(tag), in_status=tag in self.tags)
+
+    def sight(self, tag: str, answer: Answer) -> None:
+        """Take in what the cluster registry said."""
+        outcome, seen = answer.outcome, self._observed.get(tag, ObservedTag(tag))
+        has_source = tag in self.sources
+        if isinstance(outcome, Failure) and outcome.reason != "NotFound":
+            if not has_source:
+                self._fail(tag, outcome, 0)
+            return
+        if not has_source:
+            self._clear(tag)
+        if not isinstance(outcome, Found):
+            if has_source and seen.pushed is None:
+                self._observed[tag] = replace(seen, pushed="")
+        elif outcome.digest != seen.pushed:
+            self._observed[tag] = replace(seen, pushed=outcome.digest)
+            if not (has_source and seen.pushed is None):
+                self._move(tag, outcome, self._generation, answer.asked_at)
+
+    def take(self, tag: str, outcome: Found | Failure, at: float) -> None:
+        """Take in what the tag's spec source said."""
+        source, seen = self.sources[tag], self._observed.get(tag, ObservedTag(tag))
+        if self.is_due(tag):
+            generation = max(self._generation, source.generation or 0)
+            seen = ObservedTag(tag, source.identity, generation, pushed=seen.pushed)
+        if isinstance(outcome, Failure):
+            self._fail(tag, outcome, seen.generation)
+        elif outcome.reference != seen.imported:
+            seen = replace(seen, imported=outcome.reference)
+            self._move(tag, outcome, seen.generation, at)
+        else:
+            self._clear(tag)
+        self._observed[tag] = seen
+
+    def follow_aliases(self) -> None:
+        """Targets go before their aliases, so that a chain of any length settles in one write."""
+        waiting = {tag: source.name for tag, source in self.sources.items() if source.kind == "alias"}
+        while ready := [tag for tag, target in waiting.items() if target not in waiting]:
+            for tag in ready:
+                target = waiting.pop(tag)
+                if items := self.tags.get(target, StatusTag()).items:
+                    self.take(tag, Found(items[0].docker_image_reference, items[0].image), self._now)
+                elif not (target in self.sources and self.is_due(target)):
+                    message = f"{self._name}:{target} has no image yet; push or import one"
+                    self.take(tag, Failure("NotFound", message), self._now)
+        for tag in waiting:
+            message = f"spec.tags[{tag}]: its aliases lead round in a circle; point one at an image"
+            self.take(tag, Failure("Invalid", message), self._now)
+
+    def remembered(self, present: set[str], followed: Collection[str]) -> tuple[ObservedTag, ...]:
+        """Deleted tags are remembered too, up to a limit."""
+        seen = [entry for _, entry in sorted(self._observed.items()) if entry.source or entry.pushed]
+        gone = [e.tag for e in seen if not (e.tag in present or e.source or e.tag in followed)]
+        forgotten = set(gone[history.MAX_TAGS :])
+        return tuple(entry for entry in seen if entry.tag not in forgotten)
+
+    def _move(self, tag: str, image: Found, generation: int, at: float) -> None:
+        self.tags[tag] = history.moved(self.tags.get(tag, StatusTag(tag)), image, generation, at)
+
+    def _fail(self, tag: str, failure: Failure, generation: int) -> None:
+        entry = self.tags.get(tag, StatusTag(tag))
+        conditions = history.failed(entry.conditions, failure, generation, self._now)
+        self.tags[tag] = replace(entry, conditions=conditions)
+
+    def _clear(self, tag: str) -> None:
+        if entry := self.tags.get(tag):
+            if entry.items:
+                self.tags[tag] = replace(entry, conditions=())
+            else:
+                del self.tags[tag]

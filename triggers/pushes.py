@@ -1,0 +1,149 @@
+"""Reads registries' webhook payloads. All that we take from one is which tag to look at."""
+
+import base64
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import msgspec
+
+from apis import imageref
+from apis.imageref import ImageRef
+from apis.loose import Json, items, mapping, mappings, text
+
+MAX_DEPTH = 32
+MAX_PUSHES = 200
+
+
+class InvalidPayload(ValueError):
+    """The message never quotes the payload."""
+
+
+def parse(sender: str, body: bytes, cluster_registry: str = "") -> list[ImageRef]:
+    """The distinct pushes that a body reports. One without a tag stands for the whole repository."""
+    pushes: dict[ImageRef, None] = {}
+    for repository, tag in SENDERS[sender](_decode(body)):
+        # distribution reports the name that the pusher used, which may be one we have never heard of.
+        names = [repository] if not repository.startswith("/") else []
+        if sender == "distribution" and cluster_registry:
+            names.append(f"{cluster_registry}/{repository.partition('/')[2]}")
+        for name in names:
+            if (found := _reference(name)) and not (found.tag or found.digest):
+                pushes[ImageRef(found.registry, found.path, tag if imageref.is_tag(tag) else "")] = None
+        if len(pushes) >= MAX_PUSHES:
+            break
+    return list(pushes)
+
+
+def _decode(body: bytes) -> Json:
+    too_deep = InvalidPayload(f"the body is nested more than {MAX_DEPTH} levels deep")
+    try:
+        payload = msgspec.json.decode(body, type=dict)
+    except RecursionError:
+        raise too_deep from None
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        raise InvalidPayload("the body is not a JSON object") from None
+    level: list[Any] = [payload]
+    for _ in range(MAX_DEPTH):
+        children = (child for node in level for child in (node.values() if type(node) is dict else node))
+        level = [child for child in children if isinstance(child, dict | list)]
+    if level:
+        raise too_deep
+    return payload
+
+
+def _reference(name: str) -> ImageRef | None:
+    try:
+        return imageref.parse(name)
+    except imageref.InvalidReference:
+        return None
+
+
+def _at(value: Any, *path: str) -> str:
+    for key in path:
+        value = mapping(value).get(key)
+    return text(value)
+
+
+def _split(name: str) -> Iterator[tuple[str, str]]:
+    if found := _reference(name):
+        yield found.repository, found.tag
+
+
+def _event(event: Json) -> Iterator[tuple[str, str]]:
+    # Pulls are reported too, our own among them, and so is each layer.
+    if event.get("action") == "push" and (tag := _at(event, "target", "tag")):
+        yield f"{_at(event, 'request', 'host')}/{_at(event, 'target', 'repository')}", tag
+
+
+def _distribution(payload: Json) -> Iterator[tuple[str, str]]:
+    for event in mappings(payload.get("events")):
+        yield from _event(event)
+
+
+def _harbor(payload: Json) -> Iterator[tuple[str, str]]:
+    if payload.get("type") in ("PUSH_ARTIFACT", "harbor.artifact.pushed"):
+        for resource in mappings(mapping(payload.get("event_data") or payload.get("data")).get("resources")):
+            for repository, tag in _split(_at(resource, "resource_url")):
+                yield repository, _at(resource, "tag") or tag
+
+
+def _docker_hub(payload: Json) -> Iterator[tuple[str, str]]:
+    yield f"docker.io/{_at(payload, 'repository', 'repo_name')}", _at(payload, "push_data", "tag")
+
+
+def _quay(payload: Json) -> Iterator[tuple[str, str]]:
+    for tag in items(payload.get("updated_tags")):
+        yield _at(payload, "docker_url"), text(tag)
+
+
+def _ghcr(payload: Json) -> Iterator[tuple[str, str]]:
+    package = mapping(payload.get("package") or payload.get("registry_package"))
+    kind = _at(package, "package_type") or _at(package, "ecosystem")
+    if payload.get("action") in ("published", "updated") and kind.lower() == "container":
+        owner = _at(package, "owner", "login") or _at(package, "namespace")
+        repository = f"ghcr.io/{owner}/{_at(package, 'name')}".lower()
+        yield repository, _at(package, "package_version", "container_metadata", "tag", "name")
+        # A push of several tags may report only one of them.
+        yield repository, ""
+
+
+def _artifact_registry(payload: Json) -> Iterator[tuple[str, str]]:
+    if data := _at(payload, "message", "data"):
+        try:
+            payload = _decode(base64.urlsafe_b64decode(data + "=="))
+        except ValueError:
+            # Pub/Sub would deliver a refused message again and again.
+            return
+    if payload.get("action") == "INSERT":
+        yield from _split(_at(payload, "tag") or _at(payload, "digest"))
+
+
+def _ecr(payload: Json) -> Iterator[tuple[str, str]]:
+    detail, region = mapping(payload.get("detail")), _at(payload, "region")
+    if detail.get("action-type") == "PUSH" and detail.get("result") == "SUCCESS":
+        domain = "amazonaws.com.cn" if region.startswith("cn-") else "amazonaws.com"
+        host = f"{_at(payload, 'account')}.dkr.ecr.{region}.{domain}"
+        yield f"{host}/{_at(detail, 'repository-name')}", _at(detail, "image-tag")
+
+
+def _generic(payload: Json) -> Iterator[tuple[str, str]]:
+    # A person wrote this payload, so a mistake is reported, not ignored.
+    names = [payload["image"]] if "image" in payload else items(payload.get("images"))
+    if not names or not all(_reference(text(name)) for name in names):
+        raise InvalidPayload('send {"image": "HOST/REPOSITORY:TAG"}, or a list of such names as "images"')
+    for name in names:
+        yield from _split(name)
+
+
+SENDERS: dict[str, Callable[[Json], Iterable[tuple[str, str]]]] = {
+    "distribution": _distribution,
+    "gitlab": _distribution,
+    "harbor": _harbor,
+    "dockerhub": _docker_hub,
+    "quay": _quay,
+    "ghcr": _ghcr,
+    "artifact-registry": _artifact_registry,
+    "ecr": _ecr,
+    "acr": _event,
+    "generic": _generic,
+}
