@@ -182,9 +182,13 @@ def _status(pod: Json, phase: str, init: list[Json], main: list[Json], now: floa
         message = f"containers with {adjective} status: [{' '.join(names)}]"
         return _condition(pod, kind, now, reason, message) if names else _condition(pod, kind, now)
 
-    initialized = any(map(containers.has_started, main))
-    incomplete = [] if initialized else [s["name"] for s in init if not (s["ready"] or s.get("started"))]
-    unready = [status["name"] for status in init + main if not status["ready"]]
+    sidecars = {
+        c["name"] for c in pod["spec"].get("initContainers", []) if c.get("restartPolicy") == "Always"
+    }
+    incomplete = [s["name"] for s in init if not s.get("started" if s["name"] in sidecars else "ready")]
+    if any(map(containers.has_started, main)):
+        incomplete = []
+    unready = [s["name"] for s in [s for s in init if s["name"] in sidecars] + main if not s["ready"]]
     ended = {"Succeeded": "PodCompleted", "Failed": "PodFailed"}.get(phase)
     conditions = [condition("Initialized", incomplete, "ContainersNotInitialized", "incomplete")] + [
         _condition(pod, kind, now, ended)
