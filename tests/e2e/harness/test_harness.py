@@ -79,3 +79,15 @@ def test_an_account_has_only_the_rights_it_was_given(bare_ns):
     assert [item["apiVersion"] for item in reader.v1.list("dc")] == ["apps.openshift.io/v1"]
     assert "forbidden" in reader.kubectl("delete", "dc/web", check=False).stderr
     assert "dc/web" in bare_ns.cluster.dump()
+
+
+def test_a_tests_own_controller_runs_behind_the_proxy_and_comes_back_after_a_kill(bare_ns, proxy):
+    controller = bare_ns.start_controller("--lease-seconds=5", proxy=proxy)
+    eventually(lambda: [r for r in proxy.requests if "/leases" in r.path and r.status == 201])
+    assert controller.metrics()
+    controller.kill()
+    assert controller.exit_code == -9
+    controller.start()
+    controller.freeze()
+    controller.stop(grace_seconds=60)
+    assert controller.exit_code == 0
