@@ -192,7 +192,7 @@ def _check_time_order(spec: Json) -> Errors:
     elif timeout > 0 and min_ready >= min(timeout, deadline):
         yield FieldError(
             "spec.minReadySeconds",
-            f"is {min_ready}, so no pod could be available within the limit of {min(timeout, deadline)} seconds; "
+            f"is {min_ready}, so no pod is available within the limit of {min(timeout, deadline)} seconds; "
             "lower it, or raise the strategy's timeoutSeconds and activeDeadlineSeconds",
         )
 

@@ -150,9 +150,7 @@ class _Converter:
             return
         errors = field_errors(obj)
         for problem in errors:
-            is_unquotable = from_template and problem.message.startswith("is text;")
-            hint = " (for a parameter, write ${{NAME}} and give it a value)" if is_unquotable else ""
-            self._problems.append(f"{where}: {problem}{hint}")
+            self._problems.append(f"{where}: {problem}{_hint(problem, from_template)}")
         if errors:
             return
         metadata = obj["metadata"]
@@ -249,6 +247,14 @@ def _blank_null_text(value: Any, path: str, nulls: list[str]) -> Any:
             nulls.append(here)
         copy[key] = "" if item is None and is_text else _blank_null_text(item, here, nulls)
     return copy
+
+
+def _hint(problem: FieldError, from_template: bool) -> str:
+    if from_template and problem.message.startswith("is text;"):
+        return " (for a parameter, write ${{NAME}} and give it a value)"
+    if "${" in problem.message:
+        return " (only the parameters that a Template declares are filled in)"
+    return " (this looks like a Helm chart: run helm template first)" if "{{" in problem.message else ""
 
 
 def _some(words: Sequence[str]) -> str:

@@ -54,6 +54,9 @@ def load_all(text: str, warn: Callable[[str], None]) -> list[Any]:
     try:
         return list(_Builder(events, warn).documents())
     except yaml.MarkedYAMLError as error:
+        # libyaml reads ahead, and can reach its own, higher limit before we reach ours.
+        if "nesting depth" in str(error.problem):
+            raise limits.too_deep() from None
         raise BadInput(_syntax_message(error, text)) from None
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + 1

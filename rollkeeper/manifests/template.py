@@ -8,7 +8,7 @@ from typing import Any
 
 from apis import shapes
 from apis.loose import Json, mapping, mappings, text
-from rollkeeper.manifests import limits, parameters, sources
+from rollkeeper.manifests import kinds, limits, parameters, sources
 from rollkeeper.manifests.limits import BadInput
 
 _NAME = re.compile(r"[A-Za-z0-9_]+")
@@ -43,9 +43,7 @@ def process(template: Json, given: Mapping[str, str], warn: Callable[[str], None
         namespace = text(mapping(mapping(original).get("metadata")).get("namespace"))
         if namespace and "${" not in namespace:
             del metadata["namespace"]
-            warn(
-                f"{obj.get('kind')}/{metadata.get('name')}: a Template ignores the fixed namespace {namespace!r}"
-            )
+            warn(f"{kinds.label(obj)}: a Template ignores the fixed namespace {namespace!r}")
         if labels and isinstance(metadata.get("labels") or {}, dict):
             metadata["labels"] = {**mapping(metadata.get("labels")), **labels}
         objects.append(obj)
@@ -59,9 +57,7 @@ def _values(declarations: list[Json], given: Mapping[str, str]) -> tuple[dict[st
     for index, parameter in enumerate(declarations):
         name = text(parameter.get("name"))
         if not _NAME.fullmatch(name):
-            raise BadInput(
-                f"parameters[{index}].name: is not a name; use letters, digits and '_', quoted if need be"
-            )
+            raise BadInput(f"parameters[{index}].name: is not a name; use letters, digits and '_'")
         for key, shape in _PARAMETER_SHAPES.items():
             if parameter.get(key) is not None and (errors := shapes.type_errors(parameter[key], shape, key)):
                 raise BadInput(f"parameter {name}: {errors[0]}")
