@@ -32,6 +32,7 @@ UPDATE_SOURCE = "kubectl.kubernetes.io/update-source-id"
 ORIGINAL_REPLICAS = "kubectl.kubernetes.io/original-replicas"
 IGNORE_DEPLOYER = "deploy.openshift.io/deployer-pod.ignore"
 PROGRESS = "rollkeeper.io/progress"
+PROGRESS_SERIAL = "rollkeeper.io/progress-serial"
 SCALED_DOWN_AT = "rollkeeper.io/scaled-down-at"
 
 # Annotations on pods.

@@ -131,7 +131,7 @@ class PodWarning(Question):
 
 @dataclass(frozen=True)
 class TagImages(Question):
-    """Write each (namespace, `stream:tag`, image); repeating it changes nothing. Answer: the errors, or ""."""
+    """Write each (namespace, `stream:tag`, image), which is safe to repeat. Answer: the errors, or ""."""
 
     tags: tuple[tuple[str, str, str], ...]
     account: str

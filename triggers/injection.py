@@ -26,7 +26,7 @@ def edits(template: Json, wanted: Mapping[str, str]) -> tuple[ImageEdit, ...]:
     return tuple(
         ImageEdit(field, index, name, container.get("image") or "", wanted[name])
         for field, index, container in containers(template)
-        if (name := container.get("name")) in wanted and container.get("image") != wanted[name]
+        if (name := container.get("name", "")) in wanted and container.get("image") != wanted[name]
     )
 
 

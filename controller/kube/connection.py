@@ -47,7 +47,7 @@ def connect(kubeconfig: str = "", context: str = "") -> Connection:
         # The parser's own message quotes the file, which holds credentials.
         cause = "it is not a valid kubeconfig"
     else:
-        chosen = next((c for c in contexts if c["name"] == context), current)
+        chosen: Any = next((c for c in contexts if c["name"] == context), current)
         return Connection(configuration, chosen["context"].get("namespace") or "default")
     raise ConnectionSettingsError(
         f"cannot load the cluster's address from {source}: {cause}; set KUBECONFIG, or check --context"

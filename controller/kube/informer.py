@@ -116,7 +116,7 @@ class Informers:
             try:
                 watcher.run()
             except Exception as error:
-                self._post(lambda error: crashed.done() or crashed.set_exception(error), error)
+                self._post(lambda error: None if crashed.done() else crashed.set_exception(error), error)
 
         async def start() -> None:
             for group in (self._shard_watchers, self._watchers):

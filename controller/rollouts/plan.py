@@ -135,7 +135,7 @@ class _Planner:
         if verdict.waiting:
             return status.progressing("Unknown", reasons.WAITING_FOR_IMAGE, verdict.waiting)
         if self.config.spec.paused and (verdict.due or (self.version and not self.latest)):
-            message = f"a rollout is due, but spec.paused is set; run `rollkeeper resume {self.config.metadata.name}`"
+            message = f"a rollout is due, but it is paused; run `rollkeeper resume {self.config.metadata.name}`"
             return status.progressing("Unknown", reasons.PAUSED, message)
         return None
 

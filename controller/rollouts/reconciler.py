@@ -23,6 +23,7 @@ from controller.runtime import Runtime
 from strategies import diagnosis
 from strategies.actions import CreatePod, Note, PodWrite, Question, UpdateRevision, Wait, Write
 from strategies.scene import Refusal
+from triggers.tags import Head, TagRef
 
 # A reconcile that keeps finding work goes to the back of the queue, so that it cannot hold a worker.
 MAX_STEPS = 50
@@ -76,7 +77,7 @@ class Reconciler:
         while True:
             stored = caches.configs.get(*key)
             config = snapshot.read_config(stored) if stored else None
-            heads = {}
+            heads: dict[TagRef, Head] = {}
             if config and not isinstance(config, snapshot.Invalid):
                 heads, this.unwatched = await self._lookups.heads(config, this.answers)
             # A permission check may have let the cache move on.

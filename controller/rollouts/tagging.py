@@ -21,9 +21,9 @@ async def tag_images(runtime: Runtime, namespace: str, hook: TagImages) -> str:
         ]
         if not any(verdicts):
             errors.append(
-                f"cannot tag {target_namespace}/{tag_name}: service account {namespace}/{names.DEPLOYER_ACCOUNT} "
-                f"may not update imagestreamtags there; bind it to the ClusterRole system:deployer "
-                f"in namespace {target_namespace}"
+                f"cannot tag {target_namespace}/{tag_name}: service account "
+                f"{namespace}/{names.DEPLOYER_ACCOUNT} may not update imagestreamtags there; "
+                f"bind it to the ClusterRole system:deployer in namespace {target_namespace}"
             )
             continue
         try:

@@ -8,8 +8,10 @@ from controller.rollouts.world import CreateRevision, DeleteRevision, PatchSpec,
 from strategies.actions import CreatePod, DeletePod, OwnPod, ReleasePod, UpdateRevision, Write
 
 # What a decision about an RC rests on. Its resourceVersion would not do: the RC's own status updates and
-# other people's annotations would then conflict with us all the time.
-_GUARDED_ANNOTATIONS = (names.PHASE, names.CANCELLED, names.PROGRESS)
+# other people's annotations would then conflict with us all the time. The server compares a `test` by its
+# JSON spelling, in which Go and Python differ for `>` and non-ASCII text. So a serial number stands in for
+# the progress annotation, and an odd value falls back to the resourceVersion.
+_GUARDED_ANNOTATIONS = (names.PHASE, names.CANCELLED, names.PROGRESS_SERIAL)
 
 
 async def send(client: Client, caches: Caches, namespace: str, write: Write) -> None:
@@ -49,11 +51,17 @@ async def send(client: Client, caches: Caches, namespace: str, write: Write) -> 
 def revision_patch(update: UpdateRevision) -> list[Json]:
     meta = update.revision.metadata
     patch = [_same_object(meta), _test("/metadata/generation", meta.generation)]
-    if meta.annotations:
-        # A test for null passes when the key is absent.
-        patch += [_test(_annotation(key), meta.annotations.get(key)) for key in _GUARDED_ANNOTATIONS]
-    else:
+    guarded = {key: meta.annotations.get(key) for key in _GUARDED_ANNOTATIONS}
+    if not meta.annotations:
         patch += [_at_version(meta), {"op": "add", "path": "/metadata/annotations", "value": {}}]
+    elif all(value is None or (value.isascii() and value.isalnum()) for value in guarded.values()):
+        # A test for null passes when the key is absent.
+        patch += [_test(_annotation(key), value) for key, value in guarded.items()]
+    else:
+        patch.append(_at_version(meta))
+    if names.PROGRESS in update.annotations:
+        # Each write is made from a later version than the one before, so this never repeats.
+        patch.append({"op": "add", "path": _annotation(names.PROGRESS_SERIAL), "value": meta.resource_version})
     if update.replicas is not None:
         patch.append({"op": "add", "path": "/spec/replicas", "value": update.replicas})
     for key, value in update.annotations.items():
