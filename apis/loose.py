@@ -26,7 +26,7 @@ def text(value: Any) -> str:
 def without_nulls(value: Any) -> Any:
     """A deep copy with no nulls. In a command line a null is "", as in Go, so no argument shifts."""
     if isinstance(value, dict):
-        copy = {}
+        copy: Json = {}
         for key, item in value.items():
             if isinstance(item, str):
                 copy[key] = item

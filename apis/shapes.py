@@ -96,6 +96,11 @@ STRUCTS: dict[str, dict[str, str]] = {
     },
     "ImportPolicy": {"insecure": "boolean", "scheduled": "boolean", "importMode": "string"},
     "ReferencePolicy": {"type": "string"},
+    "StatusTag": {"tag": "string", "items": "[]TagItem"},
+    "TagItem": dict.fromkeys(("created", "dockerImageReference", "image"), "string"),
+    # Only the fields that Templates fill in.
+    "ServiceSpec": {"selector": "{}string", "ports": "[]ServicePort"},
+    "ServicePort": {"name": "string", "port": "int32", "nodePort": "int32", "targetPort": "int-or-string"},
 }
 
 

@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from apis import podspec
-from apis.loose import Json, mapping, mappings, without_nulls
+from apis.loose import Json, mapping, without_nulls
 from controller.kube.client import MERGE_PATCH, Client
 from controller.kube.converge import converge
 from controller.kube.errors import ApiError, NotFound, Unavailable
 from controller.kube.resources import CONFIGS, NAMESPACES, REVISIONS, Resource
 from rollkeeper.errors import UserError
-from rollkeeper.manifests import convert, generated, kinds, merge
+from rollkeeper.manifests import convert, generated, kinds, merge, restore
 from rollkeeper.manifests.exported import LAST_APPLIED
 from rollkeeper.manifests.limits import BadInput
 from rollkeeper.manifests.sources import Source
@@ -145,11 +145,10 @@ class _Applier:
                 return "unchanged"
             if await self._target.read(Address(CONFIGS, address.namespace, config)):
                 return f"skipped, because DeploymentConfig/{config} already exists"
-        history = item.obj.get("status") if not mapping(mapping(live).get("status")).get("tags") else None
-        if history and dry_run:
+        if "status" in item.obj and not mapping(mapping(live).get("status")).get("tags"):
+            if not dry_run:
+                return await self._restore_stream(item, manifest, live)
             await self._check_may_restore(address)
-        elif history:
-            return await self._restore_stream(item, manifest, live, history)
         if live is None:
             await self._create(item, manifest, dry_run)
             return "created"
@@ -188,20 +187,15 @@ class _Applier:
             self._warn(f"{kinds.label(item.obj)}: {warning}")
         return stored
 
-    async def _restore_stream(self, item: _Item, manifest: Json, live: Json | None, history: Json) -> str:
+    async def _restore_stream(self, item: _Item, manifest: Json, live: Json | None) -> str:
         """The history goes in before the sources do, so that no import gets there first."""
         address = item.address
         stream = live or await self._create(item, {**manifest, "spec": {}}, dry_run=False)
+        status = restore.stream_status(item.obj, stream["metadata"]["generation"] + 1)
         await self._target.client.patch(
-            address.resource,
-            address.namespace,
-            address.name,
-            {"status": _as_current(history, stream)},
-            "status",
+            address.resource, address.namespace, address.name, {"status": status}, "status"
         )
-        await self.write(
-            replace(item, obj={key: value for key, value in item.obj.items() if key != "status"})
-        )
+        await self.write(_Item({key: value for key, value in item.obj.items() if key != "status"}, address))
         return "configured" if live else "created"
 
     async def _check_may_restore(self, address: Address) -> None:
@@ -260,21 +254,6 @@ class _Applier:
         if "roles.rbac" in message:
             needed.add((str(role.get("kind")), str(role.get("name"))))
         return any((other.obj["kind"], other.address.name) in needed for other in self._items)
-
-
-def _as_current(history: Json, stream: Json) -> Json:
-    """Generations counted in the old cluster. Here the heads answer the spec that is written next."""
-    generation = stream["metadata"]["generation"] + 1
-    return {
-        "tags": [
-            {
-                "tag": tag.get("tag"),
-                "items": [{**item, "generation": generation} for item in mappings(tag["items"])],
-            }
-            for tag in mappings(history.get("tags"))
-            if tag.get("items")
-        ]
-    }
 
 
 def _content(obj: Json) -> Json:

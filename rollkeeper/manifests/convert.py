@@ -58,7 +58,8 @@ def field_errors(obj: Json) -> list[FieldError]:
     if kinds.is_config(obj):
         return validation.validate_config(defaults.default_config(obj, creating=True))
     if kinds.is_stream(obj):
-        return validation.validate_stream(obj)
+        history = mapping(obj.get("status")).get("tags", [])
+        return validation.validate_stream(obj) + shapes.type_errors(history, "[]StatusTag", "status.tags")
     errors = shapes.type_errors(obj["metadata"], "ObjectMeta", "metadata")
     if not (obj["metadata"].get("name") or obj["metadata"].get("generateName")):
         errors.append(FieldError("metadata.name", "is missing; name the object"))
@@ -70,6 +71,8 @@ def field_errors(obj: Json) -> list[FieldError]:
             errors.append(
                 FieldError("spec.selector", "has no matchLabels; put the pods' labels under that key")
             )
+    if obj["apiVersion"] == "v1" and obj["kind"] == "Service":
+        errors += shapes.type_errors(obj.get("spec", {}), "ServiceSpec", "spec")
     if obj["apiVersion"] == "v1" and obj["kind"] in ("Secret", "ConfigMap"):
         for key in ("data", "stringData"):
             errors += shapes.type_errors(obj.get(key, {}), "{}string", key)
@@ -88,16 +91,14 @@ class _Converter:
         self._template_count = 0
 
     def run(self, inputs: Sequence[Source]) -> Conversion:
-        are_all_read = True
         for source in inputs:
             try:
                 for obj in _flatten(sources.parse(source.data, partial(self._warn, source.name))):
                     self._take(obj, source.name)
             except BadInput as error:
                 self._problems.append(f"{source.name}: {error}")
-                are_all_read = False
         unknown = sorted(self._options.parameters.keys() - self._declared)
-        if unknown and are_all_read and not self._options.ignore_unknown_parameters:
+        if unknown and self._objects and not self._problems and not self._options.ignore_unknown_parameters:
             self._problems.append(
                 f"no Template has the parameter {', '.join(unknown)}; "
                 "check the spelling, or pass --ignore-unknown-parameters"
@@ -172,11 +173,7 @@ class _Converter:
             return None
         is_export = exported.is_export(obj)
         legacy.upgrade(obj)
-        if obj["kind"] in ("DeploymentConfig", "ImageStream") and not (
-            kinds.is_config(obj) or kinds.is_stream(obj)
-        ):
-            today = kinds.todays_version({**obj, "apiVersion": "v1"})
-            raise BadInput(f"apiVersion: {obj['apiVersion']!r} has no {obj['kind']}; use {today}")
+        kinds.check_kind(obj)
         exported.strip(obj, warn)
         self._place(obj, is_export=is_export)
         self._old_registries |= exported.rewrite_images(obj, self._options.image_prefixes)

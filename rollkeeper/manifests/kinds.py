@@ -1,7 +1,11 @@
 """What each kind of object is called today, and which ones only OpenShift serves."""
 
+import difflib
+import unicodedata
+
 from apis import deploymentconfig, imagestream, names
 from apis.loose import Json, mapping, text
+from rollkeeper.manifests.limits import BadInput
 
 RBAC_VERSION = "rbac.authorization.k8s.io/v1"
 ROLES = ("Role", "ClusterRole")
@@ -47,6 +51,28 @@ _INSTEAD = {
     "Template": "pass it to rollkeeper apply by itself, since Templates are not stored",
     "TemplateInstance": "pass its Template to rollkeeper apply",
 }
+
+
+_CORE_KINDS = (
+    *("ConfigMap", "Endpoints", "Event", "LimitRange", "Namespace", "Node", "PersistentVolume"),
+    *("PersistentVolumeClaim", "Pod", "PodTemplate", "ReplicationController", "ResourceQuota", "Secret"),
+    *("Service", "ServiceAccount"),
+)
+
+
+def check_kind(obj: Json) -> None:
+    """Catch a misspelt kind in the groups whose kinds are known without a cluster."""
+    kind, version = obj["kind"], obj["apiVersion"]
+    is_closed_group = version == "v1" or version.lower().startswith((names.APPS_GROUP, names.IMAGE_GROUP))
+    if is_config(obj) or is_stream(obj) or (version == "v1" and kind in _CORE_KINDS):
+        return
+    if kind in (deploymentconfig.KIND, imagestream.KIND) or (is_closed_group and kind in _VERSIONS):
+        raise BadInput(f"apiVersion: {version!r} has no {kind}; use {_VERSIONS[kind][0]}")
+    if is_closed_group:
+        known = {name.lower(): name for name in (*_CORE_KINDS, *_VERSIONS, *_INSTEAD, "List")}
+        close = difflib.get_close_matches(unicodedata.normalize("NFKC", kind[:80]).lower(), known, n=1)
+        fix = f"did you mean {known[close[0]]}?" if close else "check the kind and the apiVersion"
+        raise BadInput(f"kind: {version} has no {kind!r}; {fix}")
 
 
 def label(obj: Json) -> str:
@@ -98,6 +124,10 @@ def replacement(obj: Json) -> str:
     is_openshift = version.partition("/")[0].endswith(".openshift.io")
     if kind in _INSTEAD and (is_openshift or version == "v1"):
         return _INSTEAD[kind]
-    if is_openshift and kind not in _VERSIONS:
+    if (
+        is_openshift
+        and kind not in _VERSIONS
+        and not version.startswith((names.APPS_GROUP, names.IMAGE_GROUP))
+    ):
         return "use your platform's own equivalent"
     return ""

@@ -193,12 +193,17 @@ def _at(event: Any) -> str:
 def _syntax_message(error: yaml.MarkedYAMLError, text: str) -> str:
     # PyYAML's own message quotes the line, which may hold a password.
     number = error.problem_mark.line if error.problem_mark else 0
-    line = "".join(text.split("\n")[number : number + 1])
+    lines = text.split("\n", number + 1)
+    line = "".join(lines[number : number + 1])
     indentation = line[: len(line) - len(line.lstrip())]
     if "\t" in indentation:
         fix = "indent with spaces, not tabs"
-    elif indentation.strip(" "):
-        fix = "indent with plain spaces, not no-break spaces"
+    elif line.startswith("```"):
+        fix = "remove the Markdown fence"
+    elif "\xa0" in "".join(lines[max(number - 1, 0) : number + 1]):
+        fix = "replace the no-break spaces, there or just above, with plain ones"
+    elif text.lstrip().startswith(("//", "/*")):
+        fix = "remove the comment at the top, or start it with #"
     elif "{{" in line.replace("${{", ""):
         fix = "render the {{ }} placeholders first"
     else:

@@ -73,7 +73,7 @@ def _values(declarations: list[Json], given: Mapping[str, str]) -> tuple[dict[st
             missing.append(name)
     if missing:
         raise BadInput(
-            f"required parameters have no value: {', '.join(missing)}; pass -p {missing[0]}=VALUE or --param-file"
+            f"no value for the required {', '.join(missing)}; pass -p {missing[0]}=VALUE or --param-file"
         )
     return values, generated
 

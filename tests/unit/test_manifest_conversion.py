@@ -31,7 +31,9 @@ def template(*objects, parameters=(), **fields):
 
 
 def substituted(value, *parameters, **given):
-    conversion = run(template(named("Thing", spec=value), parameters=parameters), parameters=given)
+    conversion = run(
+        template(named("Thing", "example.com/v1", spec=value), parameters=parameters), parameters=given
+    )
     return conversion.objects[0]["spec"]
 
 
@@ -199,6 +201,8 @@ def test_whatever_is_dropped_is_named():
 BIG = {"name": "P", "value": "x" * 100_000}
 REFUSED = {
     "no kind": ({"image": "a"}, {}, "has no kind"),
+    "misspelt kind": (named("deploymentconfig"), {}, "did you mean DeploymentConfig"),
+    "port as text": (named("Service", spec={"ports": [{"port": "80"}]}), {}, r"ports\[0\].port: is text"),
     "wrong group": (config(apiVersion="apps/v1"), {}, "use apps.openshift.io/v1"),
     "required": (template(config(), parameters=[{"name": "A", "required": True}]), {}, "-p A=VALUE"),
     "unknown parameter": (config(), {"parameters": {"TYPO": "1"}}, "no Template has the parameter TYPO"),
@@ -210,7 +214,7 @@ REFUSED = {
     "text for a number": (template(config(spec__replicas="${N}")), {}, r"spec.replicas: .*\$\{\{NAME\}\}"),
     "another namespace": (config(metadata__namespace="a"), {"namespace": "b"}, "-n says 'b'"),
     "parameter bomb": (
-        template(named("Thing", spec="${P}" * 1000), parameters=[BIG]),
+        template(named("Thing", "example.com/v1", spec="${P}" * 1000), parameters=[BIG]),
         {},
         "more than 16 MiB",
     ),

@@ -62,6 +62,8 @@ REFUSED = {
     "long text aliased often": (f"a: &a {'x' * 100_000}\nb: [{'*a,' * 100}]", "aliases expand"),
     "alias to itself": ("a: &a [*a]", "no finished anchor"),
     "tab": ("a:\n\tb: hunter2", "line 2: .*not tabs"),
+    "no-break space": ("a:\xa0x\nb: 1", "no-break spaces"),
+    "Markdown": ("```yaml\na: 1\n```", "Markdown fence"),
     "open quote": ('a: "hunter2\nb: 1\n', "starts on line 1"),
     "Helm": ("a: {{ .Values.a }}", "line 1: .*placeholders"),
     "not a number": ("a: .inf", "quote it"),

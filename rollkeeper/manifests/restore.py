@@ -1,0 +1,32 @@
+"""The status that gives a restored ImageStream its old tags back."""
+
+import msgspec
+
+from apis.imagestream import ImageStream
+from apis.loose import Json, mappings
+from triggers import sources
+
+
+def stream_status(exported: Json, generation: int) -> Json:
+    """`generation` is the one that the stream will have once its spec is written.
+
+    Each head is recorded as its spec tag's answer. Otherwise the importer would ask the source again,
+    and a tag that has moved there since, such as `postgres:16`, would turn the restore into a rollout.
+    """
+    tags = [
+        {"tag": tag["tag"], "items": [{**item, "generation": generation} for item in mappings(tag["items"])]}
+        for tag in exported["status"]["tags"]
+        if tag.get("tag") and tag.get("items")
+    ]
+    stream = msgspec.convert({**exported, "status": {"tags": tags}}, ImageStream)
+    observed = [
+        {
+            "tag": tag,
+            "source": source.identity,
+            "generation": generation,
+            "imported": head.docker_image_reference,
+        }
+        for tag, source in sorted(sources.sources(stream).items())
+        if (head := stream.head(tag))
+    ]
+    return {"tags": tags, "observedTags": observed}
