@@ -64,8 +64,10 @@ class ObservedTag(View, frozen=True):
     generation: int = 0
     imported: str = ""
     """The reference last taken from that source; empty until an import succeeds."""
-    pushed: str | None = None
-    """The digest last seen in the cluster registry: "" if there was none, None if we never looked."""
+    pushed: str = ""
+    """The digest last seen in the cluster registry."""
+    baseline: str = ""
+    """Which writing of the spec tag `pushed` has been brought up to date for."""
 
 
 class ObservedRepository(View, frozen=True):

@@ -103,9 +103,9 @@ def questions(stream: ImageStream, followed: Collection[str], policy: Policy) ->
     if listing := _listing_question(stream):
         asked[listing] = Need(True)
     if repository := policy.repository(stream.metadata.namespace, stream.metadata.name):
-        for tag in found:
-            # A first sighting does not override a spec tag, so have it behind us before anyone pushes.
-            if imageref.is_tag(tag) and observed.get(tag, ObservedTag()).pushed is None:
+        for tag, source in found.items():
+            # Only a push made after a spec tag was written overrides it, so note what is there already.
+            if imageref.is_tag(tag) and observed.get(tag, ObservedTag()).baseline != source.writing:
                 asked[push_question(repository, tag)] = Need(True)
         for tag, entry in entries.items():
             if entry.conditions and tag not in found and imageref.is_tag(tag):
@@ -182,7 +182,7 @@ class _Draft:
         self._name = stream.metadata.name
         self._now = now
         for tag, seen in self._observed.items():
-            if seen.source and tag not in self.sources:
+            if (seen.source or seen.baseline) and tag not in self.sources:
                 # The spec tag is gone. Its history stays, and adding it back imports again.
                 self._observed[tag] = ObservedTag(tag, pushed=seen.pushed)
                 self._clear(tag)
@@ -193,27 +193,25 @@ class _Draft:
     def sight(self, tag: str, answer: Answer) -> None:
         """Take in what the cluster registry said."""
         outcome, seen = answer.outcome, self._observed.get(tag, ObservedTag(tag))
-        has_source = tag in self.sources
+        source = self.sources.get(tag)
         if isinstance(outcome, Failure) and outcome.reason != "NotFound":
-            if not has_source:
+            if not source:
                 self._fail(tag, outcome, 0)
             return
-        if not has_source:
+        if not source:
             self._clear(tag)
-        if not isinstance(outcome, Found):
-            if has_source and seen.pushed is None:
-                self._observed[tag] = replace(seen, pushed="")
-        elif outcome.digest != seen.pushed:
-            self._observed[tag] = replace(seen, pushed=outcome.digest)
-            if not (has_source and seen.pushed is None):
-                self._move(tag, outcome, self._generation, answer.asked_at)
+        pushed = outcome.digest if isinstance(outcome, Found) else seen.pushed
+        baseline = source.writing if source else ""
+        if isinstance(outcome, Found) and pushed != seen.pushed and baseline == seen.baseline:
+            self._move(tag, outcome, self._generation, answer.asked_at)
+        self._observed[tag] = replace(seen, pushed=pushed, baseline=baseline)
 
     def take(self, tag: str, outcome: Found | Failure, at: float) -> None:
         """Take in what the tag's spec source said."""
         source, seen = self.sources[tag], self._observed.get(tag, ObservedTag(tag))
         if self.is_due(tag):
             generation = max(self._generation, source.generation or 0)
-            seen = ObservedTag(tag, source.identity, generation, pushed=seen.pushed)
+            seen = replace(seen, source=source.identity, generation=generation, imported="")
         if isinstance(outcome, Failure):
             self._fail(tag, outcome, seen.generation)
         elif outcome.reference != seen.imported:
@@ -240,8 +238,8 @@ class _Draft:
 
     def remembered(self, present: set[str], followed: Collection[str]) -> tuple[ObservedTag, ...]:
         """Deleted tags are remembered too, up to a limit."""
-        seen = [entry for _, entry in sorted(self._observed.items()) if entry.source or entry.pushed]
-        gone = [e.tag for e in seen if not (e.tag in present or e.source or e.tag in followed)]
+        seen = [entry for _, entry in sorted(self._observed.items()) if entry != ObservedTag(entry.tag)]
+        gone = [e.tag for e in seen if not (e.tag in present or e.tag in self.sources or e.tag in followed)]
         forgotten = set(gone[history.MAX_TAGS :])
         return tuple(entry for entry in seen if entry.tag not in forgotten)
 

@@ -1,6 +1,7 @@
 """Reads a stream's spec: where each tag comes from, and whether the importer has acted on it yet."""
 
 import re
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
@@ -34,6 +35,11 @@ class Source:
     def identity(self) -> str:
         """Changing this imports the tag again. Changing a policy does not."""
         return f"{self.kind} {self.name}"
+
+    @property
+    def writing(self) -> str:
+        """A short mark that changes whenever someone points the tag somewhere, even at the same source."""
+        return f"{zlib.crc32(f'{self.identity} {self.generation}'.encode()):08x}"
 
 
 def is_object_name(text: str) -> bool:

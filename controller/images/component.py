@@ -14,6 +14,7 @@ from controller.images.importer import Importer
 from controller.images.lookups import Lookups
 from controller.images.receiver import Receiver
 from controller.images.registry import Registry
+from controller.images.workloads import Workloads
 from controller.runtime import Runtime
 
 log = structlog.get_logger()
@@ -31,6 +32,8 @@ class Images:
         creator = Creator(runtime, lookups, followers, importer.policy)
         self._hints = Hints(runtime, lookups, creator, importer)
         self._leaders = [importer.lead, creator.lead]
+        if settings.workload_triggers:
+            self._leaders.append(Workloads(runtime, followers).lead)
 
     async def serve(self) -> None:
         settings = self._runtime.settings

@@ -53,14 +53,13 @@ class Followers:
         return list(self._by_stream)
 
     def listen(self, listener: Callable[[Key, Follower], None]) -> None:
-        """Call `listener` when a stream gets a follower unlike those it has."""
+        """Call `listener` when a stream gets a new follower."""
         self._listeners.append(listener)
 
     def replace(self, old: Follows, new: Follows) -> None:
         for stream, follower in new:
-            counts = self._by_stream.setdefault(stream, Counter())
-            counts[follower] += 1
-            if counts[follower] == 1:
+            self._by_stream.setdefault(stream, Counter())[follower] += 1
+            if (stream, follower) not in old:
                 for listener in self._listeners:
                     listener(stream, follower)
         for stream, follower in old:

@@ -62,7 +62,7 @@ class Hints:
                     else:
                         writes.add(self._record(key, note))
                 elif self._creator.may_create(key) or not self._runtime.streams.covers(key[0]):
-                    # Another shard may serve it, or our cache may be a moment behind.
+                    # It is to be created, or another shard may serve it.
                     writes.add(self._record(key, note))
                 else:
                     continue

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from triggers.imports import Answer, Need
 
 MAX_BACKOFF_SECONDS = 256
+MIN_GAP_SECONDS = 0.02
 
 
 def next_slot(name: str, interval_seconds: float, after: float) -> float:
@@ -44,8 +45,10 @@ class Probe:
             return math.inf
         if self.hinted_at > self.started_at:
             return self.hinted_at
-        if not self.started_at or (need.required and not self.failures and not self.answer):
+        if not self.started_at:
             return now
+        if need.required and not self.failures and not self.answer:
+            return max(now, self.finished_at + MIN_GAP_SECONDS)
         intervals = [need.interval_seconds] if need.interval_seconds else []
         if self.failures and (need.required or self.hinted_at):
             intervals.append(min(2.0 ** min(self.failures - 1, 20), MAX_BACKOFF_SECONDS))

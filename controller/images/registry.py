@@ -193,7 +193,7 @@ class Registry:
         offered = headers.challenges(", ".join(reply.headers.getall("WWW-Authenticate", ())))
         if "realm" in offered.get("bearer", {}):
             reply = await self._ask_for_token(repository, url, offered["bearer"], insecure)
-            if reply.status != 200:
+            if reply.status in (401, 403, 429):
                 return reply
             authorization, seconds = _token(reply)
         elif "basic" in offered and repository.credential:
@@ -220,7 +220,8 @@ def _token(reply: Reply) -> tuple[str, float]:
     answer = _json(reply.body)
     token = loose.text(answer.get("token")) or loose.text(answer.get("access_token"))
     if not re.fullmatch(r"[!-~]{1,16384}", token):
-        raise RegistryError("InternalError", f"{reply.url.host_port_subcomponent} sent no usable token")
+        host = reply.url.host_port_subcomponent
+        raise RegistryError("InternalError", f"{host} answered {reply.status} with no usable token")
     seconds = answer.get("expires_in")
     return f"Bearer {token}", 0.9 * (seconds if isinstance(seconds, int) and 0 < seconds < 86400 else 60)
 

@@ -71,8 +71,10 @@ def host_list(entries: tuple[str, ...], flag: str) -> HostList:
 
 class Transport:
     def __init__(self, settings: RegistrySettings) -> None:
-        if settings.registry and not imageref.is_host(settings.registry):
-            raise StartupError("--registry must be HOST[:PORT], with no scheme or path")
+        # In an image reference, a first word with no dot or port is part of a Docker Hub name.
+        dotted = "." in settings.registry or ":" in settings.registry or settings.registry == "localhost"
+        if settings.registry and not (dotted and imageref.is_host(settings.registry)):
+            raise StartupError("--registry must be HOST[:PORT], with a dot or a port and no scheme or path")
         cluster = (settings.registry,) if settings.registry else ()
         self._allowed = host_list(settings.allowed_registries + cluster, "--allowed-registries")
         self._cluster = HostList.parse(cluster)

@@ -142,7 +142,8 @@ spec:
                       source: {type: string, description: The spec tag's source when it was last acted on.}
                       generation: {type: integer, format: int64, description: The generation at that time.}
                       imported: {type: string, description: The reference last taken from that source.}
-                      pushed: {type: string, description: The digest last seen in the cluster registry; empty if none.}
+                      pushed: {type: string, description: The digest last seen in the cluster registry.}
+                      baseline: {type: string, description: Which writing of the spec tag pushed is up to date for.}
                 observedRepository:
                   type: object
                   description: The last listing of spec.dockerImageRepository.

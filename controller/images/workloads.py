@@ -1,0 +1,208 @@
+"""Keeps the images of annotated Deployments, StatefulSets, DaemonSets and CronJobs at their tags."""
+
+from collections.abc import Iterable
+from functools import partial
+
+from msgspec.structs import force_setattr, replace
+
+from apis.deploymentconfig import to_json
+from apis.imagestream import ImageStream
+from apis.meta import Json, Object, View
+from controller.images import metrics
+from controller.images.followers import Follower, Followers, Follows
+from controller.kube.client import pointer
+from controller.kube.converge import converge
+from controller.kube.errors import ApiError, Conflict, NotFound, Unavailable
+from controller.kube.resources import Resource
+from controller.kube.store import Key, key_of
+from controller.kube.workqueue import WorkQueue
+from controller.runtime import Runtime
+from triggers import annotation, injection, tags
+from triggers.annotation import ANNOTATION, Triggers
+from triggers.tags import TagRef
+
+KINDS = (
+    Resource("apps", "v1", "deployments", "Deployment"),
+    Resource("apps", "v1", "statefulsets", "StatefulSet"),
+    Resource("apps", "v1", "daemonsets", "DaemonSet"),
+    Resource("batch", "v1", "cronjobs", "CronJob"),
+)
+WORKERS = 8
+RECHECK_SECONDS = 5
+"""For what no watch tells us of: a new RoleBinding, or a stream that another shard serves."""
+
+
+class _Container(View, frozen=True):
+    name: str = ""
+    image: str = ""
+
+
+class _PodSpec(View, frozen=True):
+    containers: tuple[_Container, ...] = ()
+    init_containers: tuple[_Container, ...] = ()
+    service_account_name: str = "default"
+
+
+class _Template(View, frozen=True):
+    spec: _PodSpec = _PodSpec()
+
+
+class _JobSpec(View, frozen=True):
+    template: _Template = _Template()
+
+
+class _JobTemplate(View, frozen=True):
+    spec: _JobSpec = _JobSpec()
+
+
+class _Spec(_JobSpec, frozen=True):
+    job_template: _JobTemplate | None = None
+
+
+class Workload(Object, frozen=True):
+    spec: _Spec = _Spec()
+
+    def __post_init__(self) -> None:
+        # Every workload of the cluster is cached, and few have a trigger: keep next to nothing of the rest.
+        text = self.metadata.annotations.get(ANNOTATION)
+        kept = {ANNOTATION: text} if text else {}
+        force_setattr(
+            self, "metadata", replace(self.metadata, annotations=kept, labels={}, owner_references=())
+        )
+        if not text:
+            force_setattr(self, "spec", _NO_SPEC)
+
+    @property
+    def template(self) -> _Template:
+        return (self.spec.job_template.spec if self.spec.job_template else self.spec).template
+
+    @property
+    def template_path(self) -> str:
+        return "spec.jobTemplate.spec.template" if self.spec.job_template else "spec.template"
+
+    def triggers(self) -> Triggers:
+        if not (text := self.metadata.annotations.get(ANNOTATION)):
+            return Triggers({})
+        return annotation.parse(text, self.metadata.namespace, to_json(self.template), self.template_path)
+
+
+_NO_SPEC = _Spec()
+
+
+def _follows(workload: Workload | None) -> Follows:
+    if workload is None:
+        return []
+    namespace, account = workload.metadata.namespace, workload.template.spec.service_account_name
+    return [
+        ((tag.namespace, tag.stream), Follower(tag.tag, namespace, account))
+        for tag in workload.triggers().tags.values()
+    ]
+
+
+class Workloads:
+    def __init__(self, runtime: Runtime, followers: Followers) -> None:
+        self._runtime = runtime
+        self._followers = followers
+        self._queue: WorkQueue[tuple[str, str, str]] = WorkQueue("workloads")
+        self._caches = {kind.plural: runtime.informers.add(kind, Workload) for kind in KINDS}
+        self._by_stream = {
+            plural: cache.index(lambda workload: [stream for stream, _ in _follows(workload)])
+            for plural, cache in self._caches.items()
+        }
+        for plural, cache in self._caches.items():
+            cache.listen(partial(self._workload_changed, plural))
+        runtime.streams.listen(self._stream_changed)
+
+    async def lead(self) -> None:
+        await self._queue.run(self._reconcile, workers=WORKERS)
+
+    def _workload_changed(self, plural: str, old: Workload | None, new: Workload | None) -> None:
+        if old and new and _relevant(old) == _relevant(new):
+            return
+        self._followers.replace(_follows(old), _follows(new))
+        if new and new.metadata.annotations:
+            self._queue.add((plural, *key_of(new)))
+
+    def _stream_changed(self, old: ImageStream | None, new: ImageStream | None) -> None:
+        if new and (old is None or old.status.tags != new.status.tags):
+            for plural, index in self._by_stream.items():
+                for key in index.keys(key_of(new)):
+                    self._queue.add((plural, *key))
+
+    async def _reconcile(self, key: tuple[str, str, str]) -> float | None:
+        cache = self._caches[key[0]]
+        return await converge(
+            lambda: self._sync(*key), lambda: cache.reread(self._runtime.client, *key[1:]), resource=key[0]
+        )
+
+    async def _sync(self, plural: str, namespace: str, name: str) -> float | None:
+        runtime, cache = self._runtime, self._caches[plural]
+        workload = cache.get(namespace, name)
+        if workload is None or workload.metadata.deletion_timestamp:
+            return None
+        report = partial(
+            runtime.recorder.record, cache.resource, workload.metadata, component="image-trigger-controller"
+        )
+        triggers, template = workload.triggers(), to_json(workload.template)
+        for problem in triggers.problems:
+            report("InvalidImageTrigger", problem, warning=True)
+        account, readable = workload.template.spec.service_account_name, set()
+        for tag in set(triggers.tags.values()):
+            if await runtime.access.may_read_stream(namespace, account, tag.namespace, tag.stream):
+                readable.add(tag)
+            else:
+                why_not = tags.denied(tag, namespace, account).why_not
+                report("ImageTriggerForbidden", f"cannot follow {tag}: {why_not}", warning=True)
+        watched = all(
+            tag in readable and runtime.streams.covers(tag.namespace) for tag in triggers.tags.values()
+        )
+        edits = annotation.edits(triggers, template, await self._images(readable, live=False), runtime.hosts)
+        if edits:
+            # A cache that lags must never put an older image back.
+            edits = annotation.edits(
+                triggers, template, await self._images(readable, live=True), runtime.hosts
+            )
+        if edits:
+            path = pointer(*workload.template_path.split("."))
+            try:
+                await cache.patch(
+                    runtime.writer, workload, _guards(workload) + injection.json_patch(edits, path)
+                )
+            except ApiError as error:
+                if not isinstance(error, Conflict | NotFound | Unavailable):
+                    report("ImageTriggerFailed", f"cannot set the image: {error.message}", warning=True)
+                raise
+            metrics.WORKLOAD_UPDATES.labels(cache.resource.kind).inc()
+            for edit in edits:
+                report(
+                    "ImageTriggered", f"{triggers.tags[edit.container]} set {edit.container} to {edit.new}"
+                )
+        return None if watched else RECHECK_SECONDS
+
+    async def _images(self, wanted: Iterable[TagRef], *, live: bool) -> dict[TagRef, str]:
+        cache = self._runtime.streams
+        streams: dict[Key, ImageStream | None] = {}
+        for key in {(tag.namespace, tag.stream) for tag in wanted}:
+            if not live and cache.covers(key[0]):
+                streams[key] = cache.get(*key)
+            else:
+                streams[key] = await cache.reread(self._runtime.client, *key)
+        return {tag: tags.resolve(tag, streams[tag.namespace, tag.stream]).image for tag in wanted}
+
+
+def _relevant(workload: Workload) -> object:
+    return workload.metadata.uid, workload.metadata.annotations, workload.spec
+
+
+def _guards(workload: Workload) -> list[Json]:
+    """Not the resourceVersion, which moves with every status update during a rollout."""
+    meta = workload.metadata
+    return [
+        {"op": "test", "path": "/metadata/uid", "value": meta.uid},
+        {"op": "test", "path": "/metadata/generation", "value": meta.generation},
+        {
+            "op": "test",
+            "path": pointer("metadata", "annotations", ANNOTATION),
+            "value": meta.annotations[ANNOTATION],
+        },
+    ]

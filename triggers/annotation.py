@@ -1,0 +1,94 @@
+"""The `image.openshift.io/triggers` annotation, which gives built-in workloads an image trigger."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import msgspec
+
+from apis import imageref
+from apis.deploymentconfig import containers
+from apis.meta import Json, ObjectReference, View
+from triggers import injection
+from triggers.hosts import Hosts
+from triggers.injection import ImageEdit
+from triggers.sources import is_object_name
+from triggers.tags import TagRef
+
+ANNOTATION = "image.openshift.io/triggers"
+
+_CONTAINER = re.compile(r'(containers|initContainers)\[(?:([0-9]{1,6})|\?\(@\.name=="([^"]+)"\))\]\.image')
+
+
+class _Source(View, frozen=True):
+    kind: str | None = None
+    name: str | None = None
+    namespace: str | None = None
+
+
+class _Entry(View, frozen=True):
+    source: _Source = msgspec.field(name="from")
+    field_path: str
+    paused: bool | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Triggers:
+    tags: Mapping[str, TagRef]
+    """By container name."""
+    problems: tuple[str, ...] = ()
+
+
+def parse(text: str, namespace: str, template: Json, template_path: str) -> Triggers:
+    """The triggers in force. `template_path` is where this kind keeps its pod template: `spec.template`.
+
+    As on OpenShift, an entry for some other field or source is skipped, while an annotation that is
+    unreadable or names a missing container changes nothing at all.
+    """
+    try:
+        entries = msgspec.json.decode(text.strip() or "[]", type=list[_Entry] | None) or []
+    except (msgspec.DecodeError, RecursionError) as error:
+        return _ignored(f"it must be a JSON list of objects with from and fieldPath ({error})")
+    if len({entry.field_path for entry in entries}) < len(entries):
+        return _ignored("two entries have the same fieldPath; remove one")
+    tags, problems, prefix = {}, [], f"{template_path}.spec."
+    for index, entry in enumerate(entries):
+        if entry.paused:
+            continue
+        source = entry.source
+        tag = TagRef.of(ObjectReference(name=source.name or "", namespace=source.namespace or ""), namespace)
+        named = is_object_name(tag.namespace) and is_object_name(tag.stream) and imageref.is_tag(tag.tag)
+        if source.kind != "ImageStreamTag" or not named:
+            problems.append(f"entry {index} is skipped: from must be an ImageStreamTag named STREAM:TAG")
+        elif not entry.field_path.startswith(prefix):
+            problems.append(f"entry {index} is skipped: its fieldPath must start with {prefix}")
+        elif container := _container(entry.field_path.removeprefix(prefix), template):
+            tags[container] = tag
+        else:
+            example = f'{prefix}containers[?(@.name=="NAME")].image'
+            return _ignored(f"the fieldPath of entry {index} names no container's image; write {example}")
+    return Triggers(tags, tuple(f"{ANNOTATION}: {problem}" for problem in problems))
+
+
+def _ignored(why: str) -> Triggers:
+    return Triggers({}, (f"{ANNOTATION} is ignored: {why}",))
+
+
+def _container(path: str, template: Json) -> str:
+    if not (match := _CONTAINER.fullmatch(path)):
+        return ""
+    # A name is looked for in both lists: `oc set triggers` writes `containers` for init containers too.
+    for field, index, container in containers(template):
+        if container.get("name") == match[3] if match[3] else (field, index) == (match[1], int(match[2])):
+            return str(container.get("name") or "")
+    return ""
+
+
+def edits(
+    triggers: Triggers, template: Json, images: Mapping[TagRef, str], hosts: Hosts
+) -> tuple[ImageEdit, ...]:
+    """Any edit rolls such a workload out, so another spelling of the same image is left alone."""
+    wanted = {container: images[tag] for container, tag in triggers.tags.items() if images.get(tag)}
+    return tuple(
+        edit for edit in injection.edits(template, wanted) if not hosts.same_image(edit.old, edit.new)
+    )
