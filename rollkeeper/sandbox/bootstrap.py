@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from apis import names
 from rollkeeper import assets
 from rollkeeper.errors import UserError
 from rollkeeper.sandbox import certificates
@@ -34,6 +35,9 @@ def write_credentials(sandbox: Sandbox) -> None:
 def install_manifests(client: Client) -> None:
     """Apply `deploy/crds` and `deploy/rbac`, bind our accounts, and wait until the CRDs are served."""
     client.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": SYSTEM_NAMESPACE}})
+    service = {"name": GATEWAY_ACCOUNT, "namespace": SYSTEM_NAMESPACE}
+    loopback = {"type": "ExternalName", "externalName": "localhost"}
+    client.apply({"apiVersion": "v1", "kind": "Service", "metadata": service, "spec": loopback})
     definitions = _apply_folder(client, "crds")
     _apply_folder(client, "rbac")
     for name in _ACCOUNTS:
@@ -53,13 +57,35 @@ def install_manifests(client: Client) -> None:
             wait_for_object(client, f"/apis/{spec['group']}/{version['name']}/{spec['names']['plural']}")
 
 
+def wait_for_gateway(client: Client) -> None:
+    """Until both APIServices reach the gateway, and the discovery that `oc` reads has its resources."""
+    for group in (names.APPS_GROUP, names.IMAGE_GROUP):
+        wait_for_object(
+            client,
+            f"/apis/apiregistration.k8s.io/v1/apiservices/v1.{group}",
+            lambda found: any(c.get("reason") == "Passed" for c in found["status"].get("conditions", ())),
+        )
+    wait_for_object(
+        client,
+        "/apis",
+        lambda found: (
+            all(word in str(found) for word in ("instantiate", "istag")) and "Stale" not in str(found)
+        ),
+        headers={"Accept": "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"},
+    )
+
+
 def wait_for_object(
-    client: Client, path: str, accept: Callable[[Any], bool] = lambda _: True, timeout_seconds: float = 120
+    client: Client,
+    path: str,
+    accept: Callable[[Any], bool] = lambda _: True,
+    timeout_seconds: float = 120,
+    headers: dict[str, str] | None = None,
 ) -> None:
     deadline = time.monotonic() + timeout_seconds
     while True:
         try:
-            if accept(client.request("GET", path)):
+            if accept(client.request("GET", path, headers=headers)):
                 return
             problem = "it is not ready"
         except ApiError as error:

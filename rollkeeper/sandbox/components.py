@@ -6,7 +6,7 @@ import sys
 
 from rollkeeper.sandbox.certificates import FRONT_PROXY_NAME
 from rollkeeper.sandbox.processes import Command
-from rollkeeper.sandbox.state import Sandbox
+from rollkeeper.sandbox.state import GATEWAY_ACCOUNT, SYSTEM_NAMESPACE, Sandbox
 
 PORT_NAMES = (
     "etcd",
@@ -158,3 +158,17 @@ def node(sandbox: Sandbox) -> Command:
 def controller(settings: dict[str, str], *flags: str) -> Command:
     ready_url = f"http://{settings['ROLLKEEPER_METRICS_ADDRESS']}/readyz"
     return Command([sys.executable, "-m", "rollkeeper", "run", *flags], settings, ready_url)
+
+
+def gateway(sandbox: Sandbox, *flags: str) -> Command:
+    """A later flag overrides these settings."""
+    settings = {
+        "ROLLKEEPER_KUBECONFIG": str(sandbox.kubeconfig_of(GATEWAY_ACCOUNT)),
+        "ROLLKEEPER_LISTEN_ADDRESS": sandbox.address("gateway"),
+        "ROLLKEEPER_METRICS_ADDRESS": sandbox.address("gateway-metrics"),
+        "ROLLKEEPER_SERVICE_NAMESPACE": SYSTEM_NAMESPACE,
+        "ROLLKEEPER_SERVICE_PORT": str(sandbox.ports["gateway"]),
+        "ROLLKEEPER_DRAIN_SECONDS": "0",
+    }
+    ready_url = f"http://{sandbox.address('gateway-metrics')}/readyz"
+    return Command([sys.executable, "-m", "rollkeeper", "gateway", *flags], settings, ready_url)

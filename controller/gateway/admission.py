@@ -1,0 +1,167 @@
+"""Turns the object that a user wants into the object to store, and finds what is wrong with it.
+
+A user edits what `views.show` gave, so the result echoes defaults that were never stored. They are taken
+out again, unless the edit would change them: adding a pod label must not change a defaulted selector.
+"""
+
+from typing import Any
+
+from apis import defaults, podspec, shapes, validation
+from apis.loose import Json, items, mapping, mappings, text, without_nulls
+from apis.shapes import FieldError
+from controller.gateway import views
+from controller.kube.resources import CONFIGS, STREAMS, Resource
+
+_OWN_STATUS = {
+    CONFIGS: ("selector", "triggeredBy", "lastTriggeredImages"),
+    STREAMS: ("conditions", "observedGeneration", "observedTags", "observedRepository"),
+}
+
+
+def to_store(resource: Resource, wanted: Json, stored: Json | None) -> Json:
+    result = _as_direct(resource, wanted, stored)
+    if shapes.type_errors(result, resource.kind):
+        return result
+    if resource == CONFIGS:
+        drop_last_triggered(result)
+    elif tags := mappings(mapping(result.get("spec")).get("tags")):
+        # The CRD would refuse a repeated name, where OpenShift takes the last.
+        result["spec"]["tags"] = list({tag.get("name"): tag for tag in tags}.values())
+    if stored is None:
+        result.pop("status", None)
+        return result
+    shown = views.show(stored)
+    if resource == CONFIGS:
+        drop_last_triggered(shown)
+        result["spec"] = _config_spec(result, shown["spec"], stored)
+    else:
+        result["spec"] = _without_echoes(result.get("spec", {}), shown["spec"], stored.get("spec", {}))
+    if not result["spec"] and "spec" not in stored:
+        del result["spec"]
+    result.pop("status", None)
+    return result | ({"status": stored["status"]} if "status" in stored else {})
+
+
+def status_to_store(resource: Resource, wanted: Json, stored: Json) -> Json:
+    """A write to `/status`. Typed clients drop the fields that OpenShift lacks, which are kept."""
+    result = _as_direct(resource, wanted, stored)
+    ours = {key: value for key, value in stored.get("status", {}).items() if key in _OWN_STATUS[resource]}
+    return {**result, "spec": stored.get("spec", {}), "status": ours | mapping(result.get("status"))}
+
+
+def _as_direct(resource: Resource, wanted: Json, stored: Json | None) -> Json:
+    """A copy in the version that the gateway writes, with no nulls."""
+    result = {**without_nulls(wanted), "apiVersion": resource.api_version, "kind": resource.kind}
+    metadata = mapping(result.get("metadata"))
+    if stored and metadata.get("managedFields") == views.show(stored)["metadata"].get("managedFields"):
+        metadata.pop("managedFields", None)
+    for entry in mappings(metadata.get("managedFields")):
+        if entry.get("apiVersion") == resource.public.api_version:
+            entry["apiVersion"] = resource.api_version
+    return result
+
+
+def drop_last_triggered(config: Json) -> None:
+    for params in views.image_triggers(config.get("spec")):
+        params.pop("lastTriggeredImage", None)
+
+
+def new_errors(resource: Resource, result: Json, stored: Json | None) -> list[FieldError]:
+    """Faults that came in through `direct` do not count, or nobody could remove a finalizer."""
+
+    def errors(obj: Json) -> list[FieldError]:
+        if resource == CONFIGS:
+            return validation.validate_config(defaults.default_config(obj))
+        return validation.validate_stream(obj)
+
+    found = errors(result)
+    known = set(errors(stored)) if found and stored else set()
+    return [error for error in found if error not in known]
+
+
+def _config_spec(result: Json, shown: Json, stored: Json) -> Json:
+    wanted, old = result.get("spec", {}), without_nulls(stored.get("spec", {}))
+    namespace = stored["metadata"]["namespace"]
+    _keep_injected_images(wanted, old)
+    lean = mapping(_without_echoes(wanted, shown, old))
+    _release_defaults(wanted, lean)
+    meaning = views.default_spec(wanted, namespace)
+    _restore(lean, wanted, views.default_spec(lean, namespace), meaning)
+    spec = lean if views.default_spec(lean, namespace) == meaning else mapping(wanted)
+
+    next_version = mapping(stored.get("status")).get("latestVersion", 0) + 1
+    request = {"uid": stored["metadata"]["uid"], "version": next_version}
+    # Typed clients drop the request. A spent one stays too, so that the generation does not move.
+    if "rolloutRequest" in old:
+        spec.setdefault("rolloutRequest", old["rolloutRequest"])
+    if mapping(result.get("status")).get("latestVersion") == next_version:
+        spec["rolloutRequest"] = request
+    return spec
+
+
+def _keep_injected_images(wanted: Json, old: Json) -> None:
+    """The controller would put them back anyway; this way `diff` is quiet and nothing is written."""
+    triggered = defaults.triggered_containers(wanted) & defaults.triggered_containers(old)
+    images = {text(c.get("name")): c.get("image") for c in podspec.containers_of(old.get("template", {}))}
+    for container in podspec.containers_of(wanted.get("template", {})):
+        image = text(images.get(container.get("name", "")))
+        if container.get("name") in triggered and image.strip() and not container.get("image", "").strip():
+            container["image"] = image
+
+
+def _release_defaults(wanted: Json, lean: Json) -> None:
+    """Forget the echoed defaults that should follow an edit rather than outlive it."""
+
+    def release(full: Json, bare: Json, *keys: str) -> None:
+        for key in set(keys) - bare.keys():
+            full.pop(key, None)
+
+    release(wanted.get("strategy", {}), lean.get("strategy", {}), "rollingParams", "recreateParams")
+    template, bare_template = wanted.get("template", {}), lean.get("template", {})
+    release(template.get("spec", {}), bare_template.get("spec", {}), "serviceAccount", "serviceAccountName")
+    triggered = defaults.triggered_containers(wanted)
+    for full, bare in zip(
+        podspec.containers_of(template), podspec.containers_of(bare_template), strict=False
+    ):
+        # It was derived from an image that has now become a placeholder.
+        if full.get("name") in triggered:
+            release(full, bare, "imagePullPolicy")
+
+
+def _without_echoes(wanted: Any, shown: Any, stored: Any) -> Any:
+    """A copy of `wanted` without the values that were shown but not stored."""
+    if isinstance(wanted, dict):
+        shown, stored = mapping(shown), mapping(stored)
+        return {
+            key: _without_echoes(value, shown.get(key), stored.get(key))
+            for key, value in wanted.items()
+            if key in stored or shown.get(key) != value
+        }
+    if not isinstance(wanted, list):
+        return wanted
+    if wanted == shown and len(wanted) == len(items(stored)):
+        return without_nulls(stored)
+    shown_by_key, stored_by_key = dict(_keyed(items(shown))), dict(_keyed(items(stored)))
+    return [
+        _without_echoes(item, shown_by_key.get(key), stored_by_key.get(key)) for key, item in _keyed(wanted)
+    ]
+
+
+def _keyed(values: list[Any]) -> list[tuple[str | int, Any]]:
+    return [(text(mapping(item).get("name")) or index, item) for index, item in enumerate(values)]
+
+
+def _restore(lean: Any, wanted: Any, defaulted: Any, meaning: Any) -> None:
+    """Put back into `lean` the values of `wanted` that defaulting would not bring back."""
+    if defaulted == meaning:
+        return
+    if isinstance(lean, list):
+        for parts in zip(lean, wanted, items(defaulted), items(meaning), strict=False):
+            _restore(*parts)
+    elif isinstance(lean, dict):
+        for key, value in wanted.items():
+            got, meant = mapping(defaulted).get(key), mapping(meaning).get(key)
+            if key in lean:
+                _restore(lean[key], value, got, meant)
+            elif got != meant:
+                lean[key] = value

@@ -1,0 +1,131 @@
+"""Reads request bodies within fixed limits, and applies the three kinds of patch."""
+
+import contextlib
+from typing import Any
+
+import jsonpatch
+import jsonpointer
+import msgspec
+import yaml
+
+from apis import strategic_merge
+from apis.loose import Json
+from controller.gateway.refusals import Refusal
+from controller.kube.client import APPLY_PATCH, JSON_PATCH, MERGE_PATCH
+
+STRATEGIC_PATCH = "application/strategic-merge-patch+json"
+MAX_BYTES = 3 * 1024 * 1024
+# PyYAML is slow, and every other request waits for it. kubectl and oc always send JSON.
+MAX_YAML_BYTES = 256 * 1024
+MAX_DEPTH = 64
+MAX_VALUES = 200_000
+MAX_OPERATIONS = 1000
+
+
+class _Loader(yaml.SafeLoader):
+    """Leaves timestamps as text, as Kubernetes does."""
+
+
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+
+
+def decode(data: bytes, content_type: str) -> Any:
+    media_type = content_type.partition(";")[0].strip().lower()
+    if media_type and not media_type.endswith(("json", "yaml")):
+        raise Refusal(415, f"the gateway does not read {media_type}; send application/json")
+    try:
+        value = _yaml(data) if media_type.endswith("yaml") else msgspec.json.decode(data)
+    except (ValueError, yaml.YAMLError, RecursionError) as error:
+        # YAML's own message quotes the text, which may hold a password.
+        mark = getattr(error, "problem_mark", None)
+        cause = (
+            f" at line {mark.line + 1}"
+            if mark
+            else f": {error}"
+            if isinstance(error, msgspec.DecodeError)
+            else ""
+        )
+        raise Refusal(400, f"the body is not valid {media_type}{cause}") from None
+    check_size(value)
+    return value
+
+
+def _yaml(data: bytes) -> Any:
+    with contextlib.suppress(msgspec.DecodeError):
+        return msgspec.json.decode(data)
+    if len(data) > MAX_YAML_BYTES:
+        raise Refusal(413, f"a YAML body may have {MAX_YAML_BYTES} bytes; send it as JSON")
+    value = yaml.load(data, _Loader)
+    check_size(value)
+    return msgspec.json.decode(msgspec.json.encode(msgspec.to_builtins(value, str_keys=True)))
+
+
+def check_size(value: Any) -> None:
+    """Counts every use of a YAML alias or a JSON patch's `copy`, which can multiply a small body."""
+    level, values, characters = [value], 0, 0
+    for _ in range(MAX_DEPTH):
+        below: list[Any] = []
+        for item in level:
+            if isinstance(item, dict):
+                below += [*item, *item.values()]
+            elif isinstance(item, list | tuple):
+                below += item
+            elif isinstance(item, str | bytes):
+                characters += len(item)
+            if values + len(below) > MAX_VALUES or characters > MAX_BYTES:
+                raise Refusal(413, f"the object exceeds {MAX_VALUES} values or {MAX_BYTES} bytes; send less")
+        if not below:
+            return
+        level, values = below, values + len(below)
+    raise Refusal(400, f"the body nests deeper than {MAX_DEPTH} levels; flatten it")
+
+
+def patched(original: Json, patch: Any, content_type: str, schema: strategic_merge.Schema) -> Json:
+    if content_type == JSON_PATCH:
+        return _json_patched(original, patch)
+    if content_type not in (MERGE_PATCH, STRATEGIC_PATCH):
+        known = ", ".join((JSON_PATCH, MERGE_PATCH, STRATEGIC_PATCH))
+        raise Refusal(
+            415, f"{content_type} is not a patch here; use {known} or, on stored kinds, {APPLY_PATCH}"
+        )
+    if not isinstance(patch, dict):
+        raise Refusal(400, "a merge patch is an object; for a list of operations use --type=json")
+    if content_type == MERGE_PATCH:
+        return dict(strategic_merge.merge_patch(original, patch))
+    try:
+        return strategic_merge.apply(original, patch, schema)
+    except strategic_merge.InvalidPatch as error:
+        raise Refusal(400, f"the patch cannot be applied: {error}") from None
+
+
+def _json_patched(original: Json, patch: Any) -> Json:
+    if not isinstance(patch, list) or not all(isinstance(operation, dict) for operation in patch):
+        raise Refusal(400, "a JSON patch is a list of operations; send one")
+    if len(patch) > MAX_OPERATIONS:
+        raise Refusal(413, f"a JSON patch may have {MAX_OPERATIONS} operations; split it")
+    # Copies, since a conflict applies the same patch again.
+    result, operations = msgspec.json.decode(msgspec.json.encode([original, patch]))
+    for index, operation in enumerate(operations):
+        try:
+            result = _operate(result, operation)
+        except (jsonpatch.JsonPatchException, jsonpointer.JsonPointerException, TypeError, LookupError):
+            what = f"{operation.get('op')} {operation.get('path')}"
+            raise Refusal(
+                422, f"operation {index} of the JSON patch ({what}) does not fit the object"
+            ) from None
+        if operation["op"] in ("copy", "move"):
+            check_size(result)
+    if not isinstance(result, dict):
+        raise Refusal(422, "the JSON patch leaves no object")
+    check_size(result)
+    return result
+
+
+def _operate(document: Any, operation: Json) -> Any:
+    try:
+        return jsonpatch.apply_patch(document, [operation], in_place=True)
+    except jsonpatch.JsonPatchConflict:
+        # Kubernetes lets `replace` set a missing key, and scripts rely on it.
+        if operation["op"] != "replace" or operation["path"].rpartition("/")[2].isdigit():
+            raise
+        return jsonpatch.apply_patch(document, [{**operation, "op": "add"}], in_place=True)

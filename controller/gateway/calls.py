@@ -1,0 +1,105 @@
+"""One request, as the API server's own conventions read it."""
+
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import msgspec
+from aiohttp import web
+
+from apis.loose import Json
+from controller.gateway import bodies
+from controller.gateway.identity import User
+from controller.gateway.refusals import Refusal
+from controller.kube.client import JSON
+
+T = TypeVar("T")
+
+_VERBS = {"GET": "get", "POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}
+
+
+@dataclass(frozen=True)
+class Target:
+    group: str
+    plural: str
+    namespace: str = ""
+    name: str = ""
+    subresource: str = ""
+
+    @property
+    def resource(self) -> str:
+        return f"{self.plural}/{self.subresource}" if self.subresource else self.plural
+
+
+def parse_target(path: str) -> Target | None:
+    """`/apis/GROUP/v1[/namespaces/NS]/PLURAL[/NAME[/SUBRESOURCE]]`, already percent-decoded."""
+    parts = path.strip("/").split("/")
+    if any(part in ("", ".", "..") for part in parts):
+        return None
+    match parts:
+        case ["apis", group, "v1", "namespaces", namespace, plural, *rest] if len(rest) <= 2:
+            return Target(group, plural, namespace, *rest)
+        case ["apis", group, "v1", plural]:
+            return Target(group, plural)
+    return None
+
+
+def verb_of(request: web.Request, target: Target) -> str:
+    verb = _VERBS.get(request.method, "other")
+    if verb == "get" and not target.name:
+        return "watch" if is_set(request, "watch") else "list"
+    return "deletecollection" if verb == "delete" and not target.name else verb
+
+
+def is_set(request: web.Request, parameter: str) -> bool:
+    return request.query.get(parameter, "0").lower() not in ("0", "false")
+
+
+@dataclass(frozen=True)
+class Call:
+    request: web.Request
+    user: User
+    verb: str
+    target: Target
+    warnings: list[str] = field(default_factory=list)
+    """`Warning` headers for the answer."""
+
+    @property
+    def dry_run(self) -> bool:
+        return "dryRun" in self.request.query
+
+    def warn(self, message: str) -> None:
+        printable = "".join(c if c.isascii() and c.isprintable() else " " for c in message)
+        self.warnings.append(f"299 - {msgspec.json.encode(printable).decode()}")
+
+    async def body(self) -> Any:
+        try:
+            return bodies.decode(await self.request.read(), self.request.headers.get("Content-Type", JSON))
+        except web.HTTPRequestEntityTooLarge:
+            raise Refusal(413, f"the body is larger than {bodies.MAX_BYTES} bytes; send less") from None
+
+    async def object_body(self) -> Json:
+        body = await self.body()
+        if not isinstance(body, dict):
+            raise Refusal(400, "the body is not an object; send one")
+        return body
+
+    def check_names(self, name: object, namespace: object = "") -> None:
+        """RBAC has judged the URL, so a body may not point anywhere else."""
+        if self.target.name and name != self.target.name:
+            raise Refusal(400, f"the body names {name!r} but the URL {self.target.name!r}; make them match")
+        if namespace and namespace != self.target.namespace:
+            raise Refusal(
+                400,
+                f"the body is for namespace {namespace!r}, the URL {self.target.namespace!r}; make them match",
+            )
+
+
+def typed(body: Json, view: type[T]) -> T:
+    try:
+        return msgspec.convert(body, view)
+    except msgspec.ValidationError as error:
+        raise Refusal(400, f"the body cannot be read: {error}") from None
+
+
+def answer(body: Json, code: int = 200) -> web.Response:
+    return web.Response(status=code, body=msgspec.json.encode(body), content_type=JSON)

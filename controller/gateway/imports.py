@@ -1,0 +1,174 @@
+"""`imagestreamimports`, behind `oc import-image`.
+
+The gateway calls no registry and reads no pull secret. It writes the spec and awaits the importer.
+"""
+
+import msgspec
+from aiohttp import web
+
+from apis import imageref
+from apis.deploymentconfig import to_json
+from apis.imagestream import API_VERSION, INSECURE_REPOSITORY, ImportPolicy
+from apis.loose import Json, mapping, text, without_nulls
+from apis.meta import ObjectReference, View
+from apis.shapes import FieldError
+from controller.gateway import refusals, streamwrites, tagviews, views
+from controller.gateway.calls import Call, answer, typed
+from controller.gateway.refusals import Refusal
+from controller.gateway.upstream import Upstream
+from controller.kube.client import MERGE_PATCH
+from controller.kube.resources import STREAMS, Resource
+
+IMPORTS = Resource(STREAMS.group, "v1", "imagestreamimports", "ImageStreamImport")
+
+_CODES = {"NotFound": 404, "Unauthorized": 401, "Forbidden": 403, "BadRequest": 400, "Invalid": 422}
+
+
+class _Wanted(View, frozen=True):
+    source: ObjectReference = msgspec.field(name="from", default=ObjectReference())
+    to: ObjectReference = ObjectReference()
+    import_policy: ImportPolicy = ImportPolicy()
+    reference_policy: dict[str, str] = {}
+
+
+class _Spec(View, frozen=True):
+    store: bool = msgspec.field(name="import", default=False)
+    images: tuple[_Wanted, ...] = ()
+    repository: _Wanted | None = None
+
+
+async def create(upstream: Upstream, call: Call) -> web.Response:
+    body = without_nulls(await call.object_body())
+    metadata, spec = mapping(body.get("metadata")), typed(body.get("spec", {}), _Spec)
+    name = text(metadata.get("name"))
+    call.check_names(name, metadata.get("namespace"))
+    wanted = _by_tag(name, spec)
+    if not spec.store or call.dry_run:
+        raise Refusal(
+            400, "an image cannot be looked up without importing it; drop --dry-run, or use `oc image info`"
+        )
+
+    async def change(stream: Json) -> Json:
+        await streamwrites.check_version(upstream, stream, metadata)
+        if spec.repository:
+            stream = _following(stream, spec.repository)
+        return streamwrites.with_tags(stream, (_spec_tag(stream, tag, image) for tag, image in wanted))
+
+    stream = await streamwrites.edit(upstream, call, name, change)
+    status: Json = {}
+    if spec.repository:
+        stream, status["repository"] = await _import_repository(upstream, call, stream, spec.repository)
+    tags = [tag for tag, _ in wanted]
+    stream = await streamwrites.catch_up(upstream, call, stream, lambda now: streamwrites.settled(now, tags))
+    status |= {"images": [_outcome(stream, tag) for tag in tags], "import": views.show(stream)}
+    return answer({**body, "apiVersion": API_VERSION, "kind": IMPORTS.kind, "status": status}, 201)
+
+
+def _by_tag(name: str, spec: _Spec) -> list[tuple[str, _Wanted]]:
+    def refuse(field: str, message: str) -> Refusal:
+        return refusals.invalid(IMPORTS, name, [FieldError(field, message)])
+
+    def parse(wanted: _Wanted, field: str) -> imageref.ImageRef:
+        if wanted.source.kind != "DockerImage":
+            raise refuse(f"{field}.from.kind", f"is {wanted.source.kind!r}; use DockerImage")
+        try:
+            return imageref.parse(wanted.source.name)
+        except imageref.InvalidReference as error:
+            raise refuse(f"{field}.from.name", str(error)) from None
+
+    if not (spec.images or spec.repository):
+        raise refuse("spec.images", "is empty; name an image or a repository")
+    if (
+        spec.repository
+        and parse(spec.repository, "spec.repository").repository != spec.repository.source.name
+    ):
+        raise refuse("spec.repository.from.name", "has a tag or a digest; remove it, or use spec.images")
+    found = []
+    for index, wanted in enumerate(spec.images):
+        reference = parse(wanted, f"spec.images[{index}]")
+        if reference.digest and not (wanted.to.name or reference.tag):
+            raise refuse(f"spec.images[{index}].to", "is missing; name the tag that gets this digest")
+        found.append((wanted.to.name or reference.tag or "latest", wanted))
+    return found
+
+
+def _spec_tag(stream: Json, tag: str, wanted: _Wanted) -> Json:
+    policy = {"referencePolicy": wanted.reference_policy} if wanted.reference_policy.get("type") else {}
+    return {
+        **policy,
+        **{key: value for key, value in (tagviews.spec_tag(stream, tag) or {}).items() if key != "reference"},
+        "name": tag,
+        "from": {"kind": "DockerImage", "name": wanted.source.name},
+        "importPolicy": to_json(wanted.import_policy),
+        "generation": 0,
+    }
+
+
+def _following(stream: Json, repository: _Wanted) -> Json:
+    metadata = stream["metadata"]
+    if repository.import_policy.insecure:
+        metadata = {
+            **metadata,
+            "annotations": {**metadata.get("annotations", {}), INSECURE_REPOSITORY: "true"},
+        }
+    spec = {**stream.get("spec", {}), "dockerImageRepository": repository.source.name}
+    return {**stream, "metadata": metadata, "spec": spec}
+
+
+async def _import_repository(
+    upstream: Upstream, call: Call, stream: Json, wanted: _Wanted
+) -> tuple[Json, Json]:
+    """Once the importer has listed the repository, each tag gets a spec tag, as on OpenShift."""
+    name, repository = stream["metadata"]["name"], wanted.source.name
+    # The importer lists a repository once. Forgetting the last list makes it find the new tags.
+    forget = {"status": {"observedRepository": None, "conditions": None}}
+    path = STREAMS.path(call.target.namespace, name, "status")
+    stream = await upstream.write(call, "PATCH", path, forget, MERGE_PATCH)
+
+    def listed(now: Json) -> bool:
+        status = now.get("status", {})
+        return (
+            bool(status.get("conditions")) or status.get("observedRepository", {}).get("name") == repository
+        )
+
+    stream = await streamwrites.catch_up(upstream, call, stream, listed)
+    failures = stream.get("status", {}).get("conditions")
+    if failures or not listed(stream):
+        return stream, {"status": _failure(failures[0]) if listed(stream) else _unanswered(repository)}
+    tags = stream["status"].get("observedRepository", {}).get("tags", [])
+
+    async def change(now: Json) -> Json:
+        images = {tag: ObjectReference("DockerImage", f"{repository}:{tag}") for tag in tags}
+        entries = (
+            _spec_tag(now, tag, msgspec.structs.replace(wanted, source=image))
+            for tag, image in images.items()
+        )
+        return streamwrites.with_tags(now, entries)
+
+    stream = await streamwrites.edit(upstream, call, name, change)
+    stream = await streamwrites.catch_up(upstream, call, stream, lambda now: streamwrites.settled(now, tags))
+    images = [_outcome(stream, tag) for tag in tags]
+    failed = sum("image" not in image for image in images)
+    summary = _failure(
+        {"reason": "ImportFailed", "message": f"{failed} of {len(tags)} tags could not be imported"}
+    )
+    return stream, {"status": summary if failed else refusals.success(), "images": images}
+
+
+def _outcome(stream: Json, tag: str) -> Json:
+    if not streamwrites.settled(stream, [tag]):
+        return {"tag": tag, "status": _unanswered(f"tag {tag}")}
+    if conditions := tagviews.status_tag(stream, tag).get("conditions"):
+        return {"tag": tag, "status": _failure(conditions[0])}
+    return {"tag": tag, "status": refusals.success(), "image": tagviews.image(tagviews.head(stream, tag))}
+
+
+def _failure(condition: Json) -> Json:
+    reason = condition.get("reason", "")
+    return Refusal(_CODES.get(reason, 500), condition.get("message", ""), reason=reason).status
+
+
+def _unanswered(subject: str) -> Json:
+    return Refusal(
+        504, f"{subject} is recorded but not imported yet; check the registry and the controller"
+    ).status

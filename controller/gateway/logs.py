@@ -1,0 +1,215 @@
+"""`oc logs dc/NAME`: a finished revision's application log, or else the story of its rollout."""
+
+import asyncio
+import contextlib
+import re
+import time
+from collections import deque
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from aiohttp import web
+
+from apis import names
+from apis.core import Phase, Pod, Revision
+from apis.loose import Json
+from apis.meta import parse_time
+from apis.shapes import FieldError
+from controller.gateway import refusals, rollouts, streaming
+from controller.gateway.calls import Call, is_set
+from controller.gateway.refusals import Refusal
+from controller.gateway.relay import STREAMING
+from controller.gateway.upstream import Relayed, Upstream, refusal_for
+from controller.kube.resources import CONFIGS, PODS, REVISIONS
+from strategies.progress import Progress
+
+START_SECONDS = 60
+POLL_SECONDS = 0.25
+MAX_TAIL_BYTES = 4 << 20
+
+_Chunks = AsyncGenerator[bytes, None]
+_POD_OPTIONS = ("follow", "sinceSeconds", "sinceTime", "timestamps", "tailLines", "limitBytes")
+_POD_STARTS = re.compile(r"--> (?:(pre|mid|post): (Running|Retrying) hook pod|Running deployer pod)")
+
+
+@dataclass(frozen=True)
+class _Options:
+    follow: bool
+    timestamps: bool
+    since: float
+    tail_lines: int | None
+    for_pods: dict[str, str]
+
+
+async def get(upstream: Upstream, call: Call) -> web.StreamResponse:
+    query, since_seconds = call.request.query, _number(call, "sinceSeconds", 1)
+    options = _Options(
+        is_set(call.request, "follow"),
+        is_set(call.request, "timestamps"),
+        time.time() - since_seconds if since_seconds else parse_time(query.get("sinceTime")),
+        _number(call, "tailLines", 0),
+        {key: query[key] for key in _POD_OPTIONS if key in query},
+    )
+    limit_bytes = _number(call, "limitBytes", 1)
+    revision = await _revision(upstream, call)
+    pod = await _application_pod(upstream, revision) if revision.phase is Phase.COMPLETE else None
+    if pod:
+        container = {"container": query["container"]} if "container" in query else {}
+        chunks = _pod_log(upstream, pod, options.for_pods | container)
+    else:
+        chunks = _story(upstream, revision, options)
+        if options.tail_lines is not None and not options.follow:
+            chunks = _tail(chunks, options.tail_lines)
+    return await streaming.send(call.request, _limited(chunks, limit_bytes), "text/plain")
+
+
+def _number(call: Call, key: str, minimum: int) -> int | None:
+    text = call.request.query.get(key)
+    if text is not None and not (re.fullmatch(r"[0-9]{1,18}", text) and int(text) >= minimum):
+        error = FieldError(key, f"is {text!r}; use a whole number from {minimum}")
+        raise refusals.invalid(CONFIGS, call.target.name, [error])
+    return None if text is None else int(text)
+
+
+def _version(call: Call, config: Json) -> int:
+    name, latest = call.target.name, rollouts.latest_version(config)
+    version, previous = _number(call, "version", 1), is_set(call.request, "previous")
+    if version and previous:
+        raise refusals.invalid(
+            CONFIGS, name, [FieldError("previous", "contradicts version; give one of them")]
+        )
+    if latest == 0:
+        raise Refusal(400, f'no deployment exists for deploymentConfig "{name}"; see `oc describe` for why')
+    if previous and latest == 1:
+        raise Refusal(400, f'no previous deployment exists for deploymentConfig "{name}"')
+    if version and version > latest:
+        raise Refusal(
+            400, f'invalid version for deploymentConfig "{name}": {version}; the latest is {latest}'
+        )
+    return version or latest - previous
+
+
+async def _revision(upstream: Upstream, call: Call) -> Revision:
+    """The revision asked for. The latest gets time to appear and to start."""
+    config = await upstream.read(CONFIGS, call.target.namespace, call.target.name)
+    version = _version(call, config)
+    patient = version == rollouts.latest_version(config) and not is_set(call.request, "nowait")
+    deadline = time.monotonic() + (START_SECONDS if patient else 0)
+    while True:
+        revision = await rollouts.find_revision(upstream, config, version)
+        overdue = time.monotonic() >= deadline
+        if revision and (revision.phase is not Phase.NEW or overdue):
+            return revision
+        if overdue:
+            raise refusals.not_found(REVISIONS, names.revision_name(call.target.name, version))
+        await asyncio.sleep(POLL_SECONDS)
+
+
+def _belongs(pod: Pod, revision: Revision) -> bool:
+    """A right to a DC's log is no right to the log of a pod that only has its labels or its name."""
+    return any(owner.uid == revision.metadata.uid for owner in pod.metadata.owner_references)
+
+
+async def _application_pod(upstream: Upstream, revision: Revision) -> Pod | None:
+    selector = f"{names.REVISION_LABEL}={revision.name}"
+    pods = await upstream.client.list_all(PODS, revision.metadata.namespace, Pod, labels=selector)
+    running = (pod for pod in pods if _belongs(pod, revision) and not pod.terminating)
+    return min(running, key=lambda pod: (not pod.ready, pod.metadata.creation_timestamp), default=None)
+
+
+async def _pod_log(upstream: Upstream, pod: Pod, params: dict[str, str]) -> _Chunks:
+    path = PODS.path(pod.metadata.namespace, pod.metadata.name, "log")
+    async with upstream.relay.open("GET", path, params=params, timeout=STREAMING) as response:
+        if response.status >= 300:
+            raise refusal_for(response.status, await response.read())
+        yield b""
+        async for chunk in response.content.iter_any():
+            yield chunk
+
+
+async def _story(upstream: Upstream, revision: Revision, options: _Options) -> _Chunks:
+    """The journal, with each hook's or deployer's output after the line that announces it."""
+    yield b""
+    progress, told = Progress.of(revision), 0
+    if options.follow and options.tail_lines is not None:
+        # Not past the last line: it may announce the pod whose output is still to come.
+        told = progress.dropped_lines + len(progress.journal) - max(options.tail_lines, 1)
+    while True:
+        progress = Progress.of(revision)
+        for at, line in progress.journal[max(told - progress.dropped_lines, 0) :]:
+            if at >= options.since:
+                stamp = datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%S.%f000Z ")
+                yield f"{stamp if options.timestamps else ''}{line}\n".encode()
+            announced = _POD_STARTS.match(line)
+            if announced and (options.follow or announced[2] != "Retrying"):
+                point = announced[1]
+                name = (
+                    names.hook_pod_name(revision.name, point)
+                    if point
+                    else names.deployer_pod_name(revision.name)
+                )
+                async with contextlib.aclosing(_job_log(upstream, revision, name, options)) as chunks:
+                    async for chunk in chunks:
+                        yield chunk
+        told = progress.dropped_lines + len(progress.journal)
+        if revision.phase.terminal and not progress.journal:
+            reason = revision.metadata.annotations.get(names.STATUS_REASON, "no reason was recorded")
+            yield f"--> {revision.name} is {revision.phase}: {reason}\n".encode()
+        if revision.phase.terminal or not options.follow:
+            return
+        await asyncio.sleep(POLL_SECONDS)
+        if not (newer := await _reread(upstream, revision)):
+            return
+        revision = newer
+
+
+async def _reread(upstream: Upstream, revision: Revision) -> Revision | None:
+    found = await upstream.client.get(REVISIONS, revision.metadata.namespace, revision.name, Revision)
+    return found if found and found.metadata.uid == revision.metadata.uid else None
+
+
+async def _job_log(upstream: Upstream, revision: Revision, name: str, options: _Options) -> _Chunks:
+    """Nothing if the pod is gone. When following, waits for it while it is the journal's last news."""
+    announced = Progress.of(revision).journal
+    while True:
+        pod = await upstream.client.get(PODS, revision.metadata.namespace, name, Pod)
+        if pod and _belongs(pod, revision) and pod.status.phase != "Pending":
+            last = b"\n"
+            try:
+                async with contextlib.aclosing(_pod_log(upstream, pod, options.for_pods)) as chunks:
+                    async for chunk in chunks:
+                        last = chunk or last
+                        yield chunk
+            except (Relayed, Refusal) as error:
+                yield f"(the output of pod {name} is not available: {error})\n".encode()
+            yield b"" if last.endswith(b"\n") else b"\n"
+            return
+        if not options.follow or revision.phase.terminal or Progress.of(revision).journal != announced:
+            return
+        if not (last_news := _POD_STARTS.match(announced[-1][1])) or not name.endswith(
+            last_news[1] or "deploy"
+        ):
+            return
+        await asyncio.sleep(POLL_SECONDS)
+        if not (newer := await _reread(upstream, revision)):
+            return
+        revision = newer
+
+
+async def _tail(chunks: _Chunks, count: int) -> _Chunks:
+    kept = b""
+    async with contextlib.aclosing(chunks):
+        async for chunk in chunks:
+            kept = (kept + chunk)[-MAX_TAIL_BYTES:]
+    yield b"".join(deque(kept.splitlines(keepends=True), maxlen=count))
+
+
+async def _limited(chunks: _Chunks, limit_bytes: int | None) -> _Chunks:
+    sent = 0
+    async with contextlib.aclosing(chunks):
+        async for chunk in chunks:
+            yield chunk if limit_bytes is None else chunk[: limit_bytes - sent]
+            sent += len(chunk)
+            if limit_bytes is not None and sent >= limit_bytes:
+                return

@@ -1,0 +1,186 @@
+"""DeploymentConfigs and ImageStreams themselves: every verb, forwarded to `direct` as the user."""
+
+import time
+from collections.abc import AsyncGenerator
+
+import msgspec
+from aiohttp import web
+
+from apis import strategic_merge
+from apis.loose import Json, mapping, text
+from apis.strategic_merge import Schema
+from controller.gateway import admission, bodies, refusals, rollouts, streaming, streamwrites, tables, views
+from controller.gateway.calls import Call, answer
+from controller.gateway.refusals import Refusal
+from controller.gateway.relay import STREAMING
+from controller.gateway.upstream import CONFLICT_ROUNDS, Relayed, Upstream
+from controller.kube.client import APPLY_PATCH, JSON, MERGE_PATCH
+from controller.kube.converge import converge
+from controller.kube.errors import Conflict
+from controller.kube.resources import CONFIGS, STREAMS, Resource
+
+_SCALE = {"apiVersion": "autoscaling/v1", "kind": "Scale"}
+
+
+class Objects:
+    def __init__(self, upstream: Upstream, resource: Resource, schema: Schema) -> None:
+        self._upstream = upstream
+        self._resource = resource
+        self._schema = schema
+
+    async def read(self, call: Call) -> web.Response:
+        found, _ = await self._upstream.as_user(call, "GET", self._path(call), accept=self._accept(call))
+        return answer(self._present(call, found))
+
+    async def watch(self, call: Call) -> web.StreamResponse:
+        return await streaming.send(call.request, self._events(call), JSON)
+
+    async def create(self, call: Call) -> web.Response:
+        result = await self._admit(call, await call.object_body(), None)
+        created, code = await self._upstream.as_user(call, "POST", self._path(call), body=result)
+        return answer(views.show(created), code)
+
+    async def change(self, call: Call) -> web.Response:
+        """A PUT or a patch."""
+        if call.verb == "patch" and call.request.content_type == APPLY_PATCH:
+            return await self._apply(call, await call.object_body())
+        body = await (call.object_body() if call.verb == "update" else call.body())
+        written = await converge(
+            lambda: self._try_change(call, body), resource=self._resource.plural, rounds=CONFLICT_ROUNDS
+        )
+        return answer(views.show(written))
+
+    async def delete(self, call: Call) -> web.Response:
+        options = {**await call.object_body(), "apiVersion": "v1"} if await call.request.read() else None
+        deleted, code = await self._upstream.as_user(call, "DELETE", self._path(call), body=options)
+        return answer(views.show(deleted), code)
+
+    async def scale(self, call: Call) -> web.Response:
+        body, content_type = None, call.request.content_type
+        if call.verb == "update":
+            # OpenShift's Scale is extensions/v1beta1, whose status differs and is ignored anyway.
+            body, content_type = {**await call.object_body(), **_SCALE, "status": {}}, JSON
+        elif call.verb == "patch":
+            body = await call.body()
+            # A Scale has no list to merge.
+            content_type = MERGE_PATCH if content_type == bodies.STRATEGIC_PATCH else content_type
+        scale, code = await self._upstream.as_user(
+            call, call.request.method, self._path(call), body=body, content_type=content_type
+        )
+        return answer(scale, code)
+
+    def _path(self, call: Call) -> str:
+        return self._resource.path(call.target.namespace, call.target.name, call.target.subresource)
+
+    def _makes_table(self, call: Call) -> bool:
+        return self._resource == STREAMS and tables.wants_table(call.request.headers.get("Accept", ""))
+
+    def _accept(self, call: Call) -> str:
+        return JSON if self._makes_table(call) else tables.json_accept(call.request.headers.get("Accept", ""))
+
+    def _present(self, call: Call, found: Json) -> Json:
+        shown = views.show(found)
+        if self._makes_table(call):
+            return tables.STREAMS.table(shown, call.request.query.get("includeObject", ""), time.time())
+        return shown
+
+    async def _events(self, call: Call) -> AsyncGenerator[bytes, None]:
+        async with self._upstream.open_as_user(
+            call, "GET", self._path(call), accept=self._accept(call), timeout=STREAMING
+        ) as response:
+            yield b""
+            rest = b""
+            async for chunk in response.content.iter_any():
+                *lines, rest = (rest + chunk).split(b"\n")
+                yield b"".join(self._event(call, line) for line in lines if line.strip())
+
+    def _event(self, call: Call, line: bytes) -> bytes:
+        event = msgspec.json.decode(line)
+        obj = event["object"]
+        if event["type"] == "BOOKMARK" and obj.get("kind") == self._resource.kind:
+            obj["apiVersion"] = self._resource.public.api_version
+        elif event["type"] != "ERROR":
+            event["object"] = self._present(call, obj)
+        return msgspec.json.encode(event) + b"\n"
+
+    async def _try_change(self, call: Call, body: Json) -> Json:
+        # Under our own account, since `patch` does not need `get`. The API server has authorised this
+        # request already, and judges the write below again.
+        stored = await self._upstream.read(self._resource, call.target.namespace, call.target.name)
+        wanted = body
+        if call.verb == "patch":
+            wanted = bodies.patched(views.show(stored), body, call.request.content_type, self._schema)
+        result = await self._admit(call, wanted, stored)
+        metadata, current = result["metadata"], stored["metadata"]["resourceVersion"]
+        read_at = text(metadata.get("resourceVersion"))
+        if read_at and read_at != current:
+            # `oc rollout undo` and `oc replace` do not retry, and status moves all the time.
+            lenient = call.verb == "update" and not call.target.subresource
+            if not (lenient and await self._upstream.only_status_moved(self._resource, stored, read_at)):
+                raise refusals.stale(self._resource, call.target.name)
+        if read_at or call.verb == "patch":
+            metadata["resourceVersion"] = current
+        written = await self._send(call, stored, result)
+        if self._resource == CONFIGS:
+            return await rollouts.after_write(self._upstream, call, stored, written)
+        return written
+
+    async def _send(self, call: Call, stored: Json, result: Json) -> Json:
+        """With the user's own verb, so that RBAC judges what the user asked for."""
+        body, content_type = result, JSON
+        if call.verb == "patch":
+            body, content_type = strategic_merge.merge_diff(stored, result), MERGE_PATCH
+            metadata = body.setdefault("metadata", {})
+            metadata["resourceVersion"] = result["metadata"]["resourceVersion"]
+            if "managedFields" not in result["metadata"]:
+                metadata.pop("managedFields", None)
+        try:
+            written, _ = await self._upstream.as_user(
+                call, call.request.method, self._path(call), body=body, content_type=content_type
+            )
+        except Relayed as refusal:
+            if refusal.status["code"] == 409:
+                raise Conflict(409, str(refusal)) from None
+            raise
+        return written
+
+    async def _admit(self, call: Call, wanted: Json, stored: Json | None) -> Json:
+        self._check_identity(call, wanted)
+        if call.target.subresource:
+            return admission.status_to_store(self._resource, wanted, stored or {})
+        result = admission.to_store(self._resource, wanted, stored)
+        await self._validate(call, result, stored)
+        return result
+
+    async def _validate(self, call: Call, result: Json, stored: Json | None) -> None:
+        errors = admission.new_errors(self._resource, result, stored)
+        if not errors and self._resource == STREAMS:
+            errors = await streamwrites.review_sources(self._upstream, call, result, stored)
+        if errors:
+            raise refusals.invalid(self._resource, text(mapping(result.get("metadata")).get("name")), errors)
+
+    def _check_identity(self, call: Call, wanted: Json) -> None:
+        metadata, public = mapping(wanted.get("metadata")), self._resource.public
+        call.check_names(metadata.get("name"), metadata.get("namespace"))
+        # OpenShift also takes its kinds under the group-less name that they once had.
+        if wanted.get("apiVersion") not in (None, "", "v1", public.api_version):
+            raise Refusal(400, f"the body's apiVersion is {wanted['apiVersion']!r}; use {public.api_version}")
+        if wanted.get("kind") not in (None, "", public.kind):
+            raise Refusal(400, f"the body's kind is {wanted['kind']!r}; use {public.kind}")
+
+    async def _apply(self, call: Call, manifest: Json) -> web.Response:
+        """Only the API server can merge a server-side apply, so a dry run shows what to validate."""
+        manifest.setdefault("metadata", {"name": call.target.name})
+        self._check_identity(call, manifest)
+        manifest["apiVersion"] = self._resource.api_version
+        admission.drop_last_triggered(manifest)
+        options = {"body": manifest, "content_type": APPLY_PATCH}
+        if not call.target.subresource:
+            rehearsal = {**call.request.query, "dryRun": "All"}
+            merged, _ = await self._upstream.as_user(
+                call, "PATCH", self._path(call), params=rehearsal, **options
+            )
+            stored = await self._upstream.find(self._resource, call.target.namespace, call.target.name)
+            await self._validate(call, merged, stored)
+        applied, code = await self._upstream.as_user(call, "PATCH", self._path(call), **options)
+        return answer(views.show(applied), code)

@@ -1,0 +1,186 @@
+"""`instantiate` and `rollback`, which `oc rollout latest` and `oc rollout undo` call."""
+
+import msgspec
+from aiohttp import web
+
+from apis import names, snapshot
+from apis.core import Revision
+from apis.deploymentconfig import DeploymentConfig, StoredConfig
+from apis.imagestream import ImageStream
+from apis.loose import Json, mapping
+from apis.meta import View
+from apis.shapes import FieldError
+from controller.gateway import refusals, views
+from controller.gateway.calls import Call, answer, typed
+from controller.gateway.refusals import Refusal
+from controller.gateway.upstream import CONFLICT_ROUNDS, Upstream
+from controller.kube.client import MERGE_PATCH
+from controller.kube.converge import converge
+from controller.kube.resources import CONFIGS, REVISIONS, STREAMS
+from triggers import requests, tags
+
+# Scripts read latestVersion straight after asking for a rollout, so the answer waits for it this long.
+GRANT_SECONDS = 5
+
+
+class _Request(View, frozen=True):
+    name: str = ""
+    latest: bool = False
+    force: bool = False
+    exclude_triggers: tuple[str, ...] | None = None
+
+
+class _RollbackSpec(View, frozen=True):
+    revision: int = 0
+    include_template: bool = False
+    include_triggers: bool = False
+    include_strategy: bool = False
+    include_replication_meta: bool = False
+
+
+class _Rollback(View, frozen=True):
+    name: str = ""
+    updated_annotations: dict[str, str] | None = None
+    spec: _RollbackSpec = _RollbackSpec()
+
+
+async def instantiate(upstream: Upstream, call: Call) -> web.Response:
+    request = typed(await call.object_body(), _Request)
+    call.check_names(request.name)
+    namespace, name = call.target.namespace, call.target.name
+    latest = request.latest and "ImageChange" not in (request.exclude_triggers or ())
+
+    async def attempt() -> tuple[Json, Json | None]:
+        stored = await upstream.read(CONFIGS, namespace, name)
+        config = _startable(stored)
+        await _check_images(upstream, config, latest=latest)
+        # Without `force` a rollout needs a trigger, and the controller has fired those already.
+        if not request.force:
+            return stored, None
+        patch = requests.rollout_patch(config, latest=latest)
+        return stored, await upstream.write(call, "PATCH", CONFIGS.path(namespace, name), patch, MERGE_PATCH)
+
+    stored, written = await converge(attempt, resource=CONFIGS.plural, rounds=CONFLICT_ROUNDS)
+    if written is None:
+        message = f'deployment config "{name}" cannot be instantiated: no trigger is due; set force'
+        return answer(refusals.success(message=message, code=204), 201)
+    return answer(views.show(await after_write(upstream, call, stored, written)), 201)
+
+
+async def after_write(upstream: Upstream, call: Call, stored: Json, written: Json) -> Json:
+    """What to answer a write with. One that asked for a rollout shows the version that it gets."""
+    version = latest_version(stored) + 1
+    request = mapping(written.get("spec", {}).get("rolloutRequest"))
+    asked = (request.get("uid"), request.get("version")) == (stored["metadata"]["uid"], version)
+    is_new = call.target.subresource == "instantiate" or request != stored.get("spec", {}).get(
+        "rolloutRequest"
+    )
+    if not (asked and is_new):
+        return written
+    if not call.dry_run:
+        written = await upstream.wait(
+            CONFIGS, written, lambda now: latest_version(now) >= version, GRANT_SECONDS
+        )
+        if latest_version(written) < version:
+            call.warn(
+                f"rollout #{version} is recorded but has not started; see the conditions, and the controller"
+            )
+    status = {**written.get("status", {}), "latestVersion": max(version, latest_version(written))}
+    return {**written, "status": status}
+
+
+async def rollback(upstream: Upstream, call: Call) -> web.Response:
+    """Stores nothing: the client writes the answer back, with its own rights."""
+    request = typed(await call.object_body(), _Rollback)
+    call.check_names(request.name)
+    stored = await upstream.find(CONFIGS, call.target.namespace, request.name)
+
+    def refuse(field: str, message: str) -> Refusal:
+        return refusals.invalid(CONFIGS, request.name, [FieldError(field, message)])
+
+    if stored is None:
+        raise refuse("name", "no such DeploymentConfig exists; check the name and the namespace")
+    current = latest_version(stored)
+    version = request.spec.revision or current - 1
+    if current <= 1:
+        raise refuse("name", "has no earlier revision to roll back to")
+    if version < 0 or version == current:
+        raise refuse("spec.revision", f"is {version}; name a revision before the latest, {current}")
+    revision = await find_revision(upstream, stored, version)
+    if revision is None or snapshot.of(revision) is None:
+        cause = "has no readable snapshot" if revision else "does not exist"
+        raise refuse("spec.revision", f"revision {version} {cause}; pick one from `oc rollout history`")
+    return answer(_rolled_back(views.show(stored), revision, request), 201)
+
+
+def latest_version(config: Json) -> int:
+    return int(mapping(config.get("status")).get("latestVersion", 0))
+
+
+async def find_revision(upstream: Upstream, config: Json, version: int) -> Revision | None:
+    """Only the DC's own: the name `web-1` could belong to anything."""
+    metadata = config["metadata"]
+    name = names.revision_name(metadata["name"], version)
+    revision = await upstream.client.get(REVISIONS, metadata["namespace"], name, Revision)
+    return revision if revision and revision.metadata.controller_uid == metadata["uid"] else None
+
+
+def _rolled_back(shown: Json, revision: Revision, request: _Rollback) -> Json:
+    chosen, spec = request.spec, shown["spec"]
+    encoded = msgspec.json.decode(revision.metadata.annotations[names.SNAPSHOT])
+    past = views.default_spec(encoded["spec"], revision.metadata.namespace)
+    included = {
+        "template": chosen.include_template,
+        "triggers": chosen.include_triggers,
+        "strategy": chosen.include_strategy,
+        "replicas": chosen.include_replication_meta,
+        "selector": chosen.include_replication_meta,
+    }
+    spec |= {key: past[key] for key, wanted in included.items() if wanted and key in past}
+    # Otherwise the tag's newest image would come straight back.
+    for params in views.image_triggers(spec):
+        params["automatic"] = False
+    metadata = shown["metadata"]
+    if request.updated_annotations:
+        metadata = {**metadata, "annotations": metadata.get("annotations", {}) | request.updated_annotations}
+    return {
+        **shown,
+        "metadata": metadata,
+        "status": {**shown["status"], "latestVersion": latest_version(shown) + 1},
+    }
+
+
+def _startable(stored: Json) -> DeploymentConfig:
+    name = stored["metadata"]["name"]
+    config = snapshot.read_config(msgspec.json.decode(msgspec.json.encode(stored), type=StoredConfig))
+    if isinstance(config, snapshot.Invalid):
+        raise refusals.invalid(CONFIGS, name, [FieldError("spec", config.message)])
+    if config.spec.paused:
+        raise refusals.invalid(
+            CONFIGS, name, [FieldError("spec.paused", "is true; run `oc rollout resume` first")]
+        )
+    return config
+
+
+async def _check_images(upstream: Upstream, config: DeploymentConfig, *, latest: bool) -> None:
+    """A request that cannot start now is refused, or it would start by surprise at the next push."""
+    namespace, account = config.metadata.namespace, config.spec.service_account
+    known = {(entry.namespace, entry.name) for entry in config.status.last_triggered_images if entry.image}
+    for trigger in config.spec.image_triggers:
+        tag = tags.TagRef.of(trigger.source, namespace)
+        if (tag.namespace, tag.name) in known:
+            continue
+        if await upstream.access.may_read_stream(namespace, account, tag.namespace, tag.stream):
+            head = tags.resolve(
+                tag, await upstream.client.get(STREAMS, tag.namespace, tag.stream, ImageStream)
+            )
+        else:
+            head = tags.denied(tag, namespace, account)
+        if head.image and not (latest or trigger.automatic or config.status.latest_version == 0):
+            head = tags.Head(why_not="it has never been rolled out; run `oc rollout latest` without --again")
+        if not head.image:
+            raise Refusal(
+                400,
+                f'cannot trigger a deployment for "{config.metadata.name}" because it contains unresolved '
+                f"images: {tag}: {head.why_not}",
+            )

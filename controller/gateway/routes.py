@@ -1,0 +1,178 @@
+"""What the gateway serves: one table gives both discovery and dispatch."""
+
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+
+import structlog
+from aiohttp import web
+
+from apis import names
+from apis.loose import Json
+from apis.strategic_merge import Schema
+from controller.gateway import bodies, calls, imports, logs, metrics, rollouts, streamtags
+from controller.gateway.calls import Call, answer
+from controller.gateway.objects import Objects
+from controller.gateway.refusals import Refusal
+from controller.gateway.tls import Tls
+from controller.gateway.upstream import Relayed, Upstream
+from controller.kube.errors import ApiError, Conflict
+from controller.kube.resources import CONFIGS, STREAMS
+
+log = structlog.get_logger()
+
+Handler = Callable[[Call], Awaitable[web.StreamResponse]]
+
+_NAMELESS_VERBS = ("list", "watch", "deletecollection", "create")
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    kind: str
+    handlers: Mapping[str, Handler]
+    virtual: bool = False
+    """Served under the gateway's own account, so the user's right to it is reviewed first."""
+    discovery: Json = field(default_factory=dict)
+
+
+def endpoints(upstream: Upstream, schemas: dict[str, Schema]) -> dict[str, dict[str, Endpoint]]:
+    """By group, then by resource."""
+
+    def stored(objects: Objects, kind: str, short_name: str) -> dict[str, Endpoint]:
+        one: dict[str, Handler] = {"get": objects.read, "update": objects.change, "patch": objects.change}
+        many: dict[str, Handler] = {"list": objects.read, "watch": objects.watch, "create": objects.create}
+        removals = dict.fromkeys(("delete", "deletecollection"), objects.delete)
+        aliases = {"shortNames": [short_name], "categories": ["all"]}
+        return {
+            f"{kind.lower()}s": Endpoint(kind, {**one, **many, **removals}, discovery=aliases),
+            f"{kind.lower()}s/status": Endpoint(kind, one),
+        }
+
+    def virtual(
+        kind: str, discovery: Json | None = None, **verbs: Callable[..., Awaitable[web.StreamResponse]]
+    ) -> Endpoint:
+        return Endpoint(
+            kind, {verb: partial(serve, upstream) for verb, serve in verbs.items()}, True, discovery or {}
+        )
+
+    configs, streams = (Objects(upstream, r, schemas[r.kind]) for r in (CONFIGS, STREAMS))
+    return {
+        names.APPS_GROUP: {
+            **stored(configs, CONFIGS.kind, "dc"),
+            "deploymentconfigs/scale": Endpoint(
+                "Scale",
+                dict.fromkeys(("get", "update", "patch"), configs.scale),
+                discovery={"group": "autoscaling", "version": "v1"},
+            ),
+            "deploymentconfigs/instantiate": virtual("DeploymentRequest", create=rollouts.instantiate),
+            "deploymentconfigs/rollback": virtual("DeploymentConfigRollback", create=rollouts.rollback),
+            "deploymentconfigs/log": virtual("DeploymentLog", get=logs.get),
+        },
+        names.IMAGE_GROUP: {
+            **stored(streams, STREAMS.kind, "is"),
+            "imagestreamtags": virtual(
+                "ImageStreamTag",
+                {"shortNames": ["istag"]},
+                get=streamtags.get,
+                list=streamtags.list_all,
+                create=streamtags.write,
+                update=streamtags.write,
+                patch=streamtags.write,
+                delete=streamtags.delete,
+            ),
+            "imagestreamimports": virtual("ImageStreamImport", create=imports.create),
+        },
+    }
+
+
+class Router:
+    def __init__(self, upstream: Upstream, tls: Tls, schemas: dict[str, Schema]) -> None:
+        self._upstream = upstream
+        self._tls = tls
+        self._endpoints = endpoints(upstream, schemas)
+        self._discovery = {
+            f"/apis/{g}/v1": _resource_list(g, served) for g, served in self._endpoints.items()
+        }
+
+    def application(self) -> web.Application:
+        # The API server takes up to 1 MiB of headers, and a long label selector is part of them.
+        app = web.Application(client_max_size=bodies.MAX_BYTES, handler_args={"max_line_size": 1 << 20})
+        app.router.add_route("*", "/{path:.*}", self._handle)
+        return app
+
+    async def _handle(self, request: web.Request) -> web.StreamResponse:
+        started, verb, resource = time.monotonic(), "other", "other"
+        call = None
+        response: web.StreamResponse
+        try:
+            user = self._tls.front_proxy.authenticate(request.get_extra_info("peercert"), request.headers)
+            if document := self._discovery.get(request.path.rstrip("/")):
+                verb, resource, response = "get", "discovery", answer(document)
+            else:
+                target = calls.parse_target(request.path)
+                endpoint = target and self._endpoints.get(target.group, {}).get(target.resource)
+                # Also for /openapi and /apis: the API server then uses the CRDs' schemas and the lists above.
+                if not (target and endpoint):
+                    raise Refusal(404, "the server could not find the requested resource")
+                verb, resource = calls.verb_of(request, target), target.resource
+                call = Call(request, user, verb, target)
+                response = await self._serve(call, endpoint)
+        except Exception as error:
+            response = _failure(error, verb, resource)
+        metrics.REQUESTS.labels(verb, resource, str(response.status)).inc()
+        if not response.prepared:
+            metrics.REQUEST_SECONDS.labels(verb).observe(time.monotonic() - started)
+            response.headers.extend(
+                [("Warning", text) for text in dict.fromkeys(call.warnings if call else ())]
+            )
+        return response
+
+    async def _serve(self, call: Call, endpoint: Endpoint) -> web.StreamResponse:
+        target, handler = call.target, endpoint.handlers.get(call.verb)
+        nameless = call.verb in _NAMELESS_VERBS and not target.subresource
+        scoped = target.namespace or call.verb in ("list", "watch")
+        if not handler or nameless == bool(target.name) or not scoped:
+            raise Refusal(405, f"{call.verb} is not supported at this address of {target.resource}")
+        if endpoint.virtual and not await self._upstream.allows(call.user, call.verb, target):
+            raise Refusal(
+                403,
+                f'User "{call.user.name}" cannot {call.verb} resource "{target.resource}" in API group '
+                f'"{target.group}" in the namespace "{target.namespace}"',
+            )
+        return await handler(call)
+
+
+def _failure(error: Exception, verb: str, resource: str) -> web.Response:
+    """No fault of ours or of the API server becomes a 404."""
+    if isinstance(error, Conflict):
+        error = Refusal(409, error.message)
+    elif isinstance(error, ApiError | ConnectionError):
+        error = Refusal(503, f"the gateway's own request failed: {error}")
+    if not isinstance(error, Refusal | Relayed):
+        log.error("request failed", verb=verb, resource=resource, exc_info=error)
+        error = Refusal(500, "the gateway failed on this request; its log has the cause")
+    response = answer(error.status, error.status["code"])
+    if isinstance(error, Relayed) and error.retry_after:
+        response.headers["Retry-After"] = error.retry_after
+    return response
+
+
+def _resource_list(group: str, served: dict[str, Endpoint]) -> Json:
+    resources = [
+        {
+            "name": name,
+            "singularName": "" if "/" in name else endpoint.kind.lower(),
+            "namespaced": True,
+            "kind": endpoint.kind,
+            "verbs": sorted(endpoint.handlers),
+            **endpoint.discovery,
+        }
+        for name, endpoint in served.items()
+    ]
+    return {
+        "kind": "APIResourceList",
+        "apiVersion": "v1",
+        "groupVersion": f"{group}/v1",
+        "resources": resources,
+    }

@@ -1,0 +1,74 @@
+"""Wires the gateway together and runs it until a signal."""
+
+import asyncio
+import contextlib
+
+import structlog
+
+from controller import serving
+from controller.gateway import metrics, schemas
+from controller.gateway.registration import Registration
+from controller.gateway.relay import Relay
+from controller.gateway.routes import Router
+from controller.gateway.settings import GatewaySettings
+from controller.gateway.upstream import Upstream
+from controller.kube.client import Client
+from controller.kube.connection import connect
+from controller.kube.errors import ApiError
+
+log = structlog.get_logger()
+
+_START_RETRY_SECONDS = 0.5
+
+
+async def run(settings: GatewaySettings) -> None:
+    serving.configure_logging(settings)
+    stop, listening = serving.stop_signal(), asyncio.Event()
+    connection = connect(settings.kubeconfig, settings.context)
+    monitoring = serving.monitoring_app(lambda: listening.is_set() and not stop.is_set())
+    async with (
+        Client(connection, manager="rollkeeper-gateway") as client,
+        contextlib.aclosing(Relay(connection)) as relay,
+        serving.listen(monitoring, settings.metrics_address, "--metrics-address"),
+    ):
+        log.info("starting", server=connection.host)
+        registration = Registration(client, settings)
+        router = await _prepare(Upstream(client, relay, settings), registration, stop)
+        if router:
+            app, address = router.application(), settings.listen_address
+            async with serving.listen(app, address, "--listen-address", registration.tls.listener):
+                listening.set()
+                await _keep_registered(registration, settings, stop)
+                # The API server learns only later that this replica has left the Service.
+                await asyncio.sleep(settings.drain_seconds)
+    log.info("stopped")
+
+
+async def _prepare(upstream: Upstream, registration: Registration, stop: asyncio.Event) -> Router | None:
+    """Retries, since an installation creates the gateway's rights and its pods at the same time."""
+    while not stop.is_set():
+        try:
+            await registration.refresh_certificates()
+            return Router(upstream, registration.tls, await schemas.load(upstream.client))
+        except ApiError as error:
+            log.warning("cannot start yet", error=str(error))
+            await _pause(stop, _START_RETRY_SECONDS)
+    return None
+
+
+async def _keep_registered(
+    registration: Registration, settings: GatewaySettings, stop: asyncio.Event
+) -> None:
+    while not stop.is_set():
+        try:
+            await registration.refresh_certificates()
+            await registration.refresh_api_services()
+        except (ApiError, serving.StartupError) as error:
+            metrics.REFRESH_FAILURES.inc()
+            log.warning("cannot refresh certificates and APIServices", error=str(error))
+        await _pause(stop, settings.refresh_seconds)
+
+
+async def _pause(stop: asyncio.Event, seconds: float) -> None:
+    with contextlib.suppress(TimeoutError):
+        await asyncio.wait_for(stop.wait(), seconds)

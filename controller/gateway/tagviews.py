@@ -1,0 +1,68 @@
+"""ImageStreamTags and Images, which are never stored: they are read off a stream."""
+
+from apis import names
+from apis.imagestream import API_VERSION
+from apis.loose import Json, mappings
+from controller.kube.resources import Resource
+
+TAGS = Resource(names.IMAGE_GROUP, "v1", "imagestreamtags", "ImageStreamTag")
+
+
+def spec_tag(stream: Json, tag: str) -> Json | None:
+    return next((entry for entry in spec_tags(stream) if entry.get("name") == tag), None)
+
+
+def spec_tags(stream: Json) -> list[Json]:
+    return mappings(stream.get("spec", {}).get("tags"))
+
+
+def status_tags(stream: Json) -> list[Json]:
+    return mappings(stream.get("status", {}).get("tags"))
+
+
+def status_tag(stream: Json, tag: str) -> Json:
+    return next((entry for entry in status_tags(stream) if entry.get("tag") == tag), {})
+
+
+def head(stream: Json, tag: str) -> Json:
+    return next(iter(status_tag(stream, tag).get("items") or ()), {})
+
+
+def image(item: Json) -> Json:
+    """The Image behind a history item. Only its digest is known: layers and configuration are not kept."""
+    digest, created = item.get("image", ""), item.get("created")
+    return {
+        "metadata": {"name": digest, "creationTimestamp": created},
+        "dockerImageReference": item.get("dockerImageReference", ""),
+        "dockerImageMetadata": {
+            "kind": "DockerImage",
+            "apiVersion": f"{names.IMAGE_GROUP}/1.0",
+            "Id": digest,
+            "Created": None,
+            "Config": {},
+        },
+        "dockerImageMetadataVersion": "1.0",
+        "dockerImageLayers": [],
+    }
+
+
+def stream_tag(shown: Json, tag: str) -> Json:
+    """One tag of a stream that `views.show` has defaulted."""
+    owner, spec, newest = shown["metadata"], spec_tag(shown, tag), head(shown, tag)
+    metadata = {
+        **{key: owner.get(key) for key in ("namespace", "uid", "resourceVersion", "labels")},
+        "name": f"{owner['name']}:{tag}",
+        "annotations": (spec or {}).get("annotations"),
+        "creationTimestamp": newest.get("created"),
+    }
+    conditions = status_tag(shown, tag).get("conditions")
+    return {
+        "kind": TAGS.kind,
+        "apiVersion": API_VERSION,
+        "metadata": {key: value for key, value in metadata.items() if value},
+        "tag": spec,
+        "generation": newest.get("generation", 0),
+        **({"conditions": conditions} if conditions else {}),
+        "lookupPolicy": shown["spec"]["lookupPolicy"],
+        "image": image(newest),
+    }
