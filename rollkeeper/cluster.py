@@ -16,6 +16,12 @@ Namespace = Annotated[str, typer.Option("--namespace", "-n", help="Namespace. De
 Context = Annotated[str, typer.Option("--context", help="Kubeconfig context.")]
 Kubeconfig = Annotated[str, typer.Option("--kubeconfig", help="Kubeconfig file. Default: KUBECONFIG.")]
 
+_FIXES = {
+    0: "; check that the cluster is up, and KUBECONFIG",
+    401: "; log in to the cluster again",
+    403: "; check -n and --context, or ask the cluster's administrator for that right",
+}
+
 
 def with_cluster(
     work: Callable[["Client", str], Awaitable[T]],
@@ -26,6 +32,9 @@ def with_cluster(
 ) -> T:
     """Run `work(client, namespace)` as the user."""
     import asyncio
+    import ssl
+
+    import msgspec
 
     from controller.kube.client import Client
     from controller.kube.connection import connect
@@ -41,5 +50,10 @@ def with_cluster(
     except ConnectionSettingsError as error:
         raise UserError(str(error)) from None
     except ApiError as error:
-        fixes = {0: "; check that the cluster is up, and KUBECONFIG", 401: "; log in to the cluster again"}
-        raise UserError(error.message + fixes.get(error.status, "")) from None
+        raise UserError(error.message + _FIXES.get(error.status, "")) from None
+    except msgspec.DecodeError as error:
+        raise UserError(
+            f"cannot read the cluster's answer: {error}; check that KUBECONFIG names a Kubernetes API server"
+        ) from None
+    except ssl.SSLError as error:
+        raise UserError(f"cannot use the kubeconfig's certificates: {error}; check them") from None

@@ -1,5 +1,10 @@
 """The error that the CLI prints without a traceback."""
 
+# Any other error is 1.
+EXIT_USAGE = 2
+EXIT_ROLLOUT_FAILED = 3
+EXIT_TIMED_OUT = 4
+
 
 class UserError(Exception):
     """A failure that a person can act on. The message names the object, the cause and the fix."""

@@ -1,0 +1,110 @@
+"""`rollkeeper status` and `history`."""
+
+import time
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rollkeeper.cluster import Context, Kubeconfig, Namespace, with_cluster
+from rollkeeper.commands.arguments import Name, OptionalName, Output, config_name, duration_seconds
+from rollkeeper.errors import EXIT_USAGE, UserError
+
+if TYPE_CHECKING:
+    from controller.kube.client import Client
+
+
+def register(app: typer.Typer) -> None:
+    for command in (status, history):
+        app.command(rich_help_panel="Rollouts")(command)
+
+
+def status(
+    target: OptionalName = None,
+    watch: Annotated[bool, typer.Option("--watch", "-w", help="Show progress until stopped.")] = False,
+    wait: Annotated[
+        bool, typer.Option("--wait", help="Show progress until the rollout ends. Exits 0 only on success.")
+    ] = False,
+    timeout: Annotated[
+        str | None, typer.Option(metavar="DURATION", help="Stop waiting or watching after, say, 90s or 5m.")
+    ] = None,
+    revision: Annotated[
+        int | None, typer.Option(min=1, help="Judge this revision, not the latest. It need not exist yet.")
+    ] = None,
+    all_namespaces: Annotated[
+        bool, typer.Option("--all-namespaces", "-A", help="List the DeploymentConfigs of every namespace.")
+    ] = False,
+    output: Output = None,
+    namespace: Namespace = "",
+    context: Context = "",
+    kubeconfig: Kubeconfig = "",
+) -> None:
+    """Show a DeploymentConfig's revisions, pods and what it waits for, or list them all."""
+    name = config_name(target) if target else ""
+    _refuse(name and all_namespaces, "-A lists every DeploymentConfig; drop the name, or use -n")
+    _refuse(not name and (wait or revision), "--wait and --revision need a DeploymentConfig's name")
+    _refuse(timeout is not None and not (wait or watch), "--timeout needs --wait or --watch")
+    seconds, form, version = (
+        duration_seconds("0" if timeout is None else timeout),
+        output or "",
+        revision or 0,
+    )
+
+    from rollkeeper.rollouts import watching
+
+    async def work(client: "Client", home: str) -> None:
+        if not name:
+            scope = "" if all_namespaces else home
+            await watching.show_all(client, scope, form=form, watch=watch, timeout_seconds=seconds)
+        elif wait or watch:
+            await watching.watch_one(
+                client, home, name, version=version, form=form, wait=wait, timeout_seconds=seconds
+            )
+        else:
+            await watching.show_one(client, home, name, version=version, form=form)
+
+    with_cluster(work, namespace=namespace, context=context, kubeconfig=kubeconfig)
+
+
+def history(
+    target: Name,
+    revision: Annotated[
+        int | None, typer.Option(min=1, help="Show this revision's steps and its changes to the template.")
+    ] = None,
+    against: Annotated[
+        int | None, typer.Option(min=1, help="Compare with this revision. Default: the one before.")
+    ] = None,
+    output: Output = None,
+    namespace: Namespace = "",
+    context: Context = "",
+    kubeconfig: Kubeconfig = "",
+) -> None:
+    """List revisions with their cause, image, outcome and duration, or compare two."""
+    name = config_name(target)
+
+    from rollkeeper.rollouts import display, reading, rendering, report
+    from rollkeeper.rollouts.history import detail
+
+    seen = with_cluster(
+        lambda client, home: reading.one(client, home, name),
+        namespace=namespace,
+        context=context,
+        kubeconfig=kubeconfig,
+    )
+    data: object
+    if revision or against:
+        data = found = detail(seen, revision or seen.version, against or 0)
+        lines = rendering.revision_detail(found)
+    else:
+        revisions = [report.of_revision(each) for each in seen.revisions]
+        data, lines = {"items": revisions}, rendering.history(revisions, time.time())
+    if output:
+        display.show_data(data, output)
+    elif seen.revisions:
+        display.show(lines)
+    else:
+        display.warn(f"dc/{name} has no revisions yet; `{seen.command('status')}` says why")
+
+
+def _refuse(wrong: object, message: str) -> None:
+    if wrong:
+        raise UserError(message, exit_code=EXIT_USAGE)

@@ -1,0 +1,4 @@
+"""Seeing and steering rollouts from the command line.
+
+`reading`, `following` and `steering` call the cluster, and `display` prints. The rest is pure.
+"""

@@ -1,0 +1,173 @@
+"""What each steering command writes, or why it refuses."""
+
+from dataclasses import dataclass
+
+import msgspec
+
+from apis import names, reasons, snapshot
+from apis.core import Phase, Revision
+from apis.deploymentconfig import RolloutRequest
+from apis.meta import Json
+from rollkeeper.errors import UserError
+from rollkeeper.rollouts.observation import Observation
+from rollkeeper.rollouts.verdict import State, judge
+from triggers import requests
+
+
+@dataclass(frozen=True)
+class Change:
+    message: str
+    revision: int
+    """The revision that this starts or acts on."""
+    config_patch: Json | list[Json] | None = None
+    revision_patches: tuple[tuple[str, list[Json]], ...] = ()
+    """JSON patches, by RC name."""
+    warnings: tuple[str, ...] = ()
+
+
+class NotYet(UserError):
+    """The controller is about to make the RC that the command needs."""
+
+
+def rollout(seen: Observation, *, again: bool) -> Change:
+    _require_unpaused(seen)
+    if seen.problem:
+        raise UserError(f"dc/{seen.name} is invalid: {seen.problem}")
+    _require_none_under_way(seen)
+    # With no earlier revision there are no images to use again.
+    needed = seen.tags if not again or not seen.version else []
+    unread = [tag for tag in needed if tag not in seen.heads]
+    for tag in needed:
+        if tag in seen.heads and not seen.heads[tag].image:
+            other_way = ", or use --again to keep the current image" if seen.version else ""
+            raise UserError(f"dc/{seen.name} needs an image at {tag}: {seen.heads[tag].why_not}{other_way}")
+    request = msgspec.convert(requests.request_body(seen.stored, latest=not again), RolloutRequest)
+    spec = msgspec.structs.replace(seen.config.spec, rollout_request=request)
+    verdict = seen.predict(msgspec.structs.replace(seen.config, spec=spec), seen.heads)
+    if verdict.waiting and all(tag in seen.heads for tag in seen.tags):
+        raise UserError(f"dc/{seen.name} cannot roll out: {verdict.waiting}")
+    warnings = [f"you cannot read {tag}; if it has no image, the rollout waits for one" for tag in unread]
+    if not again:
+        held = requests.rejected_images(seen.stored.metadata)
+        warnings += [f"this ends the rollback hold on {tag} ({image})" for tag, image in held.items()]
+    patch = requests.rollout_patch(seen.stored, latest=not again)
+    return Change(f"revision {request.version} requested", request.version, patch, warnings=tuple(warnings))
+
+
+def rollback(seen: Observation, *, to: int = 0) -> Change:
+    _require_unpaused(seen)
+    target = seen.revision(to) if to else requests.last_good(seen.config, seen.revisions)
+    if target is None:
+        raise UserError(
+            seen.no_such_revision(to)
+            if to
+            else f"dc/{seen.name} has no earlier good revision; see `{seen.command('history')}` and use --to"
+        )
+    past = snapshot.of(target)
+    if past is None:
+        raise UserError(f"{target.name} has no readable annotation {names.SNAPSHOT}; choose another --to")
+    if target.version == seen.version and past.spec.template == seen.config.spec.template:
+        raise UserError(
+            f"revision {to} is the latest of dc/{seen.name}; to repeat it, "
+            f"run `{seen.command('rollout')} --again`"
+        )
+    spec = msgspec.json.encode(seen.raw_spec | {"template": past.spec.template})
+    restored = snapshot.read_config(msgspec.structs.replace(seen.stored, spec=msgspec.Raw(spec)))
+    if isinstance(restored, snapshot.Invalid):
+        raise UserError(f"dc/{seen.name} would be invalid with {target.name}'s template: {restored.message}")
+    patch = requests.rollback_patch(seen.stored, None if seen.problem else seen.config, past)
+    message = f"rolling back to revision {target.version}, as revision {seen.version + 1}"
+    warnings = () if target.phase is Phase.COMPLETE else (f"revision {target.version} never completed",)
+    return Change(message, seen.version + 1, patch, warnings=warnings)
+
+
+def cancel(seen: Observation) -> Change:
+    _require_unpaused(seen)
+    running = [revision for revision in seen.revisions if not revision.phase.terminal]
+    annotations: dict[str, str | None] = {
+        names.CANCELLED: "true",
+        names.STATUS_REASON: names.CANCELLED_BY_USER,
+    }
+    if targets := [revision for revision in running if not revision.cancelled]:
+        patches = tuple((revision.name, _annotate(revision, annotations)) for revision in targets)
+        version = targets[-1].version
+        return Change(f"cancelling revision {version}", version, revision_patches=patches)
+    verdict = judge(seen)
+    if verdict.state is State.PENDING:
+        raise NotYet(f"dc/{seen.name} has no rollout to cancel yet: {verdict.message}; try again")
+    if seen.latest and seen.latest.cancelled and seen.latest.phase is not Phase.COMPLETE:
+        return Change(f"revision {seen.version} is already cancelled", seen.version)
+    raise UserError(f"dc/{seen.name} has no rollout to cancel: {verdict.message}")
+
+
+def retry(seen: Observation) -> Change:
+    _require_unpaused(seen)
+    latest = seen.latest
+    if latest and latest.cancelled and not latest.phase.terminal:
+        raise NotYet(f"{latest.name} is still being cancelled; try again when it has stopped")
+    _require_none_under_way(seen)
+    if latest is None or latest.phase is not Phase.FAILED:
+        found = f"{latest.name} is {latest.phase}" if latest else "it has no latest revision"
+        raise UserError(
+            f"dc/{seen.name} has no failed rollout to retry: {found}; "
+            f"start a new one with `{seen.command('rollout')}`"
+        )
+    patch = _annotate(
+        latest, {names.PHASE: Phase.NEW.value, names.STATUS_REASON: None, names.CANCELLED: None}
+    )
+    return Change(f"retrying revision {seen.version}", seen.version, revision_patches=((latest.name, patch),))
+
+
+def set_paused(seen: Observation, *, paused: bool) -> Change:
+    if seen.paused == paused:
+        return Change("already paused" if paused else "not paused", seen.version)
+    # The UID, not the version: this write depends on nothing else, and status changes all through a rollout.
+    patch: list[Json] = [
+        {"op": "test", "path": "/metadata/uid", "value": seen.stored.metadata.uid},
+        {"op": "add", "path": "/spec/paused", "value": paused},
+    ]
+    return Change("paused" if paused else "resumed", seen.version, patch)
+
+
+def _require_unpaused(seen: Observation) -> None:
+    if seen.paused:
+        raise UserError(f"dc/{seen.name} is paused; run `{seen.command('resume')}` first")
+
+
+def _require_none_under_way(seen: Observation) -> None:
+    newest = seen.revisions[-1] if seen.revisions else None
+    if newest and not newest.phase.terminal:
+        version = newest.version
+    elif seen.progressing.reason == reasons.WAITING_FOR_IMAGE:
+        # A new request may be just what ends that wait.
+        return
+    elif requests.pending(seen.config):
+        version = seen.version + 1
+    elif seen.version and not seen.latest:
+        version = seen.version
+    else:
+        return
+    raise UserError(
+        f"revision {version} of dc/{seen.name} is under way; "
+        f"wait with `{seen.command('status')} --wait`, or run `{seen.command('cancel')}`"
+    )
+
+
+def _annotate(revision: Revision, annotations: dict[str, str | None]) -> list[Json]:
+    """Guarded by the phase, because a busy RC's resourceVersion changes with every pod."""
+    meta = revision.metadata
+
+    def path(key: str) -> str:
+        return "/metadata/annotations/" + key.replace("/", "~1")
+
+    patch: list[Json] = [{"op": "test", "path": "/metadata/uid", "value": meta.uid}]
+    if names.PHASE in meta.annotations:
+        patch.append({"op": "test", "path": path(names.PHASE), "value": meta.annotations[names.PHASE]})
+    else:
+        patch.append({"op": "test", "path": "/metadata/resourceVersion", "value": meta.resource_version})
+    for key, value in annotations.items():
+        if value is not None:
+            patch.append({"op": "add", "path": path(key), "value": value})
+        elif key in meta.annotations:
+            patch.append({"op": "remove", "path": path(key)})
+    return patch

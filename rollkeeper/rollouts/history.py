@@ -1,0 +1,56 @@
+"""One revision in full: its steps, and how its pod template differs from another's."""
+
+import difflib
+
+import msgspec
+
+from apis import names, snapshot
+from apis.core import Revision
+from rollkeeper.errors import UserError
+from rollkeeper.manifests import kubeyaml
+from rollkeeper.rollouts import report
+from rollkeeper.rollouts.observation import Observation
+from rollkeeper.rollouts.report import RevisionReport
+from strategies.progress import Progress
+
+
+class Detail(RevisionReport, frozen=True):
+    steps: list[str]
+    against: int | None
+    diff: list[str]
+    """Unified. With no earlier revision, the whole template is new."""
+
+
+def detail(seen: Observation, version: int, against: int = 0) -> Detail:
+    """`against` defaults to the nearest earlier revision that is still kept."""
+    revision = _find(seen, version)
+    earlier = (other for other in reversed(seen.revisions) if other.version < version)
+    base = _find(seen, against) if against else next(earlier, None)
+    diff = difflib.unified_diff(
+        _template_lines(base) if base else [],
+        _template_lines(revision),
+        base.name if base else "nothing",
+        revision.name,
+        lineterm="",
+    )
+    return Detail(
+        **msgspec.structs.asdict(report.of_revision(revision)),
+        steps=[line for _, line in Progress.of(revision).journal],
+        against=base.version if base else None,
+        diff=list(diff),
+    )
+
+
+def _find(seen: Observation, version: int) -> Revision:
+    if revision := seen.revision(version):
+        return revision
+    raise UserError(seen.no_such_revision(version))
+
+
+def _template_lines(revision: Revision) -> list[str]:
+    past = snapshot.of(revision)
+    if past is None:
+        return [f"# unknown: the annotation {names.SNAPSHOT} is unreadable"]
+    # Key order means nothing, and differs between the clients that have written the DC.
+    template = msgspec.json.decode(msgspec.json.encode(past.spec.template, order="sorted"))
+    return [line for line in kubeyaml.dump_all([template]).rstrip("\n").split("\n") if line != "---"]

@@ -1,0 +1,103 @@
+"""Reads DCs, through version `direct` so that no gateway is needed."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+import msgspec
+
+from apis import names
+from apis.core import Pod, Revision
+from apis.deploymentconfig import StoredConfig
+from apis.imagestream import ImageStream
+from apis.meta import Object
+from controller.kube.client import Client
+from controller.kube.errors import ApiError, NotFound
+from controller.kube.resources import CONFIGS, PODS, REVISIONS, STREAMS
+from rollkeeper.errors import UserError
+from rollkeeper.rollouts.observation import Observation
+from triggers import tags
+from triggers.tags import Head, TagRef
+
+_NO_CRDS = "Rollkeeper's CRDs are not in this cluster; install Rollkeeper, or check --context"
+_MAX_LABEL_CHARS = 63
+
+
+async def config(client: Client, namespace: str, name: str) -> StoredConfig:
+    if stored := await client.get(CONFIGS, namespace, name, StoredConfig):
+        return stored
+    try:
+        await client.request("GET", f"/apis/{CONFIGS.api_version}")
+    except NotFound:
+        raise UserError(_NO_CRDS) from None
+    raise UserError(
+        f"there is no dc/{name} in namespace {namespace}; `rollkeeper status -A` lists those that exist"
+    )
+
+
+async def one(
+    client: Client, namespace: str, name: str, *, pods: bool = False, heads: bool = False
+) -> Observation:
+    stored = await config(client, namespace, name)
+    if len(name) > _MAX_LABEL_CHARS:
+        # No label can hold this name, so it has no RCs, and the server would refuse the selector.
+        return Observation(stored, pods=())
+    found = await client.list_all(REVISIONS, namespace, Revision, labels=f"{names.CONFIG_NAME}={name}")
+    seen = Observation(stored, _owned(stored, found))
+    return replace(
+        seen,
+        heads=await _heads(client, seen.tags) if heads else {},
+        pods=await _pods(client, seen) if pods else None,
+    )
+
+
+async def every(client: Client, namespace: str) -> list[Observation]:
+    """Two lists however many DCs there are. An empty `namespace` means all."""
+    try:
+        configs = await client.list_all(CONFIGS, namespace, StoredConfig)
+    except NotFound:
+        raise UserError(_NO_CRDS) from None
+    by_name: defaultdict[tuple[str, str], list[Revision]] = defaultdict(list)
+    for revision in await client.list_all(REVISIONS, namespace, Revision, labels=names.CONFIG_NAME):
+        by_name[revision.metadata.namespace, revision.metadata.labels[names.CONFIG_NAME]].append(revision)
+    return [Observation(c, _owned(c, by_name[c.metadata.namespace, c.metadata.name])) for c in configs]
+
+
+async def config_names(client: Client, namespace: str) -> list[str]:
+    return [found.metadata.name for found in await client.list_all(CONFIGS, namespace, Object)]
+
+
+def _owned(stored: StoredConfig, labelled: list[Revision]) -> tuple[Revision, ...]:
+    """An RC with the label and no controller is about to be adopted."""
+    mine = (r for r in labelled if r.metadata.controller_uid in ("", stored.metadata.uid) and r.version > 0)
+    return tuple(sorted(mine, key=lambda revision: revision.version))
+
+
+async def _heads(client: Client, wanted: list[TagRef]) -> dict[TagRef, Head]:
+    """A user may well steer a DC without the right to read the streams that it follows."""
+    heads = {}
+    for tag in dict.fromkeys(wanted):
+        try:
+            heads[tag] = tags.resolve(tag, await client.get(STREAMS, tag.namespace, tag.stream, ImageStream))
+        except msgspec.ValidationError:
+            continue
+        except ApiError as error:
+            if error.status != 403:
+                raise
+    return heads
+
+
+async def _pods(client: Client, seen: Observation) -> tuple[Pod, ...] | None:
+    """The application's pods, and the latest revision's hook and deployer pods."""
+    selectors = [f"{names.CONFIG_LABEL}={seen.name}"]
+    if seen.latest and len(seen.latest.name) <= _MAX_LABEL_CHARS:
+        selectors.append(f"{names.DEPLOYER_POD_FOR}={seen.latest.name}")
+    pods: dict[str, Pod] = {}
+    try:
+        for selector in selectors:
+            found = await client.list_all(PODS, seen.stored.metadata.namespace, Pod, labels=selector)
+            pods |= {pod.metadata.name: pod for pod in found}
+    except ApiError as error:
+        if error.status != 403:
+            raise
+        return None
+    return tuple(pods.values())

@@ -1,0 +1,200 @@
+"""Reports as lines of styled text. Text from the cluster is never markup, and never a control character."""
+
+import re
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from rollkeeper.rollouts.history import Detail
+from rollkeeper.rollouts.report import Report, RevisionReport, age_seconds
+
+BAR_CELLS = 24
+MAX_PODS = 20
+
+_DIGEST = re.compile(r"(sha256:[0-9a-f]{12})[0-9a-f]{52}")
+_STYLES = {
+    **dict.fromkeys(("Complete", "Ready", "Succeeded"), "green"),
+    **dict.fromkeys(("New", "Pending", "Running", "Starting"), "cyan"),
+    **dict.fromkeys(("Waiting", "Paused", "Idle", "Cancelled", "Superseded", "Terminating"), "yellow"),
+}
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def printable(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def words(text: object, style: str = "") -> Text:
+    return Text(printable(str(text)), style)
+
+
+def short_image(image: str) -> str:
+    """Without the registry and path, and with 12 digits of the digest."""
+    return _DIGEST.sub(r"\1", image.strip().rpartition("/")[2])
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "-"
+    if seconds < 120:
+        return f"{seconds:.1f}s" if seconds < 10 else f"{seconds:.0f}s"
+    if seconds < 2 * 3600:
+        return f"{seconds // 60:.0f}m"
+    return f"{seconds // 3600:.0f}h" if seconds < 2 * 86400 else f"{seconds // 86400:.0f}d"
+
+
+def bar(available: int, requested: int, scale: int, *, ascii_only: bool = False) -> Text:
+    """Available pods, then those requested but not available. One pod in a thousand still shows."""
+    full, partial, empty = "#+." if ascii_only else "█▒·"
+    scale = max(scale, requested, 1)
+    end = -(-BAR_CELLS * requested // scale)
+    if 0 < available < requested:
+        end = max(end, 2)
+        ready = min(end - 1, max(1, BAR_CELLS * available // scale))
+    else:
+        ready = end if available else 0
+    return Text.assemble(
+        (full * ready, "green"), (partial * (end - ready), "yellow"), (empty * (BAR_CELLS - end), "dim")
+    )
+
+
+def progress(report: Report, *, ascii_only: bool = False) -> list[Text]:
+    """The live view: the verdict and a bar for each revision."""
+    rows = [
+        [
+            words(f"  {revision.name}"),
+            bar(revision.available, revision.replicas, report.replicas, ascii_only=ascii_only),
+            words(f"{revision.available}/{revision.replicas}"),
+            _state(revision.outcome),
+            words(_images(revision), "dim"),
+        ]
+        for revision in report.revisions
+    ]
+    return [_headline(report), *_columns(rows), *_notes(report)]
+
+
+def progress_log(report: Report) -> list[Text]:
+    """The same for a pipe. Each line stands alone, so that only the changed ones need printing."""
+    counts = ", ".join(f"{r.name} {r.available}/{r.replicas}" for r in report.revisions)
+    return [*([words(f"  available: {counts}")] if counts else []), *_notes(report), _headline(report)]
+
+
+def status(report: Report, now: float) -> list[Text]:
+    lines = [_headline(report), words(f"  Pods: {report.available} of {report.replicas} available")]
+    for trigger in report.triggers:
+        mode = "automatic" if trigger.automatic else "manual"
+        taken = f", last took {short_image(trigger.image)}" if trigger.image else ""
+        lines.append(words(f"  Trigger: {trigger.tag} ({mode}){taken}"))
+    lines += _notes(report)
+    if report.revisions:
+        rows = [
+            [r.name, _state(r.outcome), f"{r.available}/{r.replicas}", _age(r.created_at, now), _images(r)]
+            for r in report.revisions
+        ]
+        lines += [Text(), *_table("REVISION OUTCOME AVAILABLE AGE IMAGE", rows)]
+    if report.pods is None:
+        lines += [Text(), words("Pods are not shown: you may not list them.", "dim")]
+    elif report.pods:
+        # Those in trouble come first, so that the limit never hides them.
+        pods = sorted(report.pods, key=lambda pod: (pod.status in ("Ready", "Succeeded"), pod.name))
+        rows = [[p.name, p.restarts, _age(p.created_at, now), _state(p.status)] for p in pods[:MAX_PODS]]
+        lines += [Text(), *_table("POD RESTARTS AGE STATUS", rows)]
+        if len(pods) > MAX_PODS:
+            lines.append(words(f"and {len(pods) - MAX_PODS} more; -o json lists them all", "dim"))
+    return lines
+
+
+def overview(reports: Sequence[Report], *, with_namespace: bool) -> list[Text]:
+    rows = [
+        [
+            *([report.namespace] if with_namespace else []),
+            report.name,
+            report.latest_revision,
+            f"{report.available}/{report.replicas}",
+            _state(report.state),
+            report.message
+            + (" (paused)" if report.paused and report.state != "Paused" else "")
+            + (" (rollback hold)" if any(trigger.rejected for trigger in report.triggers) else ""),
+        ]
+        for report in reports
+    ]
+    return _table(("NAMESPACE " if with_namespace else "") + "NAME REVISION AVAILABLE STATE MESSAGE", rows)
+
+
+def history(revisions: Sequence[RevisionReport], now: float) -> list[Text]:
+    rows = [
+        [
+            r.revision,
+            _state(r.outcome),
+            r.cause or "-",
+            _age(r.created_at, now),
+            duration(r.duration_seconds),
+            _images(r),
+        ]
+        for r in revisions
+    ]
+    failures = [words(f"{r.name} failed: {r.failure}", "red") for r in revisions if r.failure]
+    table = _table("REVISION OUTCOME CAUSE AGE DURATION IMAGE", rows)
+    return [*table, Text(), *failures] if failures else table
+
+
+def revision_detail(detail: Detail) -> list[Text]:
+    facts = [
+        ("Cause", detail.cause),
+        ("Created", detail.created_at),
+        ("Duration", duration(detail.duration_seconds)),
+        *(("Image", f"{name}={image}") for name, image in detail.images.items()),
+        ("Failure", detail.failure),
+    ]
+    lines = [Text.assemble(words(detail.name, "bold"), "  ", _state(detail.outcome))]
+    lines += [words(f"  {label}: {value}") for label, value in facts if value]
+    if detail.steps:
+        lines += [Text(), *(words(step) for step in detail.steps)]
+    diff = [words(line, _DIFF_STYLES.get(line[:1], "")) for line in detail.diff]
+    return [*lines, Text(), *(diff or [words(f"The template is the same as in revision {detail.against}.")])]
+
+
+def _headline(report: Report) -> Text:
+    subject = words(f"dc/{report.name}", "bold")
+    return Text.assemble(subject, "  ", _state(report.state), "  ", words(report.message))
+
+
+def _notes(report: Report) -> list[Text]:
+    notes = [
+        f"  Hold: {short_image(trigger.rejected)} was rolled back; the next image at {trigger.tag} rolls out"
+        for trigger in report.triggers
+        if trigger.rejected
+    ]
+    if report.paused and report.state != "Paused":
+        notes.append("  Paused: no new revision starts until it is resumed")
+    return [words(note, "yellow") for note in notes]
+
+
+def _state(state: str) -> Text:
+    return words(state, _STYLES.get(state, "red"))
+
+
+def _images(revision: RevisionReport) -> str:
+    return ", ".join(dict.fromkeys(short_image(image) for image in revision.images.values())) or "-"
+
+
+def _age(created_at: str | None, now: float) -> str:
+    seconds = age_seconds(created_at, now)
+    return duration(seconds) if seconds is None or seconds >= 10 else f"{seconds:.0f}s"
+
+
+def _table(header: str, rows: Sequence[Sequence[object]]) -> list[Text]:
+    cells = [[cell if isinstance(cell, Text) else words(cell) for cell in row] for row in rows]
+    return _columns([[words(title, "bold") for title in header.split()], *cells])
+
+
+def _columns(rows: Sequence[Sequence[Text]]) -> list[Text]:
+    """Aligned as kubectl does it: a row is one line however narrow the terminal, so grep and awk work."""
+    widths = [max(cell.cell_len for cell in column) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        line = Text()
+        for cell, width in zip(row[:-1], widths, strict=False):
+            line.append_text(cell).append(" " * (width - cell.cell_len + 2))
+        lines.append(line.append_text(row[-1]))
+    return lines
