@@ -1,5 +1,6 @@
 """From old manifests to today's objects. Needs no cluster, and reports every problem at once."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,6 +16,7 @@ from rollkeeper.manifests.sources import Source
 
 _MAX_PROBLEMS_SHOWN = 30
 _MAX_FIELDS_SHOWN = 5
+_BASE64 = re.compile(r"(?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
 _TEXT_MAPS = ("labels", "annotations", "data", "stringData")
 
 # A generated parameter: the position of its Template in the input, and its name.
@@ -76,6 +78,10 @@ def field_errors(obj: Json) -> list[FieldError]:
     if obj["apiVersion"] == "v1" and obj["kind"] in ("Secret", "ConfigMap"):
         for key in ("data", "stringData"):
             errors += shapes.type_errors(obj.get(key, {}), "{}string", key)
+        # The server's own refusal of a patch would print the whole Secret.
+        for key, value in mapping(obj.get("data")).items() if obj["kind"] == "Secret" else ():
+            if not _BASE64.fullmatch(text(value).replace("\n", "").replace("\r", "")):
+                errors.append(FieldError(f"data[{key}]", "is not base64; encode it, or use stringData"))
     return errors
 
 

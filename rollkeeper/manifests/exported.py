@@ -36,7 +36,9 @@ def has_marker(obj: Json) -> bool:
 
 def is_export(obj: Json) -> bool:
     metadata = mapping(obj.get("metadata"))
-    return has_marker(obj) or any(metadata.get(key) for key in ("uid", "resourceVersion", "selfLink"))
+    return has_marker(obj) or any(
+        metadata.get(key) for key in ("uid", "resourceVersion", "selfLink", "creationTimestamp")
+    )
 
 
 def is_made_by_owner(obj: Json) -> bool:

@@ -58,7 +58,7 @@ def merged(manifest: Json, live: Json, *, is_autoscaled: bool = False) -> Json:
     if "replicas" in live_spec and (stated is None or (is_autoscaled and stated and live_spec["replicas"])):
         spec["replicas"] = live_spec["replicas"]
     _keep_injected_images(result, live)
-    if _means_the_same(result, live):
+    if "spec" in live and _means_the_same(result, live):
         result["spec"] = live_spec
     return result
 

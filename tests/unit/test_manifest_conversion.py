@@ -203,6 +203,7 @@ REFUSED = {
     "no kind": ({"image": "a"}, {}, "has no kind"),
     "misspelt kind": (named("deploymentconfig"), {}, "did you mean DeploymentConfig"),
     "port as text": (named("Service", spec={"ports": [{"port": "80"}]}), {}, r"ports\[0\].port: is text"),
+    "plain text in a Secret": (named("Secret", data={"a": "hunter2"}), {}, r"data\[a\]: is not base64"),
     "wrong group": (config(apiVersion="apps/v1"), {}, "use apps.openshift.io/v1"),
     "required": (template(config(), parameters=[{"name": "A", "required": True}]), {}, "-p A=VALUE"),
     "unknown parameter": (config(), {"parameters": {"TYPO": "1"}}, "no Template has the parameter TYPO"),

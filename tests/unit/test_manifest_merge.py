@@ -83,6 +83,13 @@ def test_stored_defaults_cause_no_write_and_hide_no_change():
     assert default_config(renamed)["spec"]["template"]["spec"]["serviceAccountName"] == "two"
 
 
+def test_a_stream_without_a_spec_is_left_alone():
+    live = merge.to_send(
+        {"apiVersion": "image.openshift.io/v1", "kind": "ImageStream", "metadata": {"name": "a"}}
+    )
+    assert merge.difference(live, merge.merged(live, live)) == {}
+
+
 def test_the_record_of_a_secret_holds_no_value():
     sent = merge.to_send({**SECRET, "stringData": {"password": "hunter2"}})
     assert base64.b64decode(sent["data"]["password"]) == b"hunter2"
