@@ -12,8 +12,7 @@ from apis import defaults, imageref, podspec
 from apis.loose import Json, items, mapping, mappings, text, without_nulls
 from rollkeeper.manifests import kinds
 from rollkeeper.manifests.exported import EXPORTED, LAST_APPLIED
-
-TRIGGER_ANNOTATION = "image.openshift.io/triggers"
+from triggers import annotation
 
 # All of an object's annotations share 256 KiB.
 _MAX_RECORD_BYTES = 200 * 1024
@@ -174,19 +173,11 @@ def _config_triggers(config: Json) -> tuple[set[str], set[str]]:
 
 def _annotated(workload: Json) -> set[str]:
     """The containers that an `image.openshift.io/triggers` annotation keeps up to date."""
-    try:
-        triggers = json.loads(text(mapping(workload["metadata"].get("annotations")).get(TRIGGER_ANNOTATION)))
-    except (ValueError, RecursionError):
-        return set()
-    paths = [text(trigger.get("fieldPath")) for trigger in mappings(triggers) if not trigger.get("paused")]
-    spec = mapping(kinds.pod_template(workload)[1].get("spec"))
-    return {
-        text(container.get("name"))
-        for key in podspec.CONTAINER_LISTS
-        for index, container in enumerate(mappings(spec.get(key)))
-        for path in paths
-        if path.endswith((f".{key}[{index}].image", f'[?(@.name=="{container.get("name")}")].image'))
-    }
+    written = text(mapping(workload["metadata"].get("annotations")).get(annotation.ANNOTATION))
+    path, template = kinds.pod_template(workload)
+    return set(
+        annotation.parse(written, workload["metadata"].get("namespace", "default"), template, path).tags
+    )
 
 
 def _means_the_same(result: Json, live: Json) -> bool:

@@ -38,8 +38,9 @@ def test_an_injected_image_stays(triggers, stated, result):
 
 
 def test_an_image_injected_into_a_deployment_stays():
-    trigger = [{"fieldPath": 'spec.template.spec.containers[?(@.name=="app")].image'}]
-    annotations = {merge.TRIGGER_ANNOTATION: json.dumps(trigger)}
+    source = {"kind": "ImageStreamTag", "name": "web:latest"}
+    trigger = [{"from": source, "fieldPath": 'spec.template.spec.containers[?(@.name=="app")].image'}]
+    annotations = {"image.openshift.io/triggers": json.dumps(trigger)}
     manifest = config(apiVersion="apps/v1", kind="Deployment", metadata__annotations=annotations)
     assert container(reapply(manifest, {"container__image": INJECTED}, manifest))["image"] == INJECTED
 
