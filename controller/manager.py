@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import hashlib
+import re
 from collections.abc import Callable, Coroutine
 from typing import Any
 
@@ -16,9 +17,10 @@ from controller.kube import metrics, resources
 from controller.kube.access import Access
 from controller.kube.client import Client
 from controller.kube.connection import connect
+from controller.kube.errors import BadSelector
 from controller.kube.events import Recorder
 from controller.kube.informer import Informers
-from controller.kube.leader import Elector
+from controller.kube.leader import Elector, Scope
 from controller.rollouts.component import Rollouts
 from controller.runtime import Component, Runtime
 from controller.settings import Settings
@@ -27,6 +29,8 @@ from triggers.hosts import Hosts
 log = structlog.get_logger()
 
 COMPONENTS: tuple[Callable[[Runtime], Component], ...] = (Rollouts, Images)
+
+_LABEL = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 
 
 def lease_name(settings: Settings) -> str:
@@ -39,22 +43,49 @@ def lease_name(settings: Settings) -> str:
 
 async def run(settings: Settings) -> None:
     serving.configure_logging(settings)
+    _check_names(settings)
     stop = serving.stop_signal()
     connection = connect(settings.kubeconfig, settings.context)
     async with Client(connection) as client:
         elector = None
         if settings.leader_elect:
             namespace = settings.lease_namespace or connection.namespace
-            elector = Elector(client, namespace, lease_name(settings), settings.lease_seconds)
+            elector = Elector(
+                client, namespace, lease_name(settings), settings.lease_seconds, _scope(settings)
+            )
         else:
-            metrics.LEADER.set(1)
+            metrics.LEADER.labels(lease_name(settings)).set(1)
         runtime = _runtime(settings, client, client.fenced(elector.fence) if elector else client)
         components = [build(runtime) for build in COMPONENTS]
         app = serving.monitoring_app(runtime.informers.synced.is_set)
         async with serving.listen(app, settings.metrics_address, "--metrics-address"):
             log.info("starting", server=connection.host)
-            await _supervise(runtime, components, elector, stop)
+            try:
+                await _supervise(runtime, components, elector, stop)
+            except BadSelector as error:
+                raise serving.StartupError(
+                    f"--shard-selector {settings.shard_selector!r} is not a label selector: {error}; "
+                    "write it like `shard=a` or `shard notin (a,b)`"
+                ) from None
     log.info("stopped")
+
+
+def _check_names(settings: Settings) -> None:
+    """The server lists an impossible namespace as an empty one, so a typing error would go unnoticed."""
+    given = [("--namespaces", name, _LABEL) for name in settings.namespaces]
+    given.append(("--lease-namespace", settings.lease_namespace, _LABEL))
+    given.append(("--lease-name", settings.lease_name, rf"{_LABEL}(\.{_LABEL})*"))
+    for flag, name, pattern in given:
+        if name and not re.fullmatch(pattern, name):
+            raise serving.StartupError(
+                f"{flag}: {name!r} is not a valid name; use up to 63 lower-case letters, digits and dashes"
+            )
+
+
+def _scope(settings: Settings) -> Scope:
+    return Scope(
+        settings.namespaces, settings.shard_selector, settings.registry, bool(settings.webhook_token_file)
+    )
 
 
 def _runtime(settings: Settings, client: Client, writer: Client) -> Runtime:

@@ -7,6 +7,7 @@ import msgspec
 from apis import names
 from controller.kube import resources
 from controller.kube.client import Client
+from controller.kube.errors import ApiError
 
 ALLOWED_SECONDS = 30
 DENIED_SECONDS = 3
@@ -55,8 +56,15 @@ class Access:
                 "name": name,
             },
         }
-        answer = msgspec.json.decode(await self._client.create(resources.ACCESS_REVIEWS, "", {"spec": spec}))
-        allowed = bool(answer["status"].get("allowed"))
+        try:
+            # The local kind, because with --namespaces we may have no cluster-wide right.
+            answer = await self._client.create(resources.LOCAL_REVIEWS, target_namespace, {"spec": spec})
+            allowed = bool(msgspec.json.decode(answer)["status"].get("allowed"))
+        except ApiError as error:
+            # Either we have no rights in that namespace, or it cannot be the name of one.
+            if error.status not in (400, 403, 404, 422):
+                raise
+            allowed = False
         self._verdicts.pop(question, None)
         self._verdicts[question] = (
             allowed,

@@ -16,7 +16,7 @@ from apis import names
 from apis.meta import Json
 from controller.kube import metrics
 from controller.kube.connection import Connection
-from controller.kube.errors import ApiError, Conflict, NotFound, Unavailable
+from controller.kube.errors import ApiError, Conflict, NotFound, NotLeading, Unavailable
 from controller.kube.resources import Resource
 
 T = TypeVar("T")
@@ -70,6 +70,13 @@ class Client:
         view._fence = fence
         return view
 
+    @property
+    def may_write(self) -> bool:
+        try:
+            return self._fence is None or self._fence() > 0
+        except NotLeading:
+            return False
+
     @asynccontextmanager
     async def open(
         self,
@@ -110,6 +117,9 @@ class Client:
         resource: str = "other",
     ) -> bytes:
         """The body of a 2xx answer; any other raises an `ApiError`. `resource` labels the metrics."""
+        if self._fence and method != "GET":
+            # A write that is never sent says nothing about the server's health, so it is not counted.
+            self._fence()
         started, status = time.monotonic(), 0
         try:
             headers = {"Content-Type": content_type}

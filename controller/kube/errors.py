@@ -32,5 +32,9 @@ class NotLeading(Unavailable):
         super().__init__(0, "the leader lease has not been renewed in time")
 
 
+class BadSelector(Exception):
+    """The server cannot parse a label selector, so retrying is pointless."""
+
+
 class ConnectionSettingsError(Exception):
     """There is no usable kubeconfig or in-cluster configuration."""

@@ -2,7 +2,9 @@
 
 import asyncio
 import threading
+import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
@@ -18,16 +20,19 @@ from controller.kube.watcher import Source, Watcher
 
 T = TypeVar("T", bound=Object)
 
+# Namespaces often come in batches, and a relist is dear. It also gives the shard that had them time to stop.
+JOIN_DELAY_SECONDS = 1
+
 
 class Informer(Store[T]):
     """A store with calls to the server whose answers it takes in, so that we read our own writes."""
 
-    def __init__(self, resource: Resource, view: type[T], covers: Callable[[str], bool]) -> None:
+    def __init__(self, resource: Resource, view: type[T], scope: "Informers") -> None:
         super().__init__()
         self.resource = resource
         self.view = view
-        self.covers = covers
-        """Whether this cache follows a namespace."""
+        self.covers = scope.covers
+        self._follows = scope.follows
 
     async def reread(self, client: Client, namespace: str, name: str) -> T | None:
         """The server's copy. Outside the namespaces that we follow it is not cached."""
@@ -64,9 +69,17 @@ class Informer(Store[T]):
             self.forget(obj)
 
     def take(self, obj: T) -> T:
-        if self.covers(obj.metadata.namespace):
+        if self._follows(obj.metadata.namespace):
             self.put(obj)
         return obj
+
+
+@dataclass
+class _Feed:
+    watcher: Watcher[Any]
+    listed: asyncio.Event
+    listed_at: float = float("-inf")
+    """When its last complete list was asked for."""
 
 
 class Informers:
@@ -83,29 +96,39 @@ class Informers:
         self._loop = asyncio.get_running_loop()
         self._namespaces = namespaces
         self._timeout_seconds = timeout_seconds
-        self._watchers: list[tuple[Watcher[Any], asyncio.Event]] = []
-        self._shard_watchers: list[tuple[Watcher[Any], asyncio.Event]] = []
+        self._caches: list[Informer[Any]] = []
+        self._feeds: list[_Feed] = []
+        self._shard_feeds: list[_Feed] = []
         self._relist_timer: asyncio.TimerHandle | None = None
+        # Namespaces that have entered the shard, and when, until every cache has been listed anew.
+        self._joining: dict[str, float] = {}
         self.synced = asyncio.Event()
         self._shard: Store[Object] | None = None
         if shard_selector:
             self._shard = Store()
-            self._shard_watchers.append(
-                self._watcher(self._shard, resources.NAMESPACES, Object, "namespaces", "", shard_selector)
+            self._shard_feeds.append(
+                self._feed(self._shard, resources.NAMESPACES, Object, "namespaces", "", shard_selector)
             )
 
-    def covers(self, namespace: str) -> bool:
+    def follows(self, namespace: str) -> bool:
+        """Whether a namespace's objects belong in the caches."""
         if self._namespaces and namespace not in self._namespaces:
             return False
         return self._shard is None or self._shard.get("", namespace) is not None
 
+    def covers(self, namespace: str) -> bool:
+        """Whether every cache holds all of a namespace, so that what is missing does not exist."""
+        return self.follows(namespace) and namespace not in self._joining
+
     def add(self, resource: Resource, view: type[T], *, selector: str = "", label: str = "") -> Informer[T]:
         """A new cache. Call it before `run`."""
         label = label or resource.plural
-        informer = Informer(resource, view, self.covers)
+        informer = Informer(resource, view, self)
+        self._caches.append(informer)
         metrics.CACHED_OBJECTS.labels(label).set_function(informer.__len__)
+        metrics.CONFLICTS.labels(resource.plural)
         for namespace in self._namespaces or ("",):
-            self._watchers.append(self._watcher(informer, resource, view, label, namespace, selector))
+            self._feeds.append(self._feed(informer, resource, view, label, namespace, selector))
         return informer
 
     async def run(self) -> None:
@@ -119,13 +142,13 @@ class Informers:
                 self._post(lambda error: None if crashed.done() else crashed.set_exception(error), error)
 
         async def start() -> None:
-            for group in (self._shard_watchers, self._watchers):
-                for watcher, _ in group:
-                    threading.Thread(target=run_thread, args=(watcher,), daemon=True).start()
-                for _, listed in group:
-                    await listed.wait()
-                if group is self._shard_watchers and self._shard is not None:
+            for group in (self._shard_feeds, self._feeds):
+                for feed in group:
+                    threading.Thread(target=run_thread, args=(feed.watcher,), daemon=True).start()
+                if group is self._feeds and self._shard is not None:
                     self._shard.listen(self._shard_changed)
+                for feed in group:
+                    await feed.listed.wait()
             self.synced.set()
 
         starting = asyncio.create_task(start())
@@ -133,30 +156,49 @@ class Informers:
             await crashed
         finally:
             starting.cancel()
-            for watcher, _ in self._shard_watchers + self._watchers:
-                watcher.stop()
+            for feed in self._shard_feeds + self._feeds:
+                feed.watcher.stop()
 
     def _shard_changed(self, old: Object | None, new: Object | None) -> None:
-        if (old is None or new is None) and self._relist_timer is None:
-            # Namespaces often come in batches, and a relist is dear.
-            self._relist_timer = self._loop.call_later(1, self._relist)
+        if old and not new:
+            # All kinds go in one step, so that no reconcile sees a DC without its RCs.
+            self._joining.pop(old.metadata.name, None)
+            for cache in self._caches:
+                cache.evict(old.metadata.name)
+        elif new and not old:
+            self._joining[new.metadata.name] = time.monotonic()
+            if self._relist_timer is None:
+                self._relist_timer = self._loop.call_later(JOIN_DELAY_SECONDS, self._relist)
 
     def _relist(self) -> None:
         self._relist_timer = None
-        for watcher, _ in self._watchers:
-            watcher.relist()
+        for feed in self._feeds:
+            feed.watcher.relist()
 
-    def _watcher(
+    def _admit(self) -> None:
+        """Start on the namespaces that every cache now holds. Sooner, a running hook would look deleted."""
+        complete_at = min((feed.listed_at for feed in self._feeds), default=0)
+        if ready := {name for name, joined_at in self._joining.items() if joined_at < complete_at}:
+            self._joining = {name: at for name, at in self._joining.items() if name not in ready}
+            for cache in self._caches:
+                cache.announce(ready)
+
+    def _feed(
         self, store: Store[T], resource: Resource, view: type[T], label: str, namespace: str, selector: str
-    ) -> tuple[Watcher[T], asyncio.Event]:
-        listed = asyncio.Event()
+    ) -> _Feed:
+        # Asked on the thread, to spare memory, and again on the loop, where the shard may have changed.
+        def keep(obj: T) -> bool:
+            return not obj.metadata.namespace or self.follows(obj.metadata.namespace)
 
-        def take_list(objects: list[T], version: int) -> None:
-            store.listed(namespace, objects, version)
-            listed.set()
+        def take_list(objects: list[T], version: int, asked_at: float) -> None:
+            store.listed(namespace, list(filter(keep, objects)), version)
+            feed.listed_at = asked_at
+            feed.listed.set()
+            self._admit()
 
         def take_event(obj: T, deleted: bool) -> None:
-            store.watched(namespace, obj, deleted=deleted)
+            if keep(obj):
+                store.watched(namespace, obj, deleted=deleted)
 
         source = Source(
             connection=self._connection,
@@ -166,11 +208,12 @@ class Informers:
             namespace=namespace,
             selector=selector,
             timeout_seconds=self._timeout_seconds,
-            keep=lambda obj: not obj.metadata.namespace or self.covers(obj.metadata.namespace),
+            keep=keep,
             on_list=partial(self._post, take_list),
             on_event=partial(self._post, take_event),
         )
-        return Watcher(source), listed
+        feed = _Feed(Watcher(source), asyncio.Event())
+        return feed
 
     def _post(self, callback: Callable[..., object], *args: object) -> None:
         try:

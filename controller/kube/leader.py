@@ -15,7 +15,7 @@ from datetime import UTC, datetime
 import msgspec
 import structlog
 
-from apis.meta import Json
+from apis.meta import Json, View
 from controller.kube import metrics, resources
 from controller.kube.client import Client
 from controller.kube.errors import ApiError, Conflict, NotLeading
@@ -24,23 +24,39 @@ log = structlog.get_logger()
 
 STANDBY_POLL_SECONDS = 0.75
 
+# The leader labels its Lease and notes its settings there, which is how `rollkeeper doctor` finds both.
+LEASE_LABEL = "rollkeeper.io/controller"
+SCOPE_ANNOTATION = "rollkeeper.io/scope"
+
+
+class Scope(View, frozen=True):
+    namespaces: tuple[str, ...] = ()
+    shard_selector: str = ""
+    registry: str = ""
+    webhooks: bool = False
+
 
 class LeadershipLost(Exception):
     """Another process holds the Lease. The caches may be behind its writes, so this one must exit."""
 
 
 class Elector:
-    def __init__(self, client: Client, namespace: str, name: str, lease_seconds: int) -> None:
+    def __init__(self, client: Client, namespace: str, name: str, lease_seconds: int, scope: Scope) -> None:
         self._client = client
         self._namespace = namespace
         self._name = name
         self._lease_seconds = lease_seconds
         self._lease: Json | None = None
-        self._seen_at = 0.0
+        self._held_until = 0.0
+        self._has_claimed = False
+        self._marks = {
+            "labels": {LEASE_LABEL: "true"},
+            "annotations": {SCOPE_ANNOTATION: msgspec.json.encode(scope).decode()},
+        }
         self._renewed_at = float("-inf")
         self.identity = f"{socket.gethostname()}_{uuid.uuid4().hex[:8]}"
         self.elected = asyncio.Event()
-        metrics.LEADER.set_function(lambda: float(self.leading))
+        metrics.LEADER.labels(name).set_function(lambda: float(self.leading))
 
     @property
     def leading(self) -> bool:
@@ -71,7 +87,8 @@ class Elector:
     async def release(self) -> None:
         """Hand over at once. Call it only after `run` and every writer have stopped."""
         self._renewed_at = float("-inf")
-        if not self.elected.is_set():
+        # A first claim that was cut short may have landed all the same.
+        if not self._has_claimed:
             return
         patch: list[Json] = [
             {"op": "test", "path": "/spec/holderIdentity", "value": self.identity},
@@ -86,15 +103,22 @@ class Elector:
         if self._lease is None or not self.elected.is_set():
             lease = await self._client.get(resources.LEASES, self._namespace, self._name, dict)
             if lease != self._lease:
-                self._lease, self._seen_at = lease, time.monotonic()
+                self._see(lease)
         spec = self._lease.get("spec", {}) if self._lease else {}
         holder = spec.get("holderIdentity")
         if self._lease and holder != self.identity and self.elected.is_set():
             self._renewed_at = float("-inf")
             raise LeadershipLost(f"lease {self._namespace}/{self._name} has passed to {holder or 'nobody'}")
-        expired = time.monotonic() - self._seen_at > spec.get("leaseDurationSeconds", self._lease_seconds)
-        if not holder or holder == self.identity or expired:
+        if self.elected.is_set() or holder == self.identity or time.monotonic() > self._held_until:
             await self._claim(spec)
+
+    def _see(self, lease: Json | None) -> None:
+        self._lease = lease
+        # Deleting the Lease does not stop its holder, so the last term that we saw still runs.
+        if lease is not None:
+            spec = lease.get("spec", {})
+            term_seconds = spec.get("leaseDurationSeconds", self._lease_seconds)
+            self._held_until = time.monotonic() + term_seconds if spec.get("holderIdentity") else 0
 
     async def _claim(self, held: Json) -> None:
         sent_at, now = time.monotonic(), datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
@@ -105,14 +129,15 @@ class Elector:
         }
         if held.get("holderIdentity") != self.identity:
             spec |= {"acquireTime": now, "leaseTransitions": held.get("leaseTransitions", -1) + 1}
+        self._has_claimed = True
         if self._lease:
             patch = {
-                "metadata": {"resourceVersion": self._lease["metadata"]["resourceVersion"]},
+                "metadata": {"resourceVersion": self._lease["metadata"]["resourceVersion"], **self._marks},
                 "spec": spec,
             }
             data = await self._client.patch(resources.LEASES, self._namespace, self._name, patch)
         else:
-            body = {"metadata": {"name": self._name}, "spec": spec}
+            body = {"metadata": {"name": self._name, **self._marks}, "spec": spec}
             data = await self._client.create(resources.LEASES, self._namespace, body)
         self._lease, self._renewed_at = msgspec.json.decode(data), sent_at
         if not self.elected.is_set():

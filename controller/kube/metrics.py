@@ -1,4 +1,4 @@
-"""Metrics of the API machinery. Every label takes its values from the code, never from an object."""
+"""Metrics of the API machinery. Every label takes its values from the code or a flag, never from an object."""
 
 from prometheus_client import Counter, Gauge, Histogram
 
@@ -27,4 +27,4 @@ RECONCILE_SECONDS = Histogram(
     "rollkeeper_reconcile_duration_seconds", "Time per reconcile.", ["queue"], buckets=FAST_BUCKETS
 )
 EVENTS_DROPPED = Counter("rollkeeper_events_dropped", "Kubernetes events that could not be recorded.")
-LEADER = Gauge("rollkeeper_leader", "1 while this process may write.")
+LEADER = Gauge("rollkeeper_leader", "1 while this process may write.", ["lease"])

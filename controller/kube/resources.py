@@ -41,6 +41,7 @@ def _segment(text: str) -> str:
 
 CONFIGS = Resource(names.APPS_GROUP, "direct", "deploymentconfigs", "DeploymentConfig")
 STREAMS = Resource(names.IMAGE_GROUP, "direct", "imagestreams", "ImageStream")
+POLICIES = Resource(names.ROLLKEEPER_GROUP, "v1", "rolloutpolicies", "RolloutPolicy")
 REVISIONS = Resource("", "v1", "replicationcontrollers", "ReplicationController")
 PODS = Resource("", "v1", "pods", "Pod")
 EVENTS = Resource("", "v1", "events", "Event")
@@ -50,3 +51,4 @@ SERVICES = Resource("", "v1", "services", "Service")
 SERVICE_ACCOUNTS = Resource("", "v1", "serviceaccounts", "ServiceAccount")
 LEASES = Resource("coordination.k8s.io", "v1", "leases", "Lease")
 ACCESS_REVIEWS = Resource("authorization.k8s.io", "v1", "subjectaccessreviews", "SubjectAccessReview")
+LOCAL_REVIEWS = replace(ACCESS_REVIEWS, plural="localsubjectaccessreviews", kind="LocalSubjectAccessReview")

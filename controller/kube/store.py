@@ -3,7 +3,7 @@
 Everything here runs on the event loop.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator
 from typing import Generic, TypeVar
 
 from apis.meta import Object
@@ -34,6 +34,9 @@ class Index(Generic[T]):
 
     def get(self, value: Hashable) -> list[T]:
         return [self._objects[key] for key in self._keys.get(value, ())]
+
+    def count(self, value: Hashable) -> int:
+        return len(self._keys.get(value, ()))
 
     def update(self, key: Key, old: T | None, new: T | None) -> None:
         before = set(self._values(old)) if old else set()
@@ -130,6 +133,19 @@ class Store(Generic[T]):
         if cached and cached.metadata.uid == obj.metadata.uid:
             self._gone[key] = obj.metadata.uid
             self._set(key, None)
+
+    def evict(self, namespace: str) -> None:
+        """Drop a namespace that we no longer follow."""
+        self._gone = {key: uid for key, uid in self._gone.items() if key[0] != namespace}
+        for key in [key for key in self._objects if key[0] == namespace]:
+            self._set(key, None)
+
+    def announce(self, namespaces: Container[str]) -> None:
+        """Tell the listeners of every object in these namespaces, as a change that changes nothing."""
+        for obj in self:
+            if obj.metadata.namespace in namespaces:
+                for listener in self._listeners:
+                    listener(obj, obj)
 
     def _set(self, key: Key, new: T | None) -> None:
         old = self._objects.get(key)

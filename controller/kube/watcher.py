@@ -22,7 +22,7 @@ from apis.meta import Object
 from controller.kube import metrics
 from controller.kube.client import JSON, PAGE_SIZE, Page, error_for
 from controller.kube.connection import Connection
-from controller.kube.errors import ApiError
+from controller.kube.errors import ApiError, BadSelector
 from controller.kube.resources import Resource
 
 T = TypeVar("T", bound=Object)
@@ -62,7 +62,8 @@ class Source(Generic[T]):
     selector: str
     timeout_seconds: int
     keep: Callable[[T], bool]
-    on_list: Callable[[list[T], int], None]
+    on_list: Callable[[list[T], int, float], None]
+    """Takes the objects, the list's resourceVersion, and the monotonic time at which it was asked for."""
     on_event: Callable[[T, bool], None]
     """Takes the object, and whether it was deleted."""
 
@@ -78,6 +79,8 @@ class Watcher(Generic[T]):
         self._relist.set()
         self._listing = False
         self._version = ""
+        for reason in ("expired", "silent", "error"):
+            metrics.WATCH_RESTARTS.labels(source.label, reason)
 
     def stop(self) -> None:
         self._stopped.set()
@@ -123,6 +126,7 @@ class Watcher(Generic[T]):
     def _list(self) -> None:
         self._listing = True
         self._relist.clear()
+        asked_at = time.monotonic()
         found: list[T] = []
         params = {"limit": str(PAGE_SIZE)}
         while True:
@@ -136,7 +140,7 @@ class Watcher(Generic[T]):
         self._listing = False
         self._version = page.metadata.resource_version
         self._heard()
-        self._source.on_list(found, int(self._version))
+        self._source.on_list(found, int(self._version), asked_at)
 
     def _follow(self) -> None:
         # Jittered, so that the watches of one process do not all reconnect together.
@@ -175,7 +179,10 @@ class Watcher(Generic[T]):
             _request_timeout=(10, read_seconds),
         ).response
         if response.status != 200:
-            raise error_for(response.status, response.data)
+            error = error_for(response.status, response.data)
+            if error.status == 400 and source.selector and params.keys() == {"limit"}:
+                raise BadSelector(error.message)
+            raise error
         return response
 
     def _decode(self, raw: msgspec.Raw) -> T | None:

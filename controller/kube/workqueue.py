@@ -32,6 +32,10 @@ class WorkQueue(Generic[K]):
         self._failures: dict[K, int] = {}
         self._throttled: set[K] = set()
         metrics.QUEUE_DEPTH.labels(name).set_function(self._ready.qsize)
+        metrics.QUEUE_WAIT_SECONDS.labels(name)
+        metrics.RECONCILE_SECONDS.labels(name)
+        for result in ("ok", "retry", "error"):
+            metrics.RECONCILES.labels(name, result)
 
     def add(self, key: K) -> None:
         if key in self._waiting_since or key in self._throttled:
