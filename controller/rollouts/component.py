@@ -3,6 +3,9 @@
 from controller.kube.store import Key
 from controller.kube.workqueue import WorkQueue
 from controller.rollouts.caches import Caches
+from controller.rollouts.collector import StateCollector
+from controller.rollouts.lookups import Lookups
+from controller.rollouts.prometheus import Prometheus
 from controller.rollouts.reconciler import Reconciler
 from controller.runtime import Runtime
 
@@ -12,10 +15,19 @@ class Rollouts:
         self._workers = runtime.settings.workers
         self._queue: WorkQueue[Key] = WorkQueue("rollouts")
         self.caches = Caches(runtime, self._queue.add)
-        self._reconciler = Reconciler(runtime, self.caches, self._queue)
+        self._prometheus = Prometheus(runtime.settings, self._queue.add)
+        lookups = Lookups(runtime, self.caches, self._prometheus)
+        self._reconciler = Reconciler(runtime, self.caches, lookups, self._queue)
+        self._collector = StateCollector(
+            self.caches.configs, self.caches.revisions, lambda: runtime.writer.may_write
+        )
 
     async def serve(self) -> None:
         """A standby only keeps its caches warm, and its queue holds each key once."""
 
     async def lead(self) -> None:
-        await self._queue.run(self._reconciler.reconcile, workers=self._workers)
+        try:
+            with self._collector.exposed():
+                await self._queue.run(self._reconciler.reconcile, workers=self._workers)
+        finally:
+            await self._prometheus.close()

@@ -1,5 +1,6 @@
 """Metrics of rollouts. Every label takes its values from a fixed set."""
 
+import itertools
 import time
 
 from prometheus_client import Counter, Histogram
@@ -30,6 +31,13 @@ STUCK: dict[Key, str] = {}
 """Why each stuck rollout is stuck."""
 
 _CAUSES = {"ConfigChange": "config", "ImageChange": "image", "Manual": "manual"}
+STRATEGIES = ("custom", "recreate", "rolling")
+
+# `increase` misses the first step of a series that was not there before it.
+for _outcome, _strategy in itertools.product(("complete", "failed", "cancelled"), STRATEGIES):
+    ROLLOUT_SECONDS.labels(_outcome, _strategy)
+    for _cause in (*_CAUSES.values(), "unknown"):
+        ROLLOUTS.labels(_outcome, _strategy, _cause)
 
 
 def note_stuck(key: Key, cause: str) -> None:
@@ -50,7 +58,9 @@ def observe(write: Write, caches: Caches, world: World) -> None:
         if details and any(cause.type == "ImageChange" for cause in details.causes):
             streams = ((tag, caches.streams.get(tag.namespace, tag.stream)) for tag in world.heads)
             heads = (stream.head(tag.tag) for tag, stream in streams if stream)
-            if moved_at := max((parse_time(head.created) for head in heads if head), default=0):
+            moved_at = max((parse_time(head.created) for head in heads if head), default=0)
+            # A new DC that starts from last week's image was not a week late.
+            if moved_at >= parse_time(world.stored.metadata.creation_timestamp):
                 PUSH_TO_ROLLOUT_SECONDS.observe(max(0, time.time() - moved_at))
 
 
@@ -62,7 +72,7 @@ def _count_outcome(revision: Revision) -> None:
         "complete" if revision.phase is Phase.COMPLETE else "cancelled" if revision.cancelled else "failed"
     )
     strategy = config.spec.strategy.type.lower() if config else ""
-    strategy = strategy if strategy in ("rolling", "recreate", "custom") else "unknown"
+    strategy = strategy if strategy in STRATEGIES else "unknown"
     causes = config.status.details.causes if config and config.status.details else ()
     ROLLOUTS.labels(outcome, strategy, _CAUSES.get(causes[0].type if causes else "", "unknown")).inc()
     if progress.started_at:

@@ -1,0 +1,194 @@
+"""Metrics of the DCs and RCs that exist, worked out when Prometheus asks.
+
+Indexes keep the totals, so a scrape costs time only for DCs that are rolling or in trouble. Only the leader
+answers: a standby holds the same objects, and would double every sum and every alert.
+"""
+
+import heapq
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from prometheus_client import REGISTRY
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from apis import names
+from apis.core import Phase, Revision
+from apis.deploymentconfig import StoredConfig
+from apis.meta import parse_time
+from controller.kube.store import Key, Store, key_of
+from controller.rollouts import metrics, states
+from controller.rollouts.states import State
+
+MAX_NAMED_PER_STATE = 200
+MAX_OPENSHIFT_SERIES = 1000
+
+_OPENSHIFT = "openshift_apps_deploymentconfigs_"
+_ACTIVE = f"{_OPENSHIFT}active_rollouts_duration_seconds"
+_LAST_FAILED = f"{_OPENSHIFT}last_failed_rollout_time"
+_STATE = "rollkeeper_deploymentconfig_state"
+_NAMED = (State.ROLLING, State.STUCK, State.FAILED, State.DEFERRED, State.INVALID)
+
+_Row = tuple[Sequence[str], float]
+
+
+class StateCollector(Collector):
+    def __init__(
+        self, configs: Store[StoredConfig], revisions: Store[Revision], leading: Callable[[], bool]
+    ) -> None:
+        self._configs = configs
+        self._leading = leading
+        self._configs_by_group = configs.index(_groups_of_config)
+        self._revisions_by_outcome = revisions.index(_outcome_of_revision)
+        self._complete_by_config = revisions.index(_config_if_complete)
+        configs.listen(_forget_deleted)
+
+    @contextmanager
+    def exposed(self) -> Iterator[None]:
+        REGISTRY.register(self)
+        try:
+            yield
+        finally:
+            REGISTRY.unregister(self)
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        if not self._leading():
+            return
+        omitted = dict.fromkeys((_STATE, _ACTIVE, _LAST_FAILED), 0)
+        yield from self._states(omitted)
+        yield from self._openshift(omitted)
+        rows = (([name], count) for name, count in omitted.items())
+        yield _gauge("rollkeeper_omitted_series", "Series left out by a cap.", ["metric"], rows)
+
+    def _states(self, omitted: dict[str, int]) -> Iterator[GaugeMetricFamily]:
+        keys = {state: self._configs_by_group.keys(state) for state in _NAMED}
+        keys[State.STUCK] += [key for key in keys[State.ROLLING] if key in metrics.STUCK]
+        keys[State.ROLLING] = [key for key in keys[State.ROLLING] if key not in metrics.STUCK]
+        counts = {s: len(keys[s]) if s in keys else self._configs_by_group.count(s) for s in State}
+        yield _gauge("rollkeeper_deploymentconfigs", "DCs by state.", ["state"], _by_label(counts.items()))
+
+        causes = Counter(self._cause(key, State.STUCK) for key in keys[State.STUCK])
+        stuck = _by_label((cause, causes[cause]) for cause in states.CAUSES)
+        yield _gauge("rollkeeper_stuck_deploymentconfigs", "Stuck DCs by cause.", ["cause"], stuck)
+
+        # By name, so that the same DCs are shown from one scrape to the next.
+        named = [(key, s) for s in _NAMED for key in heapq.nsmallest(MAX_NAMED_PER_STATE, keys[s])]
+        omitted[_STATE] = sum(map(len, keys.values())) - len(named)
+        rows = (((*key, state.value, self._cause(key, state)), 1) for key, state in named)
+        labels = ["namespace", "name", "state", "cause"]
+        yield _gauge(_STATE, "1 for each DC that is rolling or in trouble.", labels, rows)
+
+        under_way = [self._configs.get(*key) for key, s in named if s in (State.ROLLING, State.STUCK)]
+        sizes = (row for config in under_way if config for row in _sizes(config))
+        yield _gauge(
+            "rollkeeper_rollout_replicas",
+            "Pods of a rollout under way.",
+            ["namespace", "name", "count"],
+            sizes,
+        )
+
+    def _cause(self, key: Key, state: State) -> str:
+        config = self._configs.get(*key)
+        if config is None or state in (State.ROLLING, State.INVALID):
+            return ""
+        condition = states.progressing(config)
+        if state is State.STUCK:
+            # A False condition says that the RC could not be made, in the server's own words.
+            return "refused" if condition.status == "False" else states.cause_of(metrics.STUCK.get(key, ""))
+        return states.cause_of(condition.message)
+
+    def _openshift(self, omitted: dict[str, int]) -> Iterator[GaugeMetricFamily]:
+        revisions, configs, now = self._revisions_by_outcome, self._configs_by_group, time.time()
+        finished = _by_label(
+            (phase, revisions.count(phase)) for phase in ("available", "failed", "cancelled")
+        )
+        yield _gauge(f"{_OPENSHIFT}complete_rollouts_total", "Finished RCs that exist.", ["phase"], finished)
+        types = _by_label((name, configs.count(("strategy", name))) for name in metrics.STRATEGIES)
+        yield _gauge(f"{_OPENSHIFT}strategy_total", "DCs by strategy.", ["type"], types)
+
+        # Alerts look for the longest rollouts and the latest failures, so a cap keeps those.
+        active = heapq.nsmallest(MAX_OPENSHIFT_SERIES, revisions.get("active"), key=_creation_order)
+        omitted[_ACTIVE] = revisions.count("active") - len(active)
+        ages = {
+            (*_config_of(rc), rc.phase.lower(), str(rc.version)): max(0, now - _created_at(rc))
+            for rc in active
+        }
+        # A counter on OpenShift. Queries read the two types alike, and a counter would be renamed `_total`.
+        labels = ["namespace", "name", "phase", "latest_version"]
+        yield _gauge(_ACTIVE, "Age of each unfinished RC.", labels, ages.items())
+
+        failures = self._last_failures()
+        shown = heapq.nlargest(MAX_OPENSHIFT_SERIES, failures, key=_creation_order)
+        omitted[_LAST_FAILED] = len(failures) - len(shown)
+        times = (((*_config_of(rc), str(rc.version)), _created_at(rc)) for rc in shown)
+        labels = ["namespace", "name", "latest_version"]
+        yield _gauge(_LAST_FAILED, "When the failed RC was created, if none completed since.", labels, times)
+
+    def _last_failures(self) -> list[Revision]:
+        newest: dict[Key, Revision] = {}
+        for revision in self._revisions_by_outcome.get("failed"):
+            key = _config_of(revision)
+            if key not in newest or newest[key].version < revision.version:
+                newest[key] = revision
+        return [
+            failed
+            for key, failed in newest.items()
+            if all(complete.version < failed.version for complete in self._complete_by_config.get(key))
+        ]
+
+
+def _gauge(name: str, help: str, labels: list[str], rows: Iterable[_Row]) -> GaugeMetricFamily:
+    family = GaugeMetricFamily(name, help, labels=labels)
+    for values, value in rows:
+        family.add_metric(values, value)
+    return family
+
+
+def _by_label(counts: Iterable[tuple[str, int]]) -> list[_Row]:
+    return [([str(label)], count) for label, count in counts]
+
+
+def _sizes(config: StoredConfig) -> Iterator[_Row]:
+    yield (*key_of(config), "desired"), states.outline(config).replicas or 0
+    yield (*key_of(config), "updated"), config.status.updated_replicas
+    yield (*key_of(config), "available"), config.status.available_replicas
+
+
+def _groups_of_config(config: StoredConfig) -> tuple[State, tuple[str, str]]:
+    spec = states.outline(config)
+    state = states.state_of(states.progressing(config), paused=bool(spec.paused))
+    return state, ("strategy", spec.strategy_type)
+
+
+def _outcome_of_revision(revision: Revision) -> list[str]:
+    if not _config_of(revision)[1]:
+        return []
+    if not revision.phase.terminal:
+        return ["active"]
+    if revision.cancelled:
+        return ["cancelled"]
+    return ["available" if revision.phase is Phase.COMPLETE else "failed"]
+
+
+def _config_if_complete(revision: Revision) -> list[Key]:
+    return [_config_of(revision)] if revision.phase is Phase.COMPLETE else []
+
+
+def _config_of(revision: Revision) -> Key:
+    return revision.metadata.namespace, revision.metadata.labels.get(names.CONFIG_NAME, "")
+
+
+def _creation_order(revision: Revision) -> tuple[str, Key]:
+    return revision.metadata.creation_timestamp or "", key_of(revision)
+
+
+def _created_at(revision: Revision) -> float:
+    return parse_time(revision.metadata.creation_timestamp)
+
+
+def _forget_deleted(old: StoredConfig | None, new: StoredConfig | None) -> None:
+    """A DC that leaves with its namespace's shard is never reconciled again."""
+    if old and not new:
+        metrics.note_stuck(key_of(old), "")

@@ -1,0 +1,148 @@
+# Prometheus rules. Each alert has an entry under its own name in docs/monitoring.md.
+groups:
+- name: rollkeeper-rollouts
+  rules:
+  - alert: RollkeeperRolloutStuck
+    expr: max by (namespace, name, cause) (rollkeeper_deploymentconfig_state{state="stuck"})
+    for: 5m
+    labels: {severity: warning}
+    annotations:
+      summary: "The rollout of {{ $labels.namespace }}/{{ $labels.name }} is stuck: {{ $labels.cause }}."
+      runbook: docs/monitoring.md#rollkeeperrolloutstuck
+  - alert: RollkeeperRolloutFailed
+    expr: max by (namespace, name, cause) (rollkeeper_deploymentconfig_state{state="failed"})
+    for: 1m
+    labels: {severity: warning}
+    annotations:
+      summary: "The latest rollout of {{ $labels.namespace }}/{{ $labels.name }} failed: {{ $labels.cause }}."
+      runbook: docs/monitoring.md#rollkeeperrolloutfailed
+  - alert: RollkeeperRolloutSlow
+    expr: max by (namespace, name) (openshift_apps_deploymentconfigs_active_rollouts_duration_seconds) > 3600
+    labels: {severity: info}
+    annotations:
+      summary: "{{ $labels.namespace }}/{{ $labels.name }} has been rolling out for {{ $value | humanizeDuration }}."
+      runbook: docs/monitoring.md#rollkeeperrolloutslow
+  - alert: RollkeeperRolloutDeferred
+    expr: max by (namespace, name, cause) (rollkeeper_deploymentconfig_state{state="deferred"})
+    for: 30m
+    labels: {severity: info}
+    annotations:
+      summary: "{{ $labels.namespace }}/{{ $labels.name }} is waiting for an image: {{ $labels.cause }}."
+      runbook: docs/monitoring.md#rollkeeperrolloutdeferred
+  - alert: RollkeeperConfigInvalid
+    expr: max by (namespace, name) (rollkeeper_deploymentconfig_state{state="invalid"})
+    for: 5m
+    labels: {severity: warning}
+    annotations:
+      summary: "DeploymentConfig {{ $labels.namespace }}/{{ $labels.name }} is invalid."
+      runbook: docs/monitoring.md#rollkeeperconfiginvalid
+
+- name: rollkeeper-controller
+  rules:
+  - alert: RollkeeperAbsent
+    expr: absent(rollkeeper_leader)
+    for: 5m
+    labels: {severity: critical}
+    annotations:
+      summary: Prometheus reaches no Rollkeeper controller.
+      runbook: docs/monitoring.md#rollkeeperabsent
+  - alert: RollkeeperNoLeader
+    # The second half notices a shard whose replicas have all gone while other shards run.
+    expr: |
+      max by (lease) (rollkeeper_leader) == 0
+      or (max by (lease) (max_over_time(rollkeeper_leader[1h])) unless on (lease) rollkeeper_leader)
+        and on () rollkeeper_leader
+    for: 2m
+    labels: {severity: critical}
+    annotations:
+      summary: "Nobody holds the Lease {{ $labels.lease }}, so its namespaces get no rollouts."
+      runbook: docs/monitoring.md#rollkeepernoleader
+  - alert: RollkeeperSeveralLeaders
+    expr: sum by (lease) (rollkeeper_leader) > 1
+    for: 2m
+    labels: {severity: critical}
+    annotations:
+      summary: "{{ $value }} controllers lead under the name {{ $labels.lease }}."
+      runbook: docs/monitoring.md#rollkeeperseveralleaders
+  - alert: RollkeeperQueueSlow
+    expr: histogram_quantile(0.9, sum by (queue, le) (rate(rollkeeper_queue_wait_seconds_bucket[5m]))) > 10
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: "Work waits {{ $value | humanizeDuration }} or more in the {{ $labels.queue }} queue."
+      runbook: docs/monitoring.md#rollkeeperqueueslow
+  - alert: RollkeeperReconcileErrors
+    expr: sum by (queue) (rate(rollkeeper_reconciles_total{result="error"}[5m])) > 0
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: "Reconciles in the {{ $labels.queue }} queue keep ending in an unexpected error."
+      runbook: docs/monitoring.md#rollkeeperreconcileerrors
+  - alert: RollkeeperApiErrors
+    expr: |
+      sum by (job) (rate(rollkeeper_api_requests_total{code=~"error|401|403|429|5.."}[5m]))
+      / sum by (job) (rate(rollkeeper_api_requests_total[5m])) > 0.1
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: "{{ $value | humanizePercentage }} of the API calls of {{ $labels.job }} fail."
+      runbook: docs/monitoring.md#rollkeeperapierrors
+  - alert: RollkeeperWatchSilent
+    expr: max by (instance, resource) (time() - rollkeeper_watch_last_contact_timestamp_seconds) > 300
+    for: 2m
+    labels: {severity: warning}
+    annotations:
+      summary: "{{ $labels.instance }} has not heard about {{ $labels.resource }} for {{ $value | humanizeDuration }}."
+      runbook: docs/monitoring.md#rollkeeperwatchsilent
+
+- name: rollkeeper-images
+  rules:
+  - alert: RollkeeperRegistryErrors
+    expr: |
+      sum by (registry) (rate(rollkeeper_registry_requests_total{code=~"error|429|5xx"}[15m]))
+      / sum by (registry) (rate(rollkeeper_registry_requests_total[15m])) > 0.25
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: "{{ $value | humanizePercentage }} of {{ $labels.registry }} registry requests fail."
+      runbook: docs/monitoring.md#rollkeeperregistryerrors
+  - alert: RollkeeperWebhooksRefused
+    expr: |
+      sum by (sender) (rate(rollkeeper_webhook_requests_total{result!~"accepted|ignored", sender!="unknown"}[15m]))
+      / sum by (sender) (rate(rollkeeper_webhook_requests_total[15m])) > 0.5
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: "Most {{ $labels.sender }} webhooks are refused, so pushes wait for the next poll."
+      runbook: docs/monitoring.md#rollkeeperwebhooksrefused
+
+- name: rollkeeper-gateway
+  rules:
+  - alert: RollkeeperGatewayUnavailable
+    # The second half is the API server's own metric, which still speaks when no replica is left.
+    expr: |
+      max by (group) (rollkeeper_gateway_apiservice_available) == 0
+      or max by (group) (label_replace(
+        aggregator_unavailable_apiservice{name=~"v1.(apps|image).openshift.io"}, "group", "$1", "name", "v1.(.*)"
+      )) > 0
+    for: 5m
+    labels: {severity: critical}
+    annotations:
+      summary: "The API server does not reach the gateway for {{ $labels.group }}."
+      runbook: docs/monitoring.md#rollkeepergatewayunavailable
+  - alert: RollkeeperGatewayErrors
+    expr: |
+      sum(rate(rollkeeper_gateway_requests_total{code=~"5.."}[5m]))
+      / sum(rate(rollkeeper_gateway_requests_total[5m])) > 0.05
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: "{{ $value | humanizePercentage }} of the gateway's requests fail."
+      runbook: docs/monitoring.md#rollkeepergatewayerrors
+  - alert: RollkeeperGatewayCertificateExpiring
+    expr: min(rollkeeper_gateway_certificate_expiry_timestamp_seconds > 0) - time() < 7 * 86400
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: "The gateway's certificate expires in {{ $value | humanizeDuration }}."
+      runbook: docs/monitoring.md#rollkeepergatewaycertificateexpiring
