@@ -14,7 +14,7 @@ rules:
   verbs: [impersonate]
 # The virtual endpoints act under this account, after reviewing the user's rights.
 - apiGroups: [authorization.k8s.io]
-  resources: [subjectaccessreviews]
+  resources: [subjectaccessreviews, localsubjectaccessreviews]
   verbs: [create]
 - apiGroups: [apps.openshift.io]
   resources: [deploymentconfigs]
