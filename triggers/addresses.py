@@ -27,8 +27,8 @@ class HostList:
             if entry != ANY_PUBLIC and not imageref.is_host(entry.removeprefix("*.")):
                 raise ValueError("each entry must be HOST[:PORT] or *.DOMAIN, with no scheme or path")
             found.add(_spelling(entry))
-        if DOCKER_HUB in found:
-            found.add("auth.docker.io")
+        if found & {DOCKER_HUB, f"*.{DOCKER_HUB}"}:
+            found |= {DOCKER_HUB, "auth.docker.io"}
         return cls(frozenset(found))
 
     def names(self, host: str) -> bool:

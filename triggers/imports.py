@@ -182,7 +182,9 @@ class _Draft:
         self._name = stream.metadata.name
         self._now = now
         for tag, seen in self._observed.items():
-            if (seen.source or seen.baseline) and tag not in self.sources:
+            # A restored stream gets its status first, with the generation that its spec is about to have.
+            current = seen.generation <= self._generation
+            if (seen.source or seen.baseline) and tag not in self.sources and current:
                 # The spec tag is gone. Its history stays, and adding it back imports again.
                 self._observed[tag] = ObservedTag(tag, pushed=seen.pushed)
                 self._clear(tag)

@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -18,17 +18,28 @@ class InvalidPayload(ValueError):
     """The message never quotes the payload."""
 
 
+class _Push(NamedTuple):
+    repository: str
+    tag: str = ""
+    digest: str = ""
+
+
 def parse(sender: str, body: bytes, cluster_registry: str = "") -> list[ImageRef]:
-    """The distinct pushes that a body reports. One without a tag stands for the whole repository."""
+    """The distinct pushes that a body reports. One without a tag stands for the whole repository.
+
+    A digest is never deployed. It only tells the importer when it can stop looking.
+    """
     pushes: dict[ImageRef, None] = {}
-    for repository, tag in SENDERS[sender](_decode(body)):
+    for repository, tag, digest in SENDERS[sender](_decode(body)):
+        tag = tag if imageref.is_tag(tag) else ""
+        digest = digest if tag and imageref.is_digest(digest) else ""
         # distribution reports the name that the pusher used, which may be one we have never heard of.
         names = [repository] if not repository.startswith("/") else []
         if sender == "distribution" and cluster_registry:
             names.append(f"{cluster_registry}/{repository.partition('/')[2]}")
         for name in names:
             if (found := _reference(name)) and not (found.tag or found.digest):
-                pushes[ImageRef(found.registry, found.path, tag if imageref.is_tag(tag) else "")] = None
+                pushes[ImageRef(found.registry, found.path, tag, digest)] = None
         if len(pushes) >= MAX_PUSHES:
             break
     return list(pushes)
@@ -64,50 +75,54 @@ def _at(value: Any, *path: str) -> str:
     return text(value)
 
 
-def _split(name: str) -> Iterator[tuple[str, str]]:
+def _split(name: str) -> Iterator[_Push]:
     if found := _reference(name):
-        yield found.repository, found.tag
+        yield _Push(found.repository, found.tag, found.digest)
 
 
-def _event(event: Json) -> Iterator[tuple[str, str]]:
+def _event(event: Json) -> Iterator[_Push]:
     # Pulls are reported too, our own among them, and so is each layer.
     if event.get("action") == "push" and (tag := _at(event, "target", "tag")):
-        yield f"{_at(event, 'request', 'host')}/{_at(event, 'target', 'repository')}", tag
+        yield _Push(
+            f"{_at(event, 'request', 'host')}/{_at(event, 'target', 'repository')}",
+            tag,
+            _at(event, "target", "digest"),
+        )
 
 
-def _distribution(payload: Json) -> Iterator[tuple[str, str]]:
+def _distribution(payload: Json) -> Iterator[_Push]:
     for event in mappings(payload.get("events")):
         yield from _event(event)
 
 
-def _harbor(payload: Json) -> Iterator[tuple[str, str]]:
+def _harbor(payload: Json) -> Iterator[_Push]:
     if payload.get("type") in ("PUSH_ARTIFACT", "harbor.artifact.pushed"):
         for resource in mappings(mapping(payload.get("event_data") or payload.get("data")).get("resources")):
-            for repository, tag in _split(_at(resource, "resource_url")):
-                yield repository, _at(resource, "tag") or tag
+            for repository, tag, _ in _split(_at(resource, "resource_url")):
+                yield _Push(repository, _at(resource, "tag") or tag, _at(resource, "digest"))
 
 
-def _docker_hub(payload: Json) -> Iterator[tuple[str, str]]:
-    yield f"docker.io/{_at(payload, 'repository', 'repo_name')}", _at(payload, "push_data", "tag")
+def _docker_hub(payload: Json) -> Iterator[_Push]:
+    yield _Push(f"docker.io/{_at(payload, 'repository', 'repo_name')}", _at(payload, "push_data", "tag"))
 
 
-def _quay(payload: Json) -> Iterator[tuple[str, str]]:
+def _quay(payload: Json) -> Iterator[_Push]:
     for tag in items(payload.get("updated_tags")):
-        yield _at(payload, "docker_url"), text(tag)
+        yield _Push(_at(payload, "docker_url"), text(tag))
 
 
-def _ghcr(payload: Json) -> Iterator[tuple[str, str]]:
+def _ghcr(payload: Json) -> Iterator[_Push]:
     package = mapping(payload.get("package") or payload.get("registry_package"))
     kind = _at(package, "package_type") or _at(package, "ecosystem")
     if payload.get("action") in ("published", "updated") and kind.lower() == "container":
         owner = _at(package, "owner", "login") or _at(package, "namespace")
         repository = f"ghcr.io/{owner}/{_at(package, 'name')}".lower()
-        yield repository, _at(package, "package_version", "container_metadata", "tag", "name")
+        yield _Push(repository, _at(package, "package_version", "container_metadata", "tag", "name"))
         # A push of several tags may report only one of them.
-        yield repository, ""
+        yield _Push(repository)
 
 
-def _artifact_registry(payload: Json) -> Iterator[tuple[str, str]]:
+def _artifact_registry(payload: Json) -> Iterator[_Push]:
     if data := _at(payload, "message", "data"):
         try:
             payload = _decode(base64.urlsafe_b64decode(data + "=="))
@@ -118,15 +133,17 @@ def _artifact_registry(payload: Json) -> Iterator[tuple[str, str]]:
         yield from _split(_at(payload, "tag") or _at(payload, "digest"))
 
 
-def _ecr(payload: Json) -> Iterator[tuple[str, str]]:
+def _ecr(payload: Json) -> Iterator[_Push]:
     detail, region = mapping(payload.get("detail")), _at(payload, "region")
     if detail.get("action-type") == "PUSH" and detail.get("result") == "SUCCESS":
         domain = "amazonaws.com.cn" if region.startswith("cn-") else "amazonaws.com"
         host = f"{_at(payload, 'account')}.dkr.ecr.{region}.{domain}"
-        yield f"{host}/{_at(detail, 'repository-name')}", _at(detail, "image-tag")
+        yield _Push(
+            f"{host}/{_at(detail, 'repository-name')}", _at(detail, "image-tag"), _at(detail, "image-digest")
+        )
 
 
-def _generic(payload: Json) -> Iterator[tuple[str, str]]:
+def _generic(payload: Json) -> Iterator[_Push]:
     # A person wrote this payload, so a mistake is reported, not ignored.
     names = [payload["image"]] if "image" in payload else items(payload.get("images"))
     if not names or not all(_reference(text(name)) for name in names):
@@ -135,7 +152,7 @@ def _generic(payload: Json) -> Iterator[tuple[str, str]]:
         yield from _split(name)
 
 
-SENDERS: dict[str, Callable[[Json], Iterable[tuple[str, str]]]] = {
+SENDERS: dict[str, Callable[[Json], Iterable[_Push]]] = {
     "distribution": _distribution,
     "gitlab": _distribution,
     "harbor": _harbor,

@@ -16,6 +16,7 @@ from controller.images import notes
 from controller.images.creator import Creator
 from controller.images.importer import Importer
 from controller.images.lookups import Lookups
+from controller.images.probes import ECHO_SECONDS
 from controller.kube import resources
 from controller.kube.errors import ApiError, NotFound, Unavailable
 from controller.kube.store import Key
@@ -25,6 +26,8 @@ from triggers import sources
 log = structlog.get_logger()
 
 WRITERS = 8
+CREATE_ECHOES = 3
+"""The sender is waiting meanwhile, so only the short ones."""
 
 
 class Hints:
@@ -35,7 +38,7 @@ class Hints:
         self._importer = importer
         self._by_repository = runtime.streams.index(self._repositories)
         self._slots = asyncio.Semaphore(WRITERS)
-        self._unsent: dict[Key, tuple[set[str], asyncio.Task[None]]] = {}
+        self._unsent: dict[Key, tuple[list[str], asyncio.Task[None]]] = {}
         self._sending: dict[Key, asyncio.Task[None]] = {}
 
     def _repositories(self, stream: ImageStream) -> Iterator[str]:
@@ -58,7 +61,7 @@ class Hints:
                     if not concerned:
                         continue
                     if self._importer.leading and all(need.interval_seconds for need in concerned.values()):
-                        self._importer.hint(stream, concerned)
+                        self._importer.hint(stream, concerned, note)
                     else:
                         writes.add(self._record(key, note))
                 elif self._creator.may_create(key) or not self._runtime.streams.covers(key[0]):
@@ -78,8 +81,8 @@ class Hints:
     def _record(self, key: Key, note: str) -> asyncio.Task[None]:
         """Hints that arrive while a stream is being written all go into its next write."""
         if key not in self._unsent:
-            self._unsent[key] = set(), asyncio.create_task(self._send(key))
-        self._unsent[key][0].add(note)
+            self._unsent[key] = [], asyncio.create_task(self._send(key))
+        self._unsent[key][0].append(note)
         return self._unsent[key][1]
 
     async def _send(self, key: Key) -> None:
@@ -97,12 +100,17 @@ class Hints:
             finally:
                 del self._sending[key]
 
-    async def _write(self, key: Key, batch: set[str]) -> None:
+    async def _write(self, key: Key, batch: list[str]) -> None:
         nonce = uuid.uuid4().hex[:12]
         patch = {"metadata": {"annotations": dict(notes.annotation(note, nonce) for note in batch)}}
         try:
             await self._runtime.client.patch(resources.STREAMS, *key, patch)
         except NotFound:
+            if not self._creator.may_create(key):
+                return
             tags = {notes.split(self._runtime.hosts, note)[1] for note in batch} - {""}
-            if self._creator.may_create(key) and await self._creator.create(self._runtime.client, key, tags):
-                await self._runtime.client.patch(resources.STREAMS, *key, patch)
+            for pause_seconds in (0, *ECHO_SECONDS[:CREATE_ECHOES]):
+                await asyncio.sleep(pause_seconds)
+                if await self._creator.create(self._runtime.client, key, tags):
+                    await self._runtime.client.patch(resources.STREAMS, *key, patch)
+                    return

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 
 import structlog
 
+from apis import imageref
 from apis.deploymentconfig import to_json
 from apis.imagestream import ImageStream, StreamStatus
 from controller.images import metrics, notes
@@ -99,10 +100,13 @@ class Importer:
             and tag in ("", name[1] or "latest")
         }
 
-    def hint(self, stream: ImageStream, questions: Iterable[Question]) -> None:
+    def hint(self, stream: ImageStream, questions: Iterable[Question], note: str = "") -> None:
+        """Ask again at once. `note` is given when the reason is a webhook."""
         probes, now = self._tracker(stream).probes, time.monotonic()
         for question in questions:
             probes.setdefault(question, Probe()).hinted_at = now
+            if note:
+                probes[question].expect(imageref.digest_of(note))
         self._queue.add(key_of(stream))
 
     def _stream_changed(self, old: ImageStream | None, new: ImageStream | None) -> None:
@@ -158,8 +162,9 @@ class Importer:
         tracker, followed = self._tracker(stream), self._followers.tags(key)
         for name, value in notes.recorded(stream).items():
             if name not in tracker.notes or tracker.notes[name][0] != value:
-                tracker.notes[name] = value, list(self.concerned(stream, notes.note_of(value)))
-                self.hint(stream, tracker.notes[name][1])
+                note = notes.note_of(value)
+                tracker.notes[name] = value, list(self.concerned(stream, note))
+                self.hint(stream, tracker.notes[name][1], note)
         due_at = self._start_probes(stream, tracker, imports.questions(stream, followed, self.policy))
         answers = {question: probe.answer for question, probe in tracker.probes.items() if probe.answer}
         stream = await self._write(
@@ -188,7 +193,7 @@ class Importer:
             need = asked.get(question, UNASKED)
             due_at = probe.due_at(question.name, need, now)
             if due_at <= now:
-                urgent = bool(probe.hinted_at or need.required or not stream.head(question.tag))
+                urgent = bool(probe.busy or need.required or not stream.head(question.tag))
                 probe.started_at = now
                 probe.task = asyncio.create_task(self._probe(stream, question, need, probe, due_at, urgent))
             else:
@@ -199,7 +204,7 @@ class Importer:
         self, stream: ImageStream, question: Question, need: Need, probe: Probe, since: float, urgent: bool
     ) -> None:
         key, asked_at, not_before = key_of(stream), time.time(), 0.0
-        answer, failed, polled = None, True, not (probe.hinted_at or need.required)
+        answer, failed, polled = None, True, not (probe.hinted_at or probe.echoes or need.required)
         try:
             try:
                 since = max(since, probe.hinted_at)
@@ -264,7 +269,7 @@ class Importer:
         answered = [
             name
             for name, (value, questions) in tracker.notes.items()
-            if value == recorded[name] and not any(tracker.probes.get(q, Probe()).busy for q in questions)
+            if value == recorded[name] and not any(tracker.probes.get(q, Probe()).owed for q in questions)
         ]
         if answered:
             patch = {

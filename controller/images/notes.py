@@ -1,4 +1,4 @@
-"""The written form of a hint: `host/repository[:tag]`, normalised, in an annotation of its own."""
+"""The written form of a hint: `host/repository[:tag[@digest]]`, normalised, in an annotation of its own."""
 
 import hashlib
 
@@ -10,7 +10,7 @@ from triggers.hosts import Hosts
 
 def text(hosts: Hosts, push: ImageRef) -> str:
     repository = split(hosts, push.repository)[0]
-    return f"{repository}:{push.tag}" if push.tag else repository
+    return str(ImageRef(path=repository, tag=push.tag, digest=push.digest))
 
 
 def split(hosts: Hosts, name: str) -> tuple[str, str]:
@@ -24,7 +24,7 @@ def split(hosts: Hosts, name: str) -> tuple[str, str]:
 
 def annotation(note: str, nonce: str) -> tuple[str, str]:
     """A key for each tag lets replicas write without conflict; the nonce makes a repeat a change."""
-    return HINT_PREFIX + hashlib.sha256(note.encode()).hexdigest()[:16], f"{note} {nonce}"
+    return HINT_PREFIX + hashlib.sha256(note.partition("@")[0].encode()).hexdigest()[:16], f"{note} {nonce}"
 
 
 def recorded(stream: ImageStream) -> dict[str, str]:

@@ -5,10 +5,14 @@ import math
 import zlib
 from dataclasses import dataclass
 
+from triggers.history import Failure, Found
 from triggers.imports import Answer, Need
 
 MAX_BACKOFF_SECONDS = 256
 MIN_GAP_SECONDS = 0.02
+ECHO_SECONDS = (0.005, 0.02, 0.1, 0.4, 1.5, 5)
+"""The pauses between further looks after a webhook. CNCF distribution sends its notification before it
+moves the tag, and a hosted registry's replicas can lag, so the first look may come too early."""
 
 
 def next_slot(name: str, interval_seconds: float, after: float) -> float:
@@ -34,10 +38,24 @@ class Probe:
     finished_at: float = 0
     not_before: float = 0
     failures: int = 0
+    echoes: tuple[float, ...] = ()
+    """The pauses before each look that a webhook still calls for."""
+    expected: str = ""
+    """The digest that the webhook announced. Seeing it ends the echoes."""
+
+    @property
+    def owed(self) -> bool:
+        """Whether a hint has yet to reach status."""
+        return bool(self.answer or self.hinted_at)
 
     @property
     def busy(self) -> bool:
-        return bool(self.task or self.answer or self.hinted_at)
+        return bool(self.task or self.owed or self.echoes)
+
+    def expect(self, digest: str) -> None:
+        # With two announcements open, seeing either says nothing of the other.
+        self.expected = digest if not self.echoes or digest == self.expected else ""
+        self.echoes = (0, *ECHO_SECONDS)
 
     def due_at(self, name: str, need: Need, now: float) -> float:
         """When to ask next. An answer that anyone fetched since then is fresh enough."""
@@ -47,6 +65,8 @@ class Probe:
             return self.hinted_at
         if not self.started_at:
             return now
+        if self.echoes:
+            return self.finished_at + self.echoes[0]
         if need.required and not self.failures and not self.answer:
             return max(now, self.finished_at + MIN_GAP_SECONDS)
         intervals = [need.interval_seconds] if need.interval_seconds else []
@@ -60,5 +80,13 @@ class Probe:
         self.task, self.finished_at, self.not_before = None, now, not_before
         self.answer = answer or self.answer
         self.failures = self.failures + 1 if failed else 0
-        if not failed and self.hinted_at <= self.started_at:
+        if self.hinted_at > self.started_at:
+            return
+        outcome = answer.outcome if answer else None
+        if isinstance(outcome, Found):
+            too_early = outcome.digest != self.expected
+        else:
+            too_early = isinstance(outcome, Failure) and outcome.reason == "NotFound"
+        self.echoes = self.echoes[1:] if too_early else ()
+        if not failed:
             self.hinted_at = 0

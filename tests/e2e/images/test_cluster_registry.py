@@ -124,7 +124,7 @@ def test_a_hint_reaches_the_leader_from_a_standby_and_from_another_shard(bare_ns
     standby.wait_ready()
     for receiver in (standby, other_shard):
         image = ns.push("web:latest")
-        assert hint(ns, receiver, "web:latest").json()["result"] == "accepted"
+        assert hint(ns, receiver, "web:latest", digest=image.digest).json()["result"] == "accepted"
         ns.wait_tag("web:latest", image)
         assert receiver.metrics().total("rollkeeper_image_lookups_total") == 0
     eventually(lambda: hints_on(ns), equals=[])

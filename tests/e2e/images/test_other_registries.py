@@ -9,6 +9,7 @@ from tests.e2e.images.registries import (
     basic,
     digests,
     docker_tag,
+    notify,
     pull_secret,
     tag_status,
     wait_failure,
@@ -124,6 +125,24 @@ def test_case_15_a_stream_that_becomes_scheduled_is_polled_also_after_a_restart(
     wait_lookups(controller, "image", 1)
     wait_head(ns, "web:v1", registry.push(ns, "app:v1"))
     assert "conditions" not in ns.get("is", "web")["status"]
+
+
+def test_a_push_that_is_announced_before_it_is_served_is_not_lost(bare_ns, scripted):
+    ns, server = bare_ns, scripted()
+    old = server.push()
+    controller = ns.start_controller(allow(server), "--registry=", "--import-seconds=1e8")
+    policies = {"follows": True, "once": False}
+    tags = [
+        docker_tag(tag, f"{server.host}/app", insecure=True, scheduled=on) for tag, on in policies.items()
+    ]
+    ns.create(stream("web", tags=tags))
+    eventually(lambda: ns.get("is", "web")["status"]["observedGeneration"])
+    stale = [(200, {"Docker-Content-Digest": old}, b""), (404, {}, b"")]
+    server.script = lambda request: stale.pop() if stale else None
+    new = server.push()
+    notify(controller.webhook_url, ns.sandbox.token("webhook"), f"{server.host}/app:latest", digest=new)
+    wait_head(ns, "web:follows", new)
+    assert digests(ns, "web:once") == [old]
 
 
 def test_a_stalled_registry_delays_no_other_even_within_one_stream(bare_ns, scripted):
