@@ -1,0 +1,1 @@
+../../../../crds/deploymentconfigs.yaml

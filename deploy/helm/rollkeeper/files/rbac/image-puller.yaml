@@ -1,0 +1,1 @@
+../../../../rbac/image-puller.yaml

@@ -1,0 +1,111 @@
+{{- define "rollkeeper.labels" -}}
+app.kubernetes.io/name: rollkeeper
+app.kubernetes.io/part-of: rollkeeper
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+{{- end }}
+
+{{/* The labels that pick one Deployment's pods. Takes a workload: see rollkeeper.workloads. */}}
+{{- define "rollkeeper.selector" -}}
+app.kubernetes.io/name: rollkeeper
+app.kubernetes.io/component: {{ .component }}
+{{- with .shard }}
+rollkeeper.io/shard: {{ .name | quote }}
+{{- end }}
+{{- end }}
+
+{{/* Takes root and name, and may take namespace and workload. */}}
+{{- define "rollkeeper.metadata" -}}
+{{- $labels := include "rollkeeper.labels" .root | fromYaml }}
+{{- with .workload }}{{ $labels = merge $labels (include "rollkeeper.selector" . | fromYaml) }}{{ end -}}
+name: {{ .name }}
+namespace: {{ .namespace | default .root.Release.Namespace | quote }}
+labels: {{- toYaml $labels | nindent 2 }}
+{{- end }}
+
+{{/* "true", or nothing. */}}
+{{- define "rollkeeper.hasGateway" -}}
+{{- $wanted := toString .Values.gateway.enabled }}
+{{- if or (eq $wanted "true") (and (eq $wanted "auto") (not .Values.namespaces)) }}true{{ end }}
+{{- end }}
+
+{{/* One entry for each Deployment, as a YAML list. */}}
+{{- define "rollkeeper.workloads" -}}
+{{- if and .Values.shards .Values.namespaces }}
+{{- fail "shards and namespaces are both set, but shards need cluster-wide rights; set only one" }}
+{{- end }}
+{{- $seen := list }}
+{{- range .Values.shards }}
+{{- if has .name $seen }}{{ fail (printf "two shards are named %s; rename one" .name) }}{{ end }}
+{{- $seen = append $seen .name }}
+- {name: rollkeeper-controller-{{ .name }}, component: controller, shard: {{ toJson . }}}
+{{- else }}
+- {name: rollkeeper-controller, component: controller}
+{{- end }}
+{{- if include "rollkeeper.hasGateway" . }}
+- {name: rollkeeper-gateway, component: gateway}
+{{- end }}
+{{- end }}
+
+{{/* Turns {pollSeconds: 5, createStreams: false} into list items for `args`. */}}
+{{- define "rollkeeper.flags" -}}
+{{- range $key, $value := . }}
+{{- $flag := kebabcase $key }}
+{{- if kindIs "bool" $value }}
+- --{{ if not $value }}no-{{ end }}{{ $flag }}
+{{- else if kindIs "slice" $value }}
+- {{ printf "--%s=%s" $flag (join "," $value) | quote }}
+{{- else if kindIs "string" $value }}
+- {{ printf "--%s=%s" $flag $value | quote }}
+{{- else }}
+{{- /* As JSON, because a template prints 31536000 as 3.1536e+07. */}}
+- --{{ $flag }}={{ toJson $value }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{/* The objects in the files that match a pattern, with our labels, as a JSON list. Takes root and pattern. */}}
+{{- define "rollkeeper.read" -}}
+{{- $objects := list }}
+{{- range $path, $_ := .root.Files.Glob .pattern }}
+{{- range regexSplit "(?m)^---\\s*$" ($.root.Files.Get $path) -1 }}
+{{- with fromYaml . }}
+{{- if .Error }}{{ fail (printf "cannot read %s: %s" $path .Error) }}{{ end }}
+{{- $_ := set .metadata "labels" (merge (include "rollkeeper.labels" $.root | fromYaml) (.metadata.labels | default dict)) }}
+{{- $objects = append $objects . }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- if not $objects }}
+{{- fail (printf "the chart has no %s; use it inside deploy/, or copy it with `helm package`" .pattern) }}
+{{- end }}
+{{- toJson $objects }}
+{{- end }}
+
+{{/* A Role and its binding to the controller. Takes root, name, namespace and rules. */}}
+{{- define "rollkeeper.controllerRole" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {{- include "rollkeeper.metadata" . | nindent 2 }}
+rules: {{- toYaml .rules | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {{- include "rollkeeper.metadata" . | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ .name }}}
+subjects:
+  - {kind: ServiceAccount, name: rollkeeper-controller, namespace: {{ .root.Release.Namespace | quote }}}
+{{- end }}
+
+{{/* Binds the ClusterRole `name` to the account of that name. Takes root and name. */}}
+{{- define "rollkeeper.clusterBinding" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ .name }}
+  labels: {{- include "rollkeeper.labels" .root | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ .name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ .name }}, namespace: {{ .root.Release.Namespace | quote }}}
+{{- end }}

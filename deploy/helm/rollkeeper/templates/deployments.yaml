@@ -1,0 +1,131 @@
+{{- range $workload := include "rollkeeper.workloads" . | fromYamlArray }}
+{{- $values := get $.Values .component }}
+{{- $isController := eq .component "controller" }}
+{{- $hasWebhook := and $isController $.Values.webhook.enabled }}
+{{- $selector := include "rollkeeper.selector" . | fromYaml }}
+
+{{- $flags := deepCopy $values.flags }}
+{{- $volumes := list }}
+{{- if $isController }}
+  {{- with $.Values.namespaces }}{{ $_ := set $flags "namespaces" . }}{{ end }}
+  {{- with .shard }}{{ $_ := set $flags "shardSelector" .selector }}{{ end }}
+  {{- /* Named, so that old and new pods still exclude each other while an upgrade changes their scope. */}}
+  {{- if or .shard $.Values.namespaces }}{{ $_ := set $flags "leaseName" (printf "rollkeeper%s" (trimPrefix "rollkeeper-controller" .name)) }}{{ end }}
+  {{- if $hasWebhook }}
+    {{- $_ := set $flags "webhookTokenFile" "/etc/rollkeeper/webhook/token" }}
+    {{- $secret := $.Values.webhook.existingSecret | default "rollkeeper-webhook" }}
+    {{- $volumes = append $volumes (dict "name" "webhook" "secret" (dict "secretName" $secret)) }}
+  {{- end }}
+  {{- with $values.registryAuthSecret }}
+    {{- $_ := set $flags "registryAuthFile" "/etc/rollkeeper/registry-auth/.dockerconfigjson" }}
+    {{- $volumes = append $volumes (dict "name" "registry-auth" "secret" (dict "secretName" .)) }}
+  {{- end }}
+  {{- with $values.registryCaConfigMap }}
+    {{- $_ := set $flags "registryCaFile" "/etc/rollkeeper/registry-ca/ca.crt" }}
+    {{- $volumes = append $volumes (dict "name" "registry-ca" "configMap" (dict "name" .)) }}
+  {{- end }}
+{{- else if hasKey $.Values.controller.flags "sharedImageNamespaces" }}
+  {{- $_ := set $flags "sharedImageNamespaces" $.Values.controller.flags.sharedImageNamespaces }}
+{{- end }}
+{{- $mounts := list }}
+{{- range $volumes }}
+  {{- $mounts = append $mounts (dict "name" .name "mountPath" (printf "/etc/rollkeeper/%s" .name) "readOnly" true) }}
+{{- end }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {{- include "rollkeeper.metadata" (dict "root" $ "name" .name "workload" .) | nindent 2 }}
+spec:
+  replicas: {{ $values.replicas }}
+  revisionHistoryLimit: 3
+  selector:
+    matchLabels: {{- toYaml $selector | nindent 6 }}
+  strategy:
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  template:
+    metadata:
+      labels: {{- merge (include "rollkeeper.labels" $ | fromYaml) $selector $values.podLabels | toYaml | nindent 8 }}
+      {{- with $values.podAnnotations }}
+      annotations: {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: rollkeeper-{{ .component }}
+      # Our Services' names would turn into ROLLKEEPER_* variables, which are read as flags.
+      enableServiceLinks: false
+      securityContext: {{- toYaml $.Values.podSecurityContext | nindent 8 }}
+      {{- with $.Values.image.pullSecrets }}
+      imagePullSecrets:
+        {{- range . }}
+        - name: {{ quote . }}
+        {{- end }}
+      {{- end }}
+      containers:
+        - name: {{ .component }}
+          {{- with $.Values.image }}
+          image: "{{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag | default $.Chart.AppVersion }}{{ end }}"
+          imagePullPolicy: {{ .pullPolicy }}
+          {{- end }}
+          args:
+            - {{ ternary "run" "gateway" $isController }}
+            {{- with include "rollkeeper.flags" $flags | trim }}{{ nindent 12 . }}{{ end }}
+            {{- with $values.extraArgs }}{{ toYaml . | nindent 12 }}{{ end }}
+          {{- with $values.extraEnv }}
+          env: {{- toYaml . | nindent 12 }}
+          {{- end }}
+          ports:
+            - {name: metrics, containerPort: 8080}
+            {{- if $hasWebhook }}
+            - {name: webhook, containerPort: 8081}
+            {{- else if not $isController }}
+            - {name: https, containerPort: 8443}
+            {{- end }}
+          startupProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 1
+            timeoutSeconds: 5
+            failureThreshold: 180
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 2
+            timeoutSeconds: 5
+          resources: {{- toYaml $values.resources | nindent 12 }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          terminationMessagePolicy: FallbackToLogsOnError
+          {{- with concat $mounts $values.extraVolumeMounts }}
+          volumeMounts: {{- toYaml . | nindent 12 }}
+          {{- end }}
+      {{- with concat $volumes $values.extraVolumes }}
+      volumes: {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- range $key := list "affinity" "nodeSelector" "tolerations" "topologySpreadConstraints" "priorityClassName" }}
+      {{- with get $values $key }}{{ dict $key . | toYaml | nindent 6 }}{{ end }}
+      {{- end }}
+      {{- if not $values.affinity }}
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels: {{- toYaml $selector | nindent 20 }}
+      {{- end }}
+{{- if $.Values.podDisruptionBudget.enabled }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {{- include "rollkeeper.metadata" (dict "root" $ "name" .name "workload" .) | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {{- toYaml $selector | nindent 6 }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,103 @@
+image:
+  # No image is published: build one with `make image IMAGE=...` and name it here.
+  repository: rollkeeper
+  # Default: the chart's appVersion. A digest wins over the tag.
+  tag: ""
+  digest: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# The CRDs and the ClusterRoles that people bind exist once in a cluster. Turn both off in any further release.
+crds:
+  enabled: true
+userRoles:
+  enabled: true
+
+# Serve only these namespaces, with a Role in each and no cluster-wide right. They must exist.
+namespaces: []
+# With `namespaces`: other namespaces whose ImageStreams the served ones follow.
+imageNamespaces: []
+# One controller Deployment, Lease and webhook Service for each. Selectors must not overlap.
+#   - {name: eu, selector: region=eu}
+#   - {name: rest, selector: region!=eu}
+shards: []
+
+controller:
+  # Flags of `rollkeeper run` in camel case, such as:
+  #   registry: registry.example.com
+  #   allowedRegistries: [registry.example.com, "*.example.org"]
+  #   pollSeconds: 30
+  flags: {}
+  # A Secret of type kubernetes.io/dockerconfigjson with the credential for the cluster registry.
+  registryAuthSecret: ""
+  # A ConfigMap whose key ca.crt holds more authorities to trust for registries.
+  registryCaConfigMap: ""
+  replicas: 2
+  resources:
+    requests: {cpu: 100m, memory: 192Mi}
+  extraArgs: []
+  extraEnv: []
+  extraVolumes: []
+  extraVolumeMounts: []
+  podAnnotations: {}
+  podLabels: {}
+  nodeSelector: {}
+  tolerations: []
+  # Default: replicas prefer different nodes.
+  affinity: {}
+  topologySpreadConstraints: []
+  priorityClassName: ""
+
+webhook:
+  enabled: true
+  # A Secret whose key `token` holds the webhook secrets, one a line. Without it the chart makes
+  # rollkeeper-webhook with a random token and keeps that across upgrades. Tools that only
+  # render the chart, such as Argo CD, would get a new token each time and must set this.
+  existingSecret: ""
+  service:
+    type: ClusterIP
+    port: 80
+    clusterIP: ""
+    annotations: {}
+
+gateway:
+  # `auto` is on unless `namespaces` is set, since the gateway needs cluster-wide rights.
+  enabled: auto
+  # Flags of `rollkeeper gateway` in camel case. sharedImageNamespaces follows the controller's.
+  flags: {}
+  replicas: 2
+  resources:
+    requests: {cpu: 50m, memory: 128Mi}
+  extraArgs: []
+  extraEnv: []
+  extraVolumes: []
+  extraVolumeMounts: []
+  podAnnotations: {}
+  podLabels: {}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  topologySpreadConstraints: []
+  priorityClassName: ""
+
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile: {type: RuntimeDefault}
+
+podDisruptionBudget:
+  enabled: true
+
+# Needs the Prometheus operator's CRDs.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+
+networkPolicy:
+  enabled: false
+  # NetworkPolicy peers that may reach each port. An empty list allows any source.
+  metricsFrom: []
+  webhookFrom: []
+  gatewayFrom: []
+  # NetworkPolicy egress rules. An empty list leaves egress open; otherwise allow DNS, the API server and registries.
+  egress: []
