@@ -90,7 +90,7 @@ class Call:
         if namespace and namespace != self.target.namespace:
             raise Refusal(
                 400,
-                f"the body is for namespace {namespace!r}, the URL {self.target.namespace!r}; make them match",
+                f"the body has namespace {namespace!r}, the URL {self.target.namespace!r}; make them match",
             )
 
 

@@ -46,12 +46,15 @@ async def run(settings: GatewaySettings) -> None:
 
 async def _prepare(upstream: Upstream, registration: Registration, stop: asyncio.Event) -> Router | None:
     """Retries, since an installation creates the gateway's rights and its pods at the same time."""
+    last_error = ""
     while not stop.is_set():
         try:
             await registration.refresh_certificates()
             return Router(upstream, registration.tls, await schemas.load(upstream.client))
         except ApiError as error:
-            log.warning("cannot start yet", error=str(error))
+            if str(error) != last_error:
+                log.warning("cannot start yet", error=str(error))
+            last_error = str(error)
             await _pause(stop, _START_RETRY_SECONDS)
     return None
 

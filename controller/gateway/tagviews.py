@@ -28,11 +28,11 @@ def head(stream: Json, tag: str) -> Json:
     return next(iter(status_tag(stream, tag).get("items") or ()), {})
 
 
-def image(item: Json) -> Json:
+def image(item: Json, annotations: Json | None = None) -> Json:
     """The Image behind a history item. Only its digest is known: layers and configuration are not kept."""
     digest, created = item.get("image", ""), item.get("created")
     return {
-        "metadata": {"name": digest, "creationTimestamp": created},
+        "metadata": {"name": digest, "creationTimestamp": created, "annotations": annotations or {}},
         "dockerImageReference": item.get("dockerImageReference", ""),
         "dockerImageMetadata": {
             "kind": "DockerImage",
@@ -64,5 +64,5 @@ def stream_tag(shown: Json, tag: str) -> Json:
         "generation": newest.get("generation", 0),
         **({"conditions": conditions} if conditions else {}),
         "lookupPolicy": shown["spec"]["lookupPolicy"],
-        "image": image(newest),
+        "image": image(newest, metadata["annotations"]),
     }

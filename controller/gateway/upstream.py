@@ -177,4 +177,4 @@ class Upstream:
 
 def _intent(obj: Json) -> tuple[object, ...]:
     metadata = {k: v for k, v in obj["metadata"].items() if k not in ("resourceVersion", "managedFields")}
-    return metadata, obj.get("spec"), mapping(obj.get("status")).get("latestVersion")
+    return metadata, obj.get("spec"), mapping(obj.get("status")).get("latestVersion", 0)

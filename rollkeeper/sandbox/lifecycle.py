@@ -54,8 +54,12 @@ def up(
             bootstrap.write_credentials(sandbox)
             (directory / STATE_FILE).write_bytes(msgspec.json.encode(sandbox))
             report("Starting etcd, kube-apiserver, kube-controller-manager, a registry and a simulated node")
-            _start_cluster(sandbox)
-            _start_rollkeeper(sandbox, controller=controller, gateway=gateway)
+            # Defined even when they are left off, so that `sandbox.process(name).start()` works later.
+            sandbox.process("gateway").define(components.gateway(sandbox))
+            sandbox.process("controller").define(components.controller(sandbox.controller_settings()))
+            _start_cluster(sandbox, gateway=gateway)
+            if controller:
+                sandbox.process("controller").start()
         except BaseException:
             _tear_down(directory)
             raise
@@ -71,28 +75,24 @@ def down(directory: Path | None = None) -> bool:
         return _tear_down(directory)
 
 
-def _start_cluster(sandbox: Sandbox) -> None:
+def _start_cluster(sandbox: Sandbox, *, gateway: bool) -> None:
+    if gateway:
+        sandbox.process("gateway").start(wait=False)  # It loads while the API server starts.
     registry = sandbox.process("registry").define(components.registry(sandbox)).start(wait=False)
     sandbox.process("etcd").define(components.etcd(sandbox)).start()
     sandbox.process("apiserver").define(components.apiserver(sandbox)).start()
     node = sandbox.process("node").define(components.node(sandbox)).start(wait=False)
     with contextlib.closing(sandbox.client()) as client:
         bootstrap.install_manifests(client)
-        # After the CRDs, because the garbage collector looks for new kinds only every 30 s.
+        if gateway:
+            sandbox.process("gateway").wait_ready()
+            bootstrap.wait_for_gateway(client)
+        # After the CRDs and the gateway, because the garbage collector looks for new kinds only every 30 s.
         manager = sandbox.process("controller-manager").define(components.controller_manager(sandbox)).start()
         registry.wait_ready()
         node.wait_ready()
         bootstrap.wait_for_object(client, "/api/v1/namespaces/default/serviceaccounts/default")
         manager.wait_ready()
-
-
-def _start_rollkeeper(sandbox: Sandbox, *, controller: bool, gateway: bool) -> None:
-    # Defined even when it is left off, so that `sandbox.process(name).start()` works later.
-    commands = {"controller": components.controller(sandbox.controller_settings())}
-    wanted = {"controller": controller, "gateway": gateway}
-    defined = [sandbox.process(name).define(command) for name, command in commands.items()]
-    for process in [process.start(wait=False) for process in defined if wanted[process.name]]:
-        process.wait_ready()
 
 
 def _tear_down(directory: Path) -> bool:
