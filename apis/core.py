@@ -1,4 +1,4 @@
-"""Slim views of pods and ReplicationControllers."""
+"""Slim views of pods, ReplicationControllers and Services."""
 
 from enum import StrEnum
 
@@ -131,3 +131,11 @@ class Pod(Object, frozen=True):
     @property
     def ready(self) -> bool:
         return any(c.type == "Ready" and c.status == "True" for c in self.status.conditions)
+
+
+class ServiceSpec(View, frozen=True):
+    selector: dict[str, str] = {}
+
+
+class Service(Object, frozen=True):
+    spec: ServiceSpec = ServiceSpec()

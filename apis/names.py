@@ -33,6 +33,8 @@ ORIGINAL_REPLICAS = "kubectl.kubernetes.io/original-replicas"
 IGNORE_DEPLOYER = "deploy.openshift.io/deployer-pod.ignore"
 PROGRESS = "rollkeeper.io/progress"
 PROGRESS_SERIAL = "rollkeeper.io/progress-serial"
+POLICY = "rollkeeper.io/policy"
+APPROVED = "rollkeeper.io/approved"
 SCALED_DOWN_AT = "rollkeeper.io/scaled-down-at"
 
 # Annotations on pods.
@@ -40,6 +42,9 @@ REVISION_NAME = "openshift.io/deployment.name"
 
 # Keeps a hook or deployer pod in the API until its outcome is recorded on the RC.
 OUTCOME_FINALIZER = "rollkeeper.io/record-outcome"
+
+# Keeps a RolloutPolicy until its Services are unpinned.
+UNPIN_FINALIZER = "rollkeeper.io/unpin-services"
 
 # On a DC: JSON that maps `<namespace>/<stream>:<tag>` to the image that a rollback turned down.
 REJECTED_IMAGES = "rollkeeper.io/rejected-images"

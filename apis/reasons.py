@@ -13,3 +13,8 @@ PAUSED = "DeploymentConfigPaused"
 PENDING = "RolloutPending"
 WAITING_FOR_IMAGE = "WaitingForImage"
 INVALID = "InvalidConfig"
+
+# Also on `PolicyValid`, and on a RolloutPolicy's own `Valid`.
+INVALID_POLICY = "InvalidPolicy"
+SERVICE_CONFLICT = "ServiceConflict"
+NO_CONFIG = "NoDeploymentConfig"

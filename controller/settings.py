@@ -49,6 +49,9 @@ class Settings(RegistrySettings, ProcessSettings):
     lease_namespace: str = flag("", "Namespace of the Lease. Default: the pod's, or the context's.")
     lease_name: str = flag("", "Name of the Lease. Default: rollkeeper, with a suffix for each shard.")
     lease_seconds: int = flag(15, "How long standbys wait for a silent leader.", minimum=2)
+    prometheus_url: str = flag("", "The Prometheus that the checks of RolloutPolicies query.")
+    prometheus_token_file: str = flag("", "File with a bearer token for that Prometheus.")
+    prometheus_ca_file: str = flag("", "PEM file with the CA of that Prometheus.")
     deployer_image: str = flag("", "Image for customParams that name none.")
     shared_image_namespaces: tuple[str, ...] = flag(
         ("openshift",), "Namespaces whose ImageStreams everyone may follow."

@@ -7,9 +7,10 @@ from typing import Any
 
 import msgspec
 
-from apis import names
+from apis import names, policy
 from apis.core import Phase, Revision
 from apis.deploymentconfig import ConfigSpec, Strategy, containers
+from apis.policy import Policy
 from strategies.actions import Note, UpdateRevision, Wait
 from strategies.progress import Progress
 from strategies.rolling import Resize
@@ -34,6 +35,11 @@ class Attempt:
     @property
     def strategy(self) -> Strategy:
         return self.spec.strategy
+
+    @property
+    def policy(self) -> Policy:
+        fixed = policy.of(self.target)
+        return fixed if isinstance(fixed, Policy) else Policy()
 
     @property
     def others(self) -> list[Revision]:

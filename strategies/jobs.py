@@ -56,6 +56,9 @@ def waiting_for(attempt: Attempt, pod: Pod, what: str) -> Step:
     if not isinstance(found, diagnosis.Diagnosis):
         return found
     cause = found.text.removeprefix("1 of 1 pods: ")
+    # A hook under Retry is meant to crash until it works.
+    if found.hopeless and attempt.policy.fail_fast and not restarts(pod):
+        return attempt.fail(f"failFast: {what} cannot start: {cause}")
     return Wait(
         attempt.now + diagnosis.PATIENCE_SECONDS, f"{message}: {cause}" if cause else message, bool(cause)
     )

@@ -26,6 +26,21 @@ class HookRecord(View, frozen=True):
     message: str = ""
 
 
+class CheckResult(StrEnum):
+    PASSED = "Passed"
+    FAILED = "Failed"
+    UNKNOWN = "Unknown"
+
+
+class CheckRecord(View, frozen=True):
+    """The last measurement of a check, and its failures in this rollout."""
+
+    at: float = 0
+    result: CheckResult = CheckResult.UNKNOWN
+    detail: str = ""
+    failures: int = 0
+
+
 class Progress(View, frozen=True):
     """Times are Unix seconds. Unknown keys are ignored and absent ones default, so the format can grow."""
 
@@ -38,6 +53,13 @@ class Progress(View, frozen=True):
     """Whether the DC has been scaled since the rollout started."""
     hooks: dict[str, HookRecord] = {}
     """By `pre`, `mid` or `post`; a deployer pod is `deploy`."""
+    gate: int = 0
+    """How many of the policy's gates have been passed. See `strategies.gates`."""
+    hold_started_at: float = 0
+    released_at: float = 0
+    checks: dict[str, CheckRecord] = {}
+    switched: bool = False
+    """Whether a cut-over's Services should select this RC."""
     failure: str = ""
     sizes: dict[str, int] = {}
     """The other RCs as the journal last saw them, so that their resizes cost no write to this one."""

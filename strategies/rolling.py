@@ -62,12 +62,13 @@ def step(
     active: str = "",
     backfill: bool = False,
     cap: int | None = None,
+    keep: int = 0,
 ) -> Resize | None:
     """One resize, or None if only time can help.
 
     `active` names the last good RC among `others`; its pods go last. With `backfill` it grows first, when
     the DC was scaled up and the target cannot be trusted with the new pods. `cap` stops the target short
-    of the desired size, and the active RC keeps the rest.
+    of the desired size, and `keep` is a size that the active RC holds meanwhile, growing to it if need be.
     """
     goal = bounds.desired if cap is None else min(cap, bounds.desired)
     good = next((size for size in others if size.name == active), None)
@@ -76,11 +77,11 @@ def step(
     available_elsewhere = target.available + sum(size.available for size in leftovers)
     # With a floor of 8 and 5 new pods available, the active RC must keep 3. Its pods count whatever
     # their health: some may be starting, and an RC gives up its unavailable pods first.
-    reserve = max(bounds.floor - available_elsewhere, bounds.desired - goal, 0)
+    reserve = max(bounds.floor - available_elsewhere, keep, 0)
 
     if target.replicas > bounds.desired:
         return Resize(target.name, bounds.desired)
-    if good and backfill and good.replicas < reserve and room > 0:
+    if good and (backfill or keep) and good.replicas < reserve and room > 0:
         return None if good.shrinking else Resize(good.name, min(reserve, good.replicas + room))
     if target.replicas < goal and room > 0 and not target.shrinking:
         return Resize(target.name, min(goal, target.replicas + room))

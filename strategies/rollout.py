@@ -1,27 +1,30 @@
 """The next step of one rollout: start, pre hook, scaling, post hook, and the end, good or bad."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
-from apis import names, snapshot
+from apis import names, policy, snapshot
 from apis.core import Phase, Revision
 from apis.deploymentconfig import ConfigSpec
 from apis.meta import parse_time
-from strategies import custom, diagnosis, hooks, recreate, rolling, settling
+from strategies import custom, cutover, diagnosis, gates, hooks, scaling, settling
 from strategies.actions import Note, Step, UpdateRevision, Wait
 from strategies.attempt import DEPLOYER, Attempt
 from strategies.progress import HookState, Progress
-from strategies.rolling import Resize, Size
+from strategies.rolling import Resize
 from strategies.scene import Scene
 
 
 def advance(scene: Scene, target: Revision) -> Step:
     """For an RC that is not terminal."""
-    config = snapshot.of(target)
-    attempt = Attempt(scene, target, config.spec if config else ConfigSpec(), Progress.of(target))
+    attempt = _attempt(scene, target)
     if target.cancelled:
         return custom.still_running(attempt) or _cancel(attempt)
-    if config is None:
+    if snapshot.of(target) is None:
         return attempt.fail(f"its annotation {names.SNAPSHOT} is unreadable; start a new rollout")
+    if isinstance(policy.of(target), snapshot.Invalid):
+        return attempt.fail(f"its annotation {names.POLICY} is unreadable; start a new rollout")
     if names.IGNORE_DEPLOYER in target.metadata.annotations:
         return _leave_alone(attempt)
     if target.phase is Phase.NEW or not attempt.progress.started_at:
@@ -37,6 +40,23 @@ def advance(scene: Scene, target: Revision) -> Step:
         seconds = attempt.strategy.active_deadline_seconds
         return attempt.fail(f"not finished within activeDeadlineSeconds ({seconds}s): {step.message}")
     return replace(step, until=min(step.until or attempt.final_deadline, attempt.final_deadline))
+
+
+def supersede(scene: Scene, revision: Revision, version: int, *, by_rollback: bool) -> Step:
+    """End the rollout of an RC that `version` has overtaken."""
+    if revision.cancelled:
+        return advance(scene, revision)
+    if cutover.only_keeping_old(revision) and not by_rollback and revision.available >= scene.replicas:
+        # It has the traffic. Sending that back to its predecessor first would undo a good release.
+        return _attempt(scene, revision).complete()
+    note = Note("DeploymentCancelled", f'Cancelled "{revision.name}", superseded by version {version}')
+    annotations = {names.CANCELLED: "true", names.STATUS_REASON: names.SUPERSEDED}
+    return with_next_step(scene, UpdateRevision(revision, None, annotations, notes=(note,)))
+
+
+def _attempt(scene: Scene, target: Revision) -> Attempt:
+    config = snapshot.of(target)
+    return Attempt(scene, target, config.spec if config else ConfigSpec(), Progress.of(target))
 
 
 def with_next_step(scene: Scene, update: UpdateRevision) -> UpdateRevision:
@@ -101,24 +121,51 @@ def _proceed(attempt: Attempt) -> Step:
         if step := custom.run(attempt, strategy.custom_params):
             return _old_follows_scale(attempt, step) if custom.POINT not in progress.hooks else step
         # A script that only exits 0 proves nothing, so the rollout ends as any other does.
-        return _scale(attempt) or attempt.complete()
+        return scaling.to_the_end(attempt) or attempt.complete()
     if scene.replicas != progress.desired:
         desired = {names.DESIRED_REPLICAS: str(scene.replicas)}
         return attempt.record(annotations=desired, desired=scene.replicas, rescaled=True)
     if step := hooks.run(attempt, "pre", strategy.params.pre):
         return _old_follows_scale(attempt, step)
 
-    post = progress.hooks.get("post")
-    if post and post.state is HookState.RUNNING:
-        # The size still follows the DC, but the timeout for pods does not run beside a hook.
-        step = hooks.run(attempt, "post", strategy.params.post)
-        scaling = (
-            _scale(replace(attempt, progress=progress.restarted(scene.now)))
-            if isinstance(step, Wait)
-            else None
+    if scene.active and attempt.policy.cutover:
+        return _cut_over(attempt)
+    if scene.active and attempt.policy.steps and (gate := gates.current(attempt.policy, progress)):
+        return gates.pass_through(
+            attempt, gate, partial(scaling.to_share, share=gate.replicas(scene.replicas))
         )
-        return scaling if isinstance(scaling, UpdateRevision) else step or Wait()
-    return _scale(attempt) or hooks.run(attempt, "post", strategy.params.post) or attempt.complete()
+    return _scale_then_post(attempt, scaling.to_the_end) or attempt.complete()
+
+
+def _scale_then_post(attempt: Attempt, scale: Callable[[Attempt], Step | None]) -> Step | None:
+    post, hook = attempt.progress.hooks.get("post"), attempt.strategy.params.post
+    if not (post and post.state is HookState.RUNNING):
+        return scale(attempt) or hooks.run(attempt, "post", hook)
+    step = hooks.run(attempt, "post", hook)
+    if isinstance(step, Wait):
+        # The size still follows the DC, but the timeout for pods does not run beside a hook.
+        resize = scale(replace(attempt, progress=attempt.progress.restarted(attempt.now)))
+        return step if resize is None or isinstance(resize, Wait) else resize
+    return step
+
+
+def _cut_over(attempt: Attempt) -> Step:
+    """The old RC stays whole until this one is Complete, so that going back is only a Service write."""
+
+    def scale(attempt: Attempt) -> Step | None:
+        if problem := attempt.scene.routing_problem:
+            return attempt.wait_or_fail(Wait(message=problem, stuck=True))
+        return scaling.side_by_side(attempt)
+
+    gate = gates.current(attempt.policy, attempt.progress)
+    if gate and not gate.after_switch:
+        return gates.pass_through(attempt, gate, scale)
+    if not attempt.progress.switched:
+        line = f"--> Switching Services to {attempt.target.name}"
+        return scale(attempt) or attempt.record(line, switched=True, progress_at=attempt.now)
+    if not attempt.progress.hold_started_at and (step := _scale_then_post(attempt, scale)):
+        return step
+    return gates.pass_through(attempt, gate, scale) if gate else attempt.complete()
 
 
 def _old_follows_scale(attempt: Attempt, step: Step) -> Step:
@@ -130,63 +177,3 @@ def _old_follows_scale(attempt: Attempt, step: Step) -> Step:
     if isinstance(resize, Resize):
         return attempt.resize(resize)
     return step if resize is None or isinstance(resize, Wait) else resize
-
-
-def _scale(attempt: Attempt) -> Step | None:
-    """The strategy's next step, or None when the target alone has every pod available."""
-    step = _recreate(attempt) if attempt.strategy.type == "Recreate" else _roll(attempt)
-    if step:
-        return step
-    target, desired = attempt.target, attempt.scene.replicas
-    if target.available < desired:
-        return _wait_for_pods(attempt, desired)
-    for revision in attempt.scene.revisions:
-        # Scripts read the counters as soon as the rollout is Complete.
-        if not revision.settled or (revision.spec.replicas and revision.name != target.name):
-            return attempt.wait_or_fail(Wait(message=f"waiting for {revision.name} to reach its size"))
-    return None
-
-
-def _roll(attempt: Attempt) -> Step | None:
-    scene, params, target = attempt.scene, attempt.strategy.params, attempt.target
-    active = scene.active
-    resize = rolling.step(
-        Size.of(target),
-        [Size.of(other) for other in attempt.others if other.spec.replicas or other is active],
-        rolling.limits(scene.replicas, params.max_surge, params.max_unavailable),
-        active=active.name if active else "",
-        backfill=attempt.progress.rescaled and not target.available and not scene.test,
-    )
-    if resize is None:
-        return None
-    update = attempt.resize(resize, in_steps=active is not None)
-    not_before = attempt.last_scale_down_at + params.update_period_seconds
-    if names.SCALED_DOWN_AT in update.annotations and scene.now < not_before:
-        return Wait(not_before)
-    return update
-
-
-def _recreate(attempt: Attempt) -> Step | None:
-    scene, target = attempt.scene, attempt.target
-    begun = target.spec.replicas > 0 or "mid" in attempt.progress.hooks
-    step = recreate.clear_the_way(scene, target, confirm=not begun)
-    if isinstance(step, Resize):
-        return attempt.resize(step)
-    if step:
-        return attempt.wait_or_fail(step) if isinstance(step, Wait) else step
-    if not attempt.strategy.custom_params and (
-        hook := hooks.run(attempt, "mid", attempt.strategy.params.mid)
-    ):
-        return hook
-    resize = recreate.step(target, scene.replicas, has_predecessor=scene.active is not None)
-    return attempt.resize(resize, in_steps=False) if resize else None
-
-
-def _wait_for_pods(attempt: Attempt, wanted: int) -> Step:
-    target = attempt.target
-    found = diagnosis.diagnose_revision(attempt.scene, target, attempt.spec.template)
-    if not isinstance(found, diagnosis.Diagnosis):
-        return found
-    message = found.text or f"{target.available} of {wanted} new pods are available"
-    # Some faults show only as time passes, such as a probe that never succeeds.
-    return attempt.wait_or_fail(Wait(attempt.now + diagnosis.PATIENCE_SECONDS, message, bool(found.text)))

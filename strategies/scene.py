@@ -28,6 +28,8 @@ class Scene:
     job_pods: tuple[Pod, ...] = ()
     """Hook and deployer pods."""
     deployer_image: str = ""
+    routing_problem: str = ""
+    """Why a cut-over's Service does not select the revision that it should."""
     answers: Mapping[Question, Any] = field(default_factory=dict)
     refusals: Mapping[tuple[str, str], Refusal] = field(default_factory=dict)
     """Writes that the server has refused in this reconcile."""

@@ -5,11 +5,12 @@ from typing import TypeVar
 
 import msgspec
 
-from apis import names
-from apis.core import Pod, Revision
+from apis import names, policy
+from apis.core import Pod, Revision, Service
 from apis.deploymentconfig import KIND, StoredConfig
 from apis.imagestream import ImageStream
 from apis.meta import Object
+from apis.policy import Policy, StoredPolicy
 from controller.kube import resources
 from controller.kube.store import Key, Store, key_of
 from controller.runtime import Runtime
@@ -27,6 +28,9 @@ class Caches:
         self.revisions = informers.add(resources.REVISIONS, Revision)
         self.pods = informers.add(resources.PODS, Pod, selector=names.CONFIG_LABEL)
         self.job_pods = informers.add(resources.PODS, Pod, selector=names.DEPLOYER_POD_FOR, label="hookpods")
+        self.policies = informers.add(resources.POLICIES, StoredPolicy)
+        self.services = informers.add(resources.SERVICES, Service)
+        self._policies_by_service = self.policies.index(_services_of_policy)
         self.revisions_by_config = self.revisions.index(_configs_of_revision)
         self.pods_by_config = self.pods.index(_config_of_pod)
         self.job_pods_by_config = self.job_pods.index(_config_of_job_pod)
@@ -35,6 +39,8 @@ class Caches:
         self.follow(self.configs, lambda config: [key_of(config)])
         self.follow(self.revisions, _configs_of_revision)
         self.follow(self.job_pods, _config_of_job_pod)
+        self.follow(self.policies, lambda stored: [key_of(stored), *self._claimants(stored)])
+        self.follow(self.services, lambda service: self._policies_by_service.keys(key_of(service)))
         self.pods.listen(self._pod_changed)
         self.streams.listen(self._stream_changed)
 
@@ -51,6 +57,29 @@ class Caches:
         found = self.revisions_by_config.get(key)
         namesake = self.revisions.get(key[0], names.revision_name(key[1], latest_version))
         return (*found, namesake) if namesake and all(r is not namesake for r in found) else tuple(found)
+
+    def services_of(self, key: Key, revisions: tuple[Revision, ...]) -> dict[str, Service]:
+        """The Services that the DC's policy names or has pinned, and those of a cut-over in progress."""
+        stored = self.policies.get(*key)
+        wanted = {name for _, name in _services_of_policy(stored)} if stored else set()
+        for revision in revisions:
+            if not revision.phase.terminal and isinstance(fixed := policy.of(revision), Policy):
+                wanted.update(fixed.services)
+        return {name: service for name in wanted if (service := self.services.get(key[0], name))}
+
+    def rival_claims(self, key: Key) -> dict[str, str]:
+        stored = self.policies.get(*key)
+        return {
+            service[1]: rival[1]
+            for service in (_services_of_policy(stored) if stored else ())
+            for rival in sorted(self._policies_by_service.keys(service))
+            if rival != key
+        }
+
+    def _claimants(self, stored: StoredPolicy) -> list[Key]:
+        return [
+            key for service in _services_of_policy(stored) for key in self._policies_by_service.keys(service)
+        ]
 
     def _pod_changed(self, old: Pod | None, new: Pod | None) -> None:
         # A pod that starts well reaches us through its RC's status. Pods matter for themselves only
@@ -72,6 +101,12 @@ def _configs_of_revision(revision: Revision) -> list[Key]:
     # An unrelated RC matters too, if it holds the name that a DC needs.
     found.append(meta.labels.get(names.CONFIG_NAME) or meta.name.rpartition("-")[0])
     return [(meta.namespace, name) for name in found if name]
+
+
+def _services_of_policy(stored: StoredPolicy) -> list[Key]:
+    wanted = policy.read(stored)
+    named = wanted.services if isinstance(wanted, Policy) else ()
+    return [(stored.metadata.namespace, name) for name in (*named, *stored.status.pinned_services)]
 
 
 def _config_of_pod(pod: Pod) -> list[Key]:

@@ -13,9 +13,11 @@ from controller.kube.errors import ApiError, Unavailable
 from controller.kube.store import Key
 from controller.rollouts import tagging
 from controller.rollouts.caches import Caches
-from controller.rollouts.world import LiveConfig, LiveRevisions, LiveStream
+from controller.rollouts.prometheus import Prometheus
+from controller.rollouts.world import LiveConfig, LivePolicy, LiveRevisions, LiveStream
 from controller.runtime import Runtime
 from strategies.actions import AccountExists, LivePods, LiveRevision, PodWarning, Question, TagImages
+from strategies.checks import Measure
 from triggers import tags
 from triggers.tags import Head, TagRef
 
@@ -30,7 +32,8 @@ class _Event(View, frozen=True):
 
 
 class Lookups:
-    def __init__(self, runtime: Runtime, caches: Caches) -> None:
+    def __init__(self, runtime: Runtime, caches: Caches, prometheus: Prometheus) -> None:
+        self._prometheus = prometheus
         self._runtime = runtime
         self._client = runtime.client
         self._caches = caches
@@ -41,6 +44,10 @@ class Lookups:
         match question:
             case LiveConfig():
                 return await caches.configs.reread(client, namespace, name)
+            case LivePolicy():
+                return await caches.policies.reread(client, namespace, name)
+            case Measure():
+                return self._prometheus.sample(key, question)
             case LiveRevision():
                 return await caches.revisions.reread(client, namespace, question.name)
             case LiveRevisions():

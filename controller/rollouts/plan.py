@@ -9,14 +9,15 @@ from dataclasses import replace
 import msgspec
 
 from apis import names, reasons, snapshot
-from apis.core import Revision
+from apis.core import Phase, Revision
 from apis.deploymentconfig import DeploymentConfig, StoredConfig
 from apis.meta import Condition, Json, find_condition
-from controller.rollouts import revisions, status
+from controller.rollouts import guard, revisions, status
 from controller.rollouts.world import (
     CreateRevision,
     DeleteRevision,
     LiveConfig,
+    LivePolicy,
     LiveRevisions,
     LiveStream,
     PatchSpec,
@@ -49,6 +50,8 @@ def plan(world: World) -> Step:
 
 def _let_go(world: World) -> Step:
     """Garbage collection does the rest, once no finalizer of ours is in its way."""
+    if write := guard.review(world, None, Scene(world.now, 0, ())).write:
+        return write if LiveConfig() in world.answers else LiveConfig()
     releases = (
         ReleasePod(pod) for pod in world.job_pods if names.OUTCOME_FINALIZER in pod.metadata.finalizers
     )
@@ -64,6 +67,9 @@ def _report_invalid(world: World, stored: StoredConfig, message: str) -> Step:
     )
     if chore := next(jobs.tidy(scene), None):
         return chore
+    policy_leaving = world.policy and world.policy.metadata.deletion_timestamp
+    if policy_leaving and (unpin := guard.review(world, None, scene).write):
+        return unpin
     condition = status.progressing("False", reasons.INVALID, message)
     new = status.compute(stored, None, owned, condition, world.now)
     write = WriteStatus(stored, new, notes=(Note(reasons.INVALID, message, warning=True),))
@@ -91,6 +97,9 @@ class _Planner:
             answers=world.answers,
             refusals=world.refusals,
         )
+        self.guard = guard.review(world, config, self.scene)
+        if self.guard.routing_problem:
+            self.scene = replace(self.scene, routing_problem=self.guard.routing_problem)
 
     def next_step(self) -> Step:
         owned = self.scene.revisions
@@ -120,7 +129,7 @@ class _Planner:
             if step := self._allowed(self._write_version(self.version + 1, **changes)):
                 return step
 
-        step = next(jobs.tidy(self.scene), None) or self._move_pods(may_create=not held)
+        step = self.guard.write or next(jobs.tidy(self.scene), None) or self._move_pods(may_create=not held)
         step = self._allowed(step) or Wait()
         if not isinstance(step, Wait):
             return step
@@ -134,8 +143,14 @@ class _Planner:
         """Why no new RC may be made now, if one would be."""
         if verdict.waiting:
             return status.progressing("Unknown", reasons.WAITING_FOR_IMAGE, verdict.waiting)
-        if self.config.spec.paused and (verdict.due or (self.version and not self.latest)):
-            message = f"a rollout is due, but it is paused; run `rollkeeper resume {self.config.metadata.name}`"
+        if not verdict.due and (self.latest or not self.version):
+            return None
+        if (valid := self.guard.condition) and valid.status == "False":
+            return status.progressing("False", valid.reason, f"a rollout is due, but {valid.message}")
+        if self.config.spec.paused:
+            message = (
+                f"a rollout is due, but it is paused; run `rollkeeper resume {self.config.metadata.name}`"
+            )
             return status.progressing("Unknown", reasons.PAUSED, message)
         return None
 
@@ -164,6 +179,7 @@ class _Planner:
             self.scene.revisions,
             condition,
             self.world.now,
+            self.guard.condition,
             latest_version=version,
             **changes,
         )
@@ -173,27 +189,37 @@ class _Planner:
         scene = self.scene
         for revision in scene.revisions:
             if not revision.phase.terminal and revision is not self.latest:
-                return self._supersede(revision)
+                return rollout.supersede(scene, revision, self.version, by_rollback=self._is_rollback())
         if self.latest and not self.latest.phase.terminal:
             deleting = self.latest.metadata.deletion_timestamp
             return Wait() if deleting else rollout.advance(scene, self.latest)
         if self.version and not self.latest and may_create and not self._creation_error():
-            # The RC may be missing because the DC is being deleted, which the cache has yet to learn.
-            return self._create() if LiveConfig() in self.world.answers else LiveConfig()
+            # The RC may be missing because the DC is being deleted, and a policy may have been applied just
+            # before the change that it should guard. The caches may have yet to learn of either.
+            unasked = (
+                question for question in (LiveConfig(), LivePolicy()) if question not in self.world.answers
+            )
+            return next(unasked, None) or self._create()
         return settling.settle(scene, (self.newest_snapshot or self.config).spec.strategy)
 
-    def _supersede(self, revision: Revision) -> Step:
-        if revision.cancelled:
-            return rollout.advance(self.scene, revision)
-        note = Note(
-            "DeploymentCancelled", f'Cancelled "{revision.name}", superseded by version {self.version}'
+    def _is_rollback(self) -> bool:
+        """Whether the latest version was asked for by hand, to run a template that has been good before."""
+        request, template = requests.granted(self.config), self.config.spec.template
+        good = (
+            snapshot.of(revision) for revision in self.scene.revisions if revision.phase is Phase.COMPLETE
         )
-        annotations = {names.CANCELLED: "true", names.STATUS_REASON: names.SUPERSEDED}
-        return rollout.with_next_step(self.scene, UpdateRevision(revision, None, annotations, notes=(note,)))
+        return bool(request and not request.latest) and any(
+            past and evaluator.same_template(template, past.spec.template, self.world.hosts) for past in good
+        )
 
     def _create(self) -> CreateRevision:
         """The RC is born with its first step taken, which saves two writes."""
         body = revisions.manifest(self.stored, self.config)
+        if policy := self.guard.policy:
+            ungated = self.scene.active is None or self._is_rollback()
+            body["metadata"]["annotations"][names.POLICY] = (
+                policy.without_gates() if ungated else policy
+            ).encode()
         first = rollout.with_next_step(self.scene, UpdateRevision(msgspec.convert(body, Revision)))
         body["metadata"]["annotations"] = first.result().metadata.annotations
         body["spec"]["replicas"] = first.replicas or 0
@@ -242,6 +268,7 @@ class _Planner:
             self.scene.revisions,
             condition,
             now,
+            self.guard.condition,
             last_triggered_images=verdict.triggered,
         )
         if new == before:

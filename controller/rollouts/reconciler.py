@@ -12,13 +12,23 @@ from controller.kube import metrics as kube_metrics
 from controller.kube import resources
 from controller.kube.converge import ROUNDS
 from controller.kube.errors import ApiError, Conflict, NotFound, Unavailable
+from controller.kube.resources import Resource
 from controller.kube.store import Key
 from controller.kube.workqueue import WorkQueue
 from controller.rollouts import metrics, writes
 from controller.rollouts.caches import Caches
 from controller.rollouts.lookups import Lookups
 from controller.rollouts.plan import plan
-from controller.rollouts.world import DeleteRevision, LiveConfig, PatchSpec, SetOwner, World, WriteStatus
+from controller.rollouts.world import (
+    DeleteRevision,
+    LiveConfig,
+    PatchSpec,
+    PinService,
+    PolicyWrite,
+    SetOwner,
+    World,
+    WriteStatus,
+)
 from controller.runtime import Runtime
 from strategies import diagnosis
 from strategies.actions import CreatePod, Note, PodWrite, Question, UpdateRevision, Wait, Write
@@ -45,11 +55,11 @@ class _Pass:
 
 
 class Reconciler:
-    def __init__(self, runtime: Runtime, caches: Caches, queue: WorkQueue[Key]) -> None:
+    def __init__(self, runtime: Runtime, caches: Caches, lookups: Lookups, queue: WorkQueue[Key]) -> None:
         self._runtime = runtime
         self._caches = caches
         self._queue = queue
-        self._lookups = Lookups(runtime, caches)
+        self._lookups = lookups
         # Neither is state that matters: they pace status writes, and remember a write with no answer.
         self._status_written_at: dict[Key, float] = {}
         self._in_doubt: dict[Key, Write] = {}
@@ -83,13 +93,18 @@ class Reconciler:
             # A permission check may have let the cache move on.
             if caches.configs.get(*key) is stored:
                 break
+        revisions = caches.revisions_of(key, stored.status.latest_version if stored else 0)
         return World(
             now=round(time.time(), 3),
             stored=stored,
-            revisions=caches.revisions_of(key, stored.status.latest_version if stored else 0),
+            revisions=revisions,
             pods=tuple(caches.pods_by_config.get(key)),
             job_pods=tuple(caches.job_pods_by_config.get(key)),
             heads=heads,
+            policy=caches.policies.get(*key),
+            services=caches.services_of(key, revisions),
+            rival_claims=caches.rival_claims(key),
+            has_prometheus=bool(self._runtime.settings.prometheus_url),
             hosts=self._runtime.hosts,
             deployer_image=self._runtime.settings.deployer_image,
             status_written_at=self._status_written_at.get(key, 0),
@@ -134,12 +149,7 @@ class Reconciler:
 
     async def _converge(self, this: _Pass, write: Write, error: ApiError) -> None:
         """Reread at once, so that the next plan decides again. What was learnt before is now suspect."""
-        on_config, on_pod = (
-            isinstance(write, PatchSpec | WriteStatus),
-            isinstance(write, CreatePod | PodWrite),
-        )
-        resource = resources.CONFIGS if on_config else resources.PODS if on_pod else resources.REVISIONS
-        kube_metrics.CONFLICTS.labels(resource.plural).inc()
+        kube_metrics.CONFLICTS.labels(_resource_of(write).plural).inc()
         this.conflicts += 1
         if this.conflicts >= ROUNDS:
             raise error
@@ -165,7 +175,11 @@ class Reconciler:
         if isinstance(write, UpdateRevision | SetOwner | DeleteRevision):
             in_play.add(write.revision.name)
         await asyncio.gather(*(caches.revisions.reread(client, namespace, rc) for rc in in_play))
-        if isinstance(write, PodWrite):
+        if isinstance(write, PinService):
+            await caches.services.reread(client, namespace, write.key[1])
+        elif isinstance(write, PolicyWrite):
+            await caches.policies.reread(client, namespace, name)
+        elif isinstance(write, PodWrite):
             await caches.job_pods.reread(client, namespace, write.key[1])
         elif isinstance(write, CreatePod) and (
             pod := await client.get(resources.PODS, namespace, write.key[1], Pod)
@@ -187,3 +201,16 @@ class Reconciler:
                 warning=note.warning,
                 component=note.component,
             )
+
+
+def _resource_of(write: Write) -> Resource:
+    match write:
+        case PatchSpec() | WriteStatus():
+            return resources.CONFIGS
+        case CreatePod() | PodWrite():
+            return resources.PODS
+        case PinService():
+            return resources.SERVICES
+        case PolicyWrite():
+            return resources.POLICIES
+    return resources.REVISIONS

@@ -59,14 +59,16 @@ def compute(
     revisions: Sequence[Revision],
     condition: Condition | None,
     now: float,
+    policy_valid: Condition | None = None,
     **changes: object,
 ) -> ConfigStatus:
     """The whole status. `observedGeneration` moves here and nowhere else, so always with `Progressing`."""
     status = msgspec.structs.replace(stored.status, observed_generation=stored.metadata.generation, **changes)
     available = sum(revision.status.available_replicas for revision in revisions)
-    conditions = _with(status.conditions, "Progressing", condition, now)
+    conditions = with_condition(status.conditions, "Progressing", condition, now)
     if config:
-        conditions = _with(conditions, "Available", _availability(config.spec, available), now)
+        conditions = with_condition(conditions, "Available", _availability(config.spec, available), now)
+        conditions = with_condition(conditions, "PolicyValid", policy_valid, now)
         labels = config.spec.selector | {names.CONFIG_LABEL: config.metadata.name}
         selector = ",".join(f"{key}={value}" for key, value in sorted(labels.items()))
         status = msgspec.structs.replace(status, selector=selector, triggered_by=triggered_by(config.spec))
@@ -109,7 +111,7 @@ def _availability(spec: ConfigSpec, available: int) -> Condition:
     return Condition("Available", "False", message="Deployment config does not have minimum availability.")
 
 
-def _with(
+def with_condition(
     conditions: tuple[Condition, ...], type_: str, new: Condition | None, now: float
 ) -> tuple[Condition, ...]:
     old = find_condition(conditions, type_)

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from apis.core import Pod, Revision
+from apis.core import Pod, Revision, Service
 from apis.deploymentconfig import ConfigStatus, StoredConfig
 from apis.meta import Json
+from apis.policy import PolicyStatus, StoredPolicy
 from strategies.actions import Question, Write
 from strategies.scene import Refusal
 from triggers.hosts import Hosts
@@ -24,6 +25,11 @@ class World:
     pods: tuple[Pod, ...] = ()
     job_pods: tuple[Pod, ...] = ()
     heads: Mapping[TagRef, Head] = field(default_factory=dict)
+    policy: StoredPolicy | None = None
+    services: Mapping[str, Service] = field(default_factory=dict)
+    rival_claims: Mapping[str, str] = field(default_factory=dict)
+    """For each of the policy's Services, another policy that claims it too."""
+    has_prometheus: bool = False
     hosts: Hosts = field(default_factory=Hosts)
     deployer_image: str = ""
     status_written_at: float = 0
@@ -39,6 +45,11 @@ class LiveConfig(Question):
 @dataclass(frozen=True)
 class LiveRevisions(Question):
     """Reread every RC with the DC's label."""
+
+
+@dataclass(frozen=True)
+class LivePolicy(Question):
+    """Reread the RolloutPolicy."""
 
 
 @dataclass(frozen=True)
@@ -95,3 +106,34 @@ class SetOwner(Write):
     @property
     def key(self) -> tuple[str, str]:
         return "adopt" if self.owner else "release", self.revision.name
+
+
+@dataclass(frozen=True)
+class PinService(Write):
+    """Set the `deployment` key of a Service's selector, or remove it with None."""
+
+    service: Service
+    revision: str | None
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return "update Service", self.service.metadata.name
+
+
+@dataclass(frozen=True)
+class PolicyWrite(Write):
+    stored: StoredPolicy
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return "update RolloutPolicy", self.stored.metadata.name
+
+
+@dataclass(frozen=True)
+class SetPolicyFinalizer(PolicyWrite):
+    present: bool
+
+
+@dataclass(frozen=True)
+class WritePolicyStatus(PolicyWrite):
+    status: PolicyStatus

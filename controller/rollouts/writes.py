@@ -1,10 +1,20 @@
 """Sends each planned write to the server as one conditional request."""
 
 from apis import names
+from apis.deploymentconfig import to_json
 from apis.meta import Json, ObjectMeta
 from controller.kube.client import Client, pointer
 from controller.rollouts.caches import Caches
-from controller.rollouts.world import CreateRevision, DeleteRevision, PatchSpec, SetOwner, WriteStatus
+from controller.rollouts.world import (
+    CreateRevision,
+    DeleteRevision,
+    PatchSpec,
+    PinService,
+    SetOwner,
+    SetPolicyFinalizer,
+    WritePolicyStatus,
+    WriteStatus,
+)
 from strategies.actions import CreatePod, DeletePod, OwnPod, ReleasePod, UpdateRevision, Write
 
 # What a decision about an RC rests on. Its resourceVersion would not do: the RC's own status updates and
@@ -44,6 +54,19 @@ async def send(client: Client, caches: Caches, namespace: str, write: Write) -> 
             await caches.job_pods.patch(client, write.pod, patch)
         case OwnPod():
             await caches.job_pods.patch(client, write.pod, _owner_patch(write.pod.metadata, write.owner))
+        case PinService():
+            await caches.services.patch(client, write.service, _pin_patch(write))
+        case SetPolicyFinalizer():
+            meta = write.stored.metadata
+            kept = [name for name in meta.finalizers if name != names.UNPIN_FINALIZER]
+            finalizers = kept + [names.UNPIN_FINALIZER] * write.present
+            change = {"op": "add", "path": "/metadata/finalizers", "value": finalizers}
+            await caches.policies.patch(client, write.stored, [_at_version(meta), change])
+        case WritePolicyStatus():
+            status = {"op": "add", "path": "/status", "value": to_json(write.status)}
+            await caches.policies.patch(
+                client, write.stored, [_at_version(write.stored.metadata), status], "status"
+            )
         case _:
             raise TypeError(f"no request for {type(write).__name__}")
 
@@ -61,7 +84,9 @@ def revision_patch(update: UpdateRevision) -> list[Json]:
         patch.append(_at_version(meta))
     if names.PROGRESS in update.annotations:
         # Each write is made from a later version than the one before, so this never repeats.
-        patch.append({"op": "add", "path": _annotation(names.PROGRESS_SERIAL), "value": meta.resource_version})
+        patch.append(
+            {"op": "add", "path": _annotation(names.PROGRESS_SERIAL), "value": meta.resource_version}
+        )
     if update.replicas is not None:
         patch.append({"op": "add", "path": "/spec/replicas", "value": update.replicas})
     for key, value in update.annotations.items():
@@ -70,6 +95,18 @@ def revision_patch(update: UpdateRevision) -> list[Json]:
         elif key in meta.annotations:
             patch.append({"op": "remove", "path": _annotation(key)})
     return patch
+
+
+def _pin_patch(write: PinService) -> list[Json]:
+    """Conditional on that one key, so other edits of the Service neither conflict nor get lost."""
+    path = pointer("spec", "selector", names.REVISION_LABEL)
+    guards = [
+        _same_object(write.service.metadata),
+        _test(path, write.service.spec.selector.get(names.REVISION_LABEL)),
+    ]
+    if write.revision is None:
+        return [*guards, {"op": "remove", "path": path}]
+    return [*guards, {"op": "add", "path": path, "value": write.revision}]
 
 
 def _owner_patch(meta: ObjectMeta, owner: Json | None) -> list[Json]:

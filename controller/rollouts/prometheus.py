@@ -1,0 +1,121 @@
+"""Runs the queries of metric checks against the operator's Prometheus.
+
+They run in the background, so that a slow Prometheus holds no worker.
+"""
+
+import asyncio
+import ssl
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import aiohttp
+import msgspec
+from prometheus_client import Counter
+from yarl import URL
+
+from controller.kube.store import Key
+from controller.serving import StartupError
+from controller.settings import Settings
+from strategies.checks import Measure, Sample
+
+TIMEOUT_SECONDS = 10
+MAX_ANSWER_BYTES = 1 << 20
+MAX_CONNECTIONS = 16
+# An answer waits this long for the reconcile that records it.
+ANSWER_SECONDS = 15
+
+QUERIES = Counter(
+    "rollkeeper_check_queries", "Prometheus queries of checks: data, empty or error.", ["result"]
+)
+for _result in ("data", "empty", "error"):
+    QUERIES.labels(_result)
+
+
+class Prometheus:
+    def __init__(self, settings: Settings, enqueue: Callable[[Key], None]) -> None:
+        self._enqueue = enqueue
+        self._url = _query_url(settings.prometheus_url) if settings.prometheus_url else None
+        self._token_file = settings.prometheus_token_file
+        self._tls: ssl.SSLContext | bool = True
+        if settings.prometheus_ca_file:
+            try:
+                self._tls = ssl.create_default_context(cafile=settings.prometheus_ca_file)
+            except OSError as error:
+                raise StartupError(f"--prometheus-ca-file is not a readable PEM file: {error}") from None
+        self._session: aiohttp.ClientSession | None = None
+        self._queries: dict[tuple[Key, Measure], asyncio.Task[Sample]] = {}
+
+    def sample(self, key: Key, measure: Measure) -> Sample | None:
+        """The answer, or None while it is on its way; `key` is queued when it comes."""
+        task = self._queries.get((key, measure))
+        if task is None:
+            task = self._queries[key, measure] = asyncio.create_task(self._query(measure.query))
+            task.add_done_callback(lambda _: self._answered(key, measure))
+        return task.result() if task.done() else None
+
+    async def close(self) -> None:
+        for task in self._queries.values():
+            task.cancel()
+        if self._session:
+            await self._session.close()
+
+    def _answered(self, key: Key, measure: Measure) -> None:
+        asyncio.get_running_loop().call_later(ANSWER_SECONDS, self._queries.pop, (key, measure))
+        self._enqueue(key)
+
+    async def _query(self, query: str) -> Sample:
+        try:
+            sample = await self._ask(query)
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            # The error's own text may hold the URL, and so a password.
+            sample = Sample(error=f"Prometheus cannot be reached ({type(error).__name__})")
+        QUERIES.labels("error" if sample.error else "data" if sample.values else "empty").inc()
+        return sample
+
+    async def _ask(self, query: str) -> Sample:
+        if self._url is None:
+            return Sample(error="the controller has no --prometheus-url")
+        if self._session is None:
+            connector = aiohttp.TCPConnector(limit=MAX_CONNECTIONS, ssl=self._tls)
+            timeout = aiohttp.ClientTimeout(total=TIMEOUT_SECONDS)
+            self._session = aiohttp.ClientSession(connector=connector, timeout=timeout)
+        headers = {}
+        if self._token_file:
+            token = await asyncio.to_thread(Path(self._token_file).read_text)
+            headers["Authorization"] = f"Bearer {token.strip()}"
+        form = {"query": query, "timeout": f"{TIMEOUT_SECONDS}s"}
+        async with self._session.post(
+            self._url, data=form, headers=headers, allow_redirects=False
+        ) as response:
+            body = bytearray()
+            async for chunk in response.content.iter_any():
+                body += chunk
+                if len(body) > MAX_ANSWER_BYTES:
+                    return Sample(error="the answer is over 1 MiB; aggregate it with sum() or max()")
+            return parse_answer(response.status, bytes(body))
+
+
+def parse_answer(status: int, body: bytes) -> Sample:
+    try:
+        answer: Any = msgspec.json.decode(body)
+        if answer["status"] != "success":
+            return Sample(error=f"Prometheus refused the query: {answer['error']}")
+        kind, result = answer["data"]["resultType"], answer["data"]["result"]
+        if kind == "scalar":
+            return Sample((float(result[1]),))
+        if kind == "vector":
+            return Sample(tuple(float(series["value"][1]) for series in result))
+        return Sample(error=f"the query gives a {kind}; make it an instant vector or a scalar")
+    except (ValueError, LookupError, TypeError, RecursionError, msgspec.DecodeError):
+        return Sample(error=f"Prometheus answered {status} with no usable result")
+
+
+def _query_url(text: str) -> URL:
+    try:
+        url = URL(text)
+    except ValueError:
+        url = URL()
+    if url.scheme not in ("http", "https") or not url.host:
+        raise StartupError("--prometheus-url is not an HTTP URL; write one such as http://prometheus:9090")
+    return url.with_path(f"{url.path.rstrip('/')}/api/v1/query", keep_query=True)

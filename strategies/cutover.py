@@ -1,0 +1,44 @@
+"""Blue-green: which revision each Service should select. That follows from the RCs alone."""
+
+from apis import names, policy, snapshot
+from apis.core import Phase, Revision, Service
+from apis.policy import Cutover, Policy
+from strategies.progress import HookState, Progress
+from strategies.scene import Scene
+
+
+def running(scene: Scene) -> tuple[Revision, Cutover | None] | None:
+    """The rollout in progress, and the cut-over that was fixed for it."""
+    for revision in scene.revisions:
+        if not revision.phase.terminal:
+            fixed = policy.of(revision)
+            return revision, fixed.cutover if isinstance(fixed, Policy) else None
+    return None
+
+
+def pins(scene: Scene, cutover: Cutover, target: Revision | None) -> dict[str, str | None]:
+    """The `deployment` selector of each Service. With no good revision yet, a Service is left open."""
+    old = scene.active.name if scene.active else None
+    going = target if target and target.phase is not Phase.NEW and not target.cancelled else None
+    live = going.name if going and Progress.of(going).switched else old
+    preview = going.name if going else old
+    return dict.fromkeys(cutover.services, live) | dict.fromkeys(cutover.preview_services, preview)
+
+
+def would_go_dark(scene: Scene, service: Service, revision: str | None) -> bool:
+    """Whether pinning to `revision` would take a Service from pods that answer to none."""
+    pinned = service.spec.selector.get(names.REVISION_LABEL)
+    available = {other.name: other.available for other in scene.revisions}
+    answering = available.get(pinned) if pinned else any(available.values())
+    return bool(revision and answering and not available.get(revision))
+
+
+def only_keeping_old(revision: Revision) -> bool:
+    """Whether a rollout has switched over and has nothing left to do but keep the old pods."""
+    progress, config = Progress.of(revision), snapshot.of(revision)
+    if revision.cancelled or revision.phase is not Phase.RUNNING or not progress.switched or not config:
+        return False
+    post = progress.hooks.get("post")
+    return config.spec.strategy.params.post is None or (
+        post is not None and post.state is not HookState.RUNNING
+    )
