@@ -1,6 +1,6 @@
 """Refresh what is derived in deploy/: `make manifest`.
 
-That is the chart's links to crds/ and rbac/, the flags in its values schema, and install.yaml.
+That is the chart's links to the other folders, the flags in its values schema, and install.yaml.
 """
 
 import dataclasses
@@ -49,9 +49,8 @@ metadata:
 
 def links() -> dict[Path, Path]:
     """Helm reads only inside a chart, but follows links. One for each file: a wheel drops a linked folder."""
-    sources = [
-        file.relative_to(DEPLOY) for name in ("crds", "rbac") for file in DEPLOY.glob(f"{name}/*.y*ml")
-    ]
+    patterns = ("crds/*.y*ml", "rbac/*.y*ml", "monitoring/alerts.yaml", "monitoring/dashboard.json")
+    sources = [file.relative_to(DEPLOY) for pattern in patterns for file in DEPLOY.glob(pattern)]
     return {CHART / "files" / source: "../../../.." / source for source in sources}
 
 

@@ -149,9 +149,10 @@ class Watcher(Generic[T]):
             if event is None:
                 continue
             self._heard()
-            obj = self._decode(event.object)
+            # A bookmark is an empty object, with null for a Deployment's containers.
+            obj = None if event.type == "BOOKMARK" else self._decode(event.object)
             self._version = (obj or msgspec.json.decode(event.object, type=Object)).metadata.resource_version
-            if obj and event.type != "BOOKMARK" and self._source.keep(obj):
+            if obj and self._source.keep(obj):
                 self._source.on_event(obj, event.type == "DELETED")
             if self._relist.is_set():
                 return

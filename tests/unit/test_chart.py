@@ -202,6 +202,15 @@ def test_monitoring_and_network_policies_are_optional():
     ]
 
 
+def test_alerts_and_dashboard_are_their_sources():
+    objects = render(prometheusRule={"enabled": True}, dashboard={"enabled": True})
+    alerts, dashboard = (
+        (DEPLOY / "monitoring" / name).read_text() for name in ("alerts.yaml", "dashboard.json")
+    )
+    assert named(objects, "PrometheusRule")["rollkeeper"]["spec"] == yaml.safe_load(alerts)
+    assert named(objects, "ConfigMap")["rollkeeper-dashboard"]["data"] == {"rollkeeper.json": dashboard}
+
+
 @pytest.mark.parametrize(
     ("values", "message"),
     [

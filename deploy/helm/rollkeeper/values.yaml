@@ -87,11 +87,19 @@ podSecurityContext:
 podDisruptionBudget:
   enabled: true
 
-# Needs the Prometheus operator's CRDs.
+# These two need the Prometheus operator's CRDs.
 serviceMonitor:
   enabled: false
   interval: 30s
   labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+
+# The Grafana dashboard as a ConfigMap, for a sidecar that looks for these labels.
+dashboard:
+  enabled: false
+  labels: {grafana_dashboard: "1"}
 
 networkPolicy:
   enabled: false

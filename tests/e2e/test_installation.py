@@ -1,0 +1,116 @@
+"""The chart and the plain manifest against a real API server. tests/e2e/realnode runs their pods."""
+
+import json
+import re
+import shutil
+
+import pytest
+
+from hack.generate_manifest import CHART, DEPLOY, MANIFEST
+from rollkeeper.sandbox import programs
+from tests.e2e.harness import dc, eventually, image_of, image_trigger, stream
+
+CRD = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/imagestreams.image.openshift.io"
+READS = [
+    "list deploymentconfigs.apps.openshift.io",
+    "get deploymentconfigs.apps.openshift.io/log",
+    "watch imagestreams.image.openshift.io",
+    "get imagestreamtags.image.openshift.io",
+    "list rolloutpolicies.rollkeeper.io",
+]
+WRITES = [
+    "patch deploymentconfigs.apps.openshift.io",
+    "update deploymentconfigs.apps.openshift.io/scale",
+    "create deploymentconfigs.apps.openshift.io/instantiate",
+    "create deploymentconfigs.apps.openshift.io/rollback",
+    "delete imagestreams.image.openshift.io",
+    "update imagestreamtags.image.openshift.io",
+    "create imagestreamimports.image.openshift.io",
+    "create rolloutpolicies.rollkeeper.io",
+]
+STATUS_WRITES = [
+    f"{verb} {resource}/status"
+    for verb in ("update", "patch")
+    for resource in (
+        "deploymentconfigs.apps.openshift.io",
+        "imagestreams.image.openshift.io",
+        "rolloutpolicies.rollkeeper.io",
+    )
+]
+
+
+def allowed(user, action):
+    verb, resource, group, subresource = re.fullmatch(r"(\w+) (\w+)\.([\w.]+)/?(\w*)", action).groups()
+    attributes = {"verb": verb, "resource": resource, "group": group, "subresource": subresource}
+    review = {"spec": {"resourceAttributes": attributes | {"namespace": user.name}}}
+    path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
+    return user.client.request("POST", path, review)["status"]["allowed"]
+
+
+@pytest.mark.parametrize(
+    ("role", "granted"), [("view", READS), ("edit", READS + WRITES), ("admin", READS + WRITES)]
+)
+def test_the_standard_roles_cover_our_kinds_but_no_status(bare_ns, role, granted):
+    eventually(
+        lambda: bare_ns.client.request("GET", f"/apis/rbac.authorization.k8s.io/v1/clusterroles/{role}")[
+            "rules"
+        ]
+    )
+    user = bare_ns.as_account("person", cluster_role=role)
+    actions = READS + WRITES + STATUS_WRITES
+    eventually(lambda: [action for action in actions if allowed(user, action)], equals=granted)
+
+
+def test_a_release_for_some_namespaces_works_upgrades_its_crds_and_leaves_them(private_cluster, tmp_path):
+    cluster = private_cluster
+    home, shop, builds, closed = (cluster.namespace() for _ in range(4))
+    chart = shutil.copytree(CHART, tmp_path / "chart")
+    values = {"namespaces": [shop.name], "imageNamespaces": [builds.name]}
+
+    def helm(*args):
+        return home.run(programs.install(programs.HELM) / "helm", *args, input=json.dumps(values))
+
+    # The sandbox has applied the CRDs and roles itself, and bound an account of another namespace.
+    helm("install", "rollkeeper", chart, "--values=-", "--take-ownership", "--force-conflicts")
+    token = home.get("secret", "rollkeeper-webhook")["data"]["token"]
+    account = home.client.request("POST", home.path("sa", "rollkeeper-controller", "token"), {"spec": {}})
+    kubeconfig = cluster.kubeconfig(account["status"]["token"])
+    shop.start_controller(
+        env={"ROLLKEEPER_KUBECONFIG": str(kubeconfig), "ROLLKEEPER_LEASE_NAMESPACE": home.name}
+    )
+    builds.start_controller("--lease-name=builds")
+
+    image = builds.push("base:latest")
+    builds.create(
+        stream("base", tags=[{"name": "v1", "from": {"kind": "DockerImage", "name": image.tagged}}])
+    )
+    for name, source in (("web", builds), ("refused", closed)):
+        source.grant("default", cluster_role="system:image-puller", account_namespace=shop.name)
+        shop.create(dc(name, image=" ", triggers=[image_trigger("base:v1", namespace=source.name)]))
+    assert image_of(shop.wait_complete("web", 1)) == image.reference
+    eventually(lambda: "may not read it" in json.dumps(shop.get("dc", "refused")["status"]), "the refusal")
+
+    source = chart / "files" / "crds" / "imagestreams.yaml"
+    source.write_text(source.read_text().replace("shortNames: [is]", "shortNames: [is, newer]"))
+    helm("upgrade", "rollkeeper", chart, "--values=-", "--force-conflicts")
+    assert home.client.request("GET", CRD)["spec"]["names"]["shortNames"] == ["is", "newer"]
+    assert home.get("secret", "rollkeeper-webhook")["data"]["token"] == token
+
+    helm("uninstall", "rollkeeper")
+    assert "deletionTimestamp" not in home.client.request("GET", CRD)["metadata"]
+    assert shop.get("dc", "web")["status"]["availableReplicas"] == 1
+
+
+def test_the_plain_manifest_applies_and_its_documented_removal_keeps_dcs(private_ns):
+    ns = private_ns
+    applied = ns.kubectl("apply", "--server-side", "--force-conflicts", "-f", MANIFEST)
+    assert "Warning" not in applied.stderr  # Pod Security, or an unknown field.
+    ns.kubectl(
+        "wait", "-n", "rollkeeper-system", "--for=condition=Available", "deployment", "--all", "--timeout=90s"
+    )
+    ns.create(dc("web"))
+
+    page = (DEPLOY.parent / "docs" / "operating.md").read_text()
+    ns.run("sh", "-ec", re.search(r"```sh\n(kubectl delete clusterrole.*?)```", page, re.DOTALL)[1])
+    assert "rollkeeper" not in ns.kubectl("get", "clusterroles,rolebindings", "-A", "-o", "name").stdout
+    assert ns.find("dc", "web")
