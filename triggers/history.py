@@ -12,6 +12,7 @@ from apis.meta import format_time, parse_time
 # Together these keep a stream well below the API server's limit of 1.5 MiB.
 MAX_TAGS = 500
 MAX_ITEMS = 2500
+SUMMARY_TAGS = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,3 +78,12 @@ def capped(tags: dict[str, StatusTag], history: int, keep: Container[str]) -> tu
     while history > 1 and sum(min(len(entry.items), history) for entry in kept) > MAX_ITEMS:
         history -= 1
     return tuple(replace(entry, items=entry.items[:history]) for entry in kept)
+
+
+def summary(tags: tuple[StatusTag, ...]) -> tuple[str, str | None]:
+    """The newest tags' names and the time of the last move. A CRD's column can show only one value."""
+    newest = sorted((e for e in tags if e.items), key=lambda entry: -parse_time(entry.items[0].created))
+    names = ",".join(entry.tag for entry in newest[:SUMMARY_TAGS])
+    if len(newest) > SUMMARY_TAGS:
+        names += f" + {len(newest) - SUMMARY_TAGS} more"
+    return names, newest[0].items[0].created if newest else None

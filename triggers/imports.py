@@ -140,12 +140,15 @@ def advance(
             draft.take(tag, given.outcome, given.asked_at)
     draft.follow_aliases()
     tags = history.capped(draft.tags, policy.history, {*draft.sources, *followed})
+    tag_names, updated = history.summary(tags)
     settled = listed and not any(map(draft.is_due, draft.sources))
     return StreamStatus(
         docker_image_repository=policy.repository(stream.metadata.namespace, stream.metadata.name)
         or stream.spec.docker_image_repository,
         tags=tags,
         conditions=conditions,
+        tag_names=tag_names,
+        updated=updated,
         observed_generation=stream.metadata.generation if settled else stream.status.observed_generation,
         observed_tags=draft.remembered({entry.tag for entry in tags}, followed),
         observed_repository=listing,

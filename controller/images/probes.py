@@ -78,15 +78,18 @@ class Probe:
 
     def finish(self, answer: Answer | None, *, failed: bool, now: float, not_before: float = 0) -> None:
         self.task, self.finished_at, self.not_before = None, now, not_before
-        self.answer = answer or self.answer
+        outcome = answer.outcome if answer else None
+        reason = outcome.reason if isinstance(outcome, Failure) else ""
+        # distribution answers 500 while it rewrites a tag, which is worth no condition.
+        if not (reason == "InternalError" and len(self.echoes) > 1):
+            self.answer = answer or self.answer
         self.failures = self.failures + 1 if failed else 0
         if self.hinted_at > self.started_at:
             return
-        outcome = answer.outcome if answer else None
         if isinstance(outcome, Found):
             too_early = outcome.digest != self.expected
         else:
-            too_early = isinstance(outcome, Failure) and outcome.reason == "NotFound"
+            too_early = reason in ("NotFound", "InternalError")
         self.echoes = self.echoes[1:] if too_early else ()
         if not failed:
             self.hinted_at = 0

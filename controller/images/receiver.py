@@ -4,6 +4,7 @@ import asyncio
 import base64
 import hashlib
 import hmac
+import itertools
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from pathlib import Path
 
@@ -20,6 +21,7 @@ log = structlog.get_logger()
 
 MAX_BODY_BYTES = 1 << 20
 TIMEOUT_SECONDS = 10
+RESULTS = ("accepted", "ignored", "invalid", "unauthorized", "too_large", "unavailable")
 SIGNATURE = "X-Hub-Signature-256"
 
 
@@ -64,6 +66,9 @@ class Receiver:
             raise StartupError(
                 f"--webhook-token-file {token_file} is unreadable or empty; put a secret in it"
             )
+        # A counter that starts at its first event hides that event from `increase`.
+        for sender, result in itertools.product(pushes.SENDERS, RESULTS):
+            metrics.WEBHOOKS.labels(sender, result)
         self.app = web.Application(client_max_size=MAX_BODY_BYTES + 1)
         self.app.add_routes([web.post("/webhooks/{sender}", self._handle)])
 

@@ -38,7 +38,8 @@ class _Container(View, frozen=True):
 
 
 class _PodSpec(View, frozen=True):
-    containers: tuple[_Container, ...] = ()
+    # A watch bookmark is an empty object of its kind, in which this is null.
+    containers: tuple[_Container, ...] | None = ()
     init_containers: tuple[_Container, ...] = ()
     service_account_name: str = "default"
 
@@ -110,6 +111,7 @@ class Workloads:
             for plural, cache in self._caches.items()
         }
         for plural, cache in self._caches.items():
+            metrics.WORKLOAD_UPDATES.labels(cache.resource.kind)
             cache.listen(partial(self._workload_changed, plural))
         runtime.streams.listen(self._stream_changed)
 

@@ -24,8 +24,8 @@ spec:
         status: {}
       additionalPrinterColumns: &columns
         - {name: Image Repository, type: string, jsonPath: .status.dockerImageRepository}
-        - {name: Tags, type: string, jsonPath: ".status.tags[*].tag"}
-        - {name: Updated, type: date, jsonPath: ".status.tags[0].items[0].created"}
+        - {name: Tags, type: string, jsonPath: .status.tagNames}
+        - {name: Updated, type: date, jsonPath: .status.updated}
       schema: &schema
         openAPIV3Schema:
           type: object
@@ -128,6 +128,8 @@ spec:
                 conditions:
                   <<: *conditions
                   description: Why spec.dockerImageRepository or the import interval cannot be used.
+                tagNames: {type: string, description: "The tags that moved last, for kubectl's table."}
+                updated: {type: string, format: date-time, description: When any tag last moved.}
                 observedGeneration:
                   type: integer
                   format: int64

@@ -45,6 +45,7 @@ def test_a_crane_push_moves_a_tag_that_nothing_polls(notified_ns):
     assert status["dockerImageRepository"] == f"{ns.sandbox.registry}/{ns.name}/web"
     items = tag_status(ns, "web:v1")["items"]
     assert [item["dockerImageReference"] for item in items] == [second.reference, first.reference]
+    assert "v1,old" in ns.kubectl("get", "imagestreams.direct.image.openshift.io").stdout
     eventually(lambda: hints_on(ns), equals=[])
 
 

@@ -198,7 +198,8 @@ def test_a_repository_gives_way_to_spec_tags_and_a_deleted_tag_stays_deleted():
     assert (world.history("a"), world.history("b"), world.stream.status.observed_generation) == ([1], [3], 1)
     status = world.stream.status
     world.stream = replace(world.stream, status=replace(status, tags=status.tags[1:]))
-    assert not world.poll()
+    world.poll()
+    assert world.history("a") == []
 
 
 @pytest.mark.parametrize(
@@ -259,6 +260,7 @@ def test_a_stream_stays_small_however_many_tags_are_pushed():
     kept = history.capped({f"t{number}": entry(number) for number in range(502)}, 20, {"t0"})
     assert {f"t{number}" for number in range(502)} - {entry.tag for entry in kept} == {"t1", "t2"}
     assert sum(len(entry.items) for entry in kept) == history.MAX_ITEMS
+    assert history.summary(kept) == ("t501,t500,t499,t498 + 496 more", "2501-01-01T00:00:00Z")
 
 
 @given(st.lists(st.sampled_from(["push", "promote", "unspec", "delete", "outage", "poll"]), max_size=15))

@@ -50,6 +50,7 @@ def test_only_a_look_up_begun_after_a_hint_answers_it(hinted_at, again):
     [
         pytest.param(["new"], ["new"], 1, id="served at once"),
         pytest.param(["new"], [Failure("NotFound", ""), "old", "new"], 3, id="announced early"),
+        pytest.param(["new"], [Failure("InternalError", ""), "old", "new"], 3, id="caught mid-write"),
         pytest.param(["forged"], ["old"], 1 + len(ECHO_SECONDS), id="never served"),
         pytest.param([""], ["new"], 1 + len(ECHO_SECONDS), id="no digest announced"),
         pytest.param(["new", "old"], ["old"], 1 + len(ECHO_SECONDS), id="a late hint hides no newer one"),

@@ -1,7 +1,9 @@
 import json
 
+import msgspec
 import pytest
 
+from controller.images.workloads import Workload
 from triggers import annotation
 from triggers.hosts import Hosts
 from triggers.tags import TagRef
@@ -63,3 +65,8 @@ def test_edits(image, edited):
     triggers = parse([entry(), entry("initContainers[0]")])
     edits = annotation.edits(triggers, TEMPLATE, {TagRef("shop", "web", "v1"): image}, Hosts())
     assert [edit.container for edit in edits] == edited
+
+
+def test_a_watch_bookmark_reads_as_a_workload_with_no_triggers():
+    bookmark = {"metadata": {"resourceVersion": "7"}, "spec": {"template": {"spec": {"containers": None}}}}
+    assert msgspec.convert(bookmark, Workload).triggers().tags == {}
