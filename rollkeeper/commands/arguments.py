@@ -12,7 +12,7 @@ from rollkeeper.errors import EXIT_USAGE, UserError
 if TYPE_CHECKING:
     from controller.kube.client import Client
 
-COMPLETION_SECONDS = 3
+COMPLETION_SECONDS = 5
 
 _KIND = re.compile(r"(dc|deploymentconfigs?)((\.v1|\.direct)?\.apps\.openshift\.io)?", re.IGNORECASE)
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9.]*[a-z0-9])?")
