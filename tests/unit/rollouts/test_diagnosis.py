@@ -1,0 +1,99 @@
+import msgspec
+import pytest
+
+from apis.core import Pod
+from apis.meta import format_time
+from strategies.actions import PodWarning
+from strategies.diagnosis import Diagnosis, clean, diagnose
+from strategies.scene import Scene
+
+NOW = 1_800_000_000
+TEMPLATE = {
+    "spec": {
+        "containers": [{"name": "app", "image": "shop/web:1", "readinessProbe": {"initialDelaySeconds": 30}}]
+    }
+}
+
+
+def pod(name="p", *, phase="Running", **container):
+    status = {"phase": phase, "containerStatuses": [{"name": "app", **container}]}
+    metadata = {"name": name, "uid": name, "creationTimestamp": format_time(NOW)}
+    return msgspec.convert({"metadata": metadata, "status": status}, Pod)
+
+
+def waiting(reason, message=""):
+    return {"state": {"waiting": {"reason": reason, "message": message}}}
+
+
+def crashed(code, restarts, reason="Error"):
+    return {"restartCount": restarts, "lastState": {"terminated": {"exitCode": code, "reason": reason}}}
+
+
+def running(seconds):
+    return {"state": {"running": {"startedAt": format_time(NOW - seconds)}}}
+
+
+def explain(*pods, template=TEMPLATE):
+    answers = {PodWarning(p.metadata.name, p.metadata.uid): "probe said 503" for p in pods}
+    return diagnose(Scene(NOW, 1, (), answers=answers), pods, template)
+
+
+PULL = "1 of 1 pods: ImagePullBackOff, cannot pull shop/web:1"
+CASES = {
+    "starting": (pod(phase="Pending", **waiting("ContainerCreating")), Diagnosis()),
+    "within the probe's delay": (pod(**running(20)), Diagnosis()),
+    "past it": (pod(**running(40)), Diagnosis("1 of 1 pods: readiness probe failing (probe said 503)")),
+    "a first failed pull may pass": (pod(**waiting("ErrImagePull")), Diagnosis(PULL)),
+    "a pull in back-off": (pod(**waiting("ImagePullBackOff")), Diagnosis(PULL, hopeless=True)),
+    "one crash may pass": (
+        pod(**running(1), **crashed(2, 1)),
+        Diagnosis("1 of 1 pods: CrashLoopBackOff, exit code 2"),
+    ),
+    "a crash loop": (
+        pod(**waiting("CrashLoopBackOff"), **crashed(1, 3)),
+        Diagnosis("1 of 1 pods: CrashLoopBackOff, exit code 1", hopeless=True),
+    ),
+    "out of memory": (
+        pod(**waiting("CrashLoopBackOff"), **crashed(137, 2, "OOMKilled")),
+        Diagnosis("1 of 1 pods: OOMKilled, exit code 137; raise the memory limit", hopeless=True),
+    ),
+    "ready after an old crash": (pod(ready=True, **running(90), **crashed(1, 4)), Diagnosis()),
+}
+
+
+@pytest.mark.parametrize(("subject", "expected"), CASES.values(), ids=CASES)
+def test_one_pod(subject, expected):
+    assert explain(subject) == expected
+
+
+def test_causes_are_grouped_largest_first_and_bounded():
+    pods = [pod(f"p{code}-{copy}", **crashed(code, 2)) for code in range(1, 6) for copy in range(code)]
+    assert explain(*pods).text == (
+        "5 of 15 pods: CrashLoopBackOff, exit code 5; 4 of 15 pods: CrashLoopBackOff, exit code 4; "
+        "3 of 15 pods: CrashLoopBackOff, exit code 3; and 2 more causes"
+    )
+
+
+def test_the_container_is_named_when_there_are_several():
+    template = {"spec": {"containers": [{"name": "app"}, {"name": "proxy"}]}}
+    assert explain(pod(**crashed(1, 2)), template=template).text.endswith("exit code 1 in container app")
+
+
+def test_events_are_asked_for_only_when_the_status_does_not_say_why():
+    assert diagnose(Scene(NOW, 1, ()), [pod(**running(40))], TEMPLATE) == PodWarning("p", "p")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("postgres://app:hunter2@db/x", "postgres://***@db/x"),
+        ("DB_PASSWORD=hunter2 next", "DB_PASSWORD=*** next"),
+        ('{"token": "abc"}', '{"token": ***'),
+        ("Authorization: Bearer abc.def", "Authorization: Bearer ***"),
+        ('secret "db" not found', 'secret "db" not found'),
+        ("red\x1b[31m\r\nline", "red [31m line"),
+        ("x" * 500, "x" * 240 + "..."),
+    ],
+)
+def test_output_is_cleaned(text, expected):
+    assert clean(text) == expected

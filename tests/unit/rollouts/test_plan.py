@@ -1,0 +1,92 @@
+"""The planner's order of writes, and its corners, on the model cluster."""
+
+from apis import names
+from apis.core import Phase
+from apis.meta import find_condition
+from controller.rollouts.world import PatchSpec, WriteStatus
+from strategies.actions import Wait, Write
+from tests.unit.rollouts import model
+from tests.unit.rollouts.model import revisions, run_until_quiet, view
+
+
+def deployed(**options):
+    cluster = model.Cluster()
+    cluster.create("dc", model.config(**options))
+    model.push(cluster)
+    controller = model.Controller(cluster)
+    run_until_quiet(cluster, controller)
+    return cluster, controller
+
+
+def state(cluster):
+    return [(revision.phase, revision.spec.replicas) for revision in revisions(cluster)]
+
+
+def test_a_push_writes_the_spec_then_the_version_then_the_rc():
+    cluster, controller = deployed()
+    model.push(cluster)
+    controller.restart()
+    steps = [step for step in (controller.step() for _ in range(7)) if isinstance(step, Write)]
+    assert [step.key for step in steps[:3]] == [("inject", "web"), ("status", "web"), ("create", "web-2")]
+    assert find_condition(steps[1].status.conditions, "Progressing").status == "Unknown"
+
+
+def test_a_restart_at_rest_writes_nothing():
+    cluster, controller = deployed()
+    cluster.now += 86400
+    controller.restart()
+    assert controller.step() == Wait()
+
+
+def test_a_stale_stream_never_turns_the_image_back():
+    cluster, controller = deployed()
+    stale = dict(cluster["stream"])
+    model.push(cluster)
+    run_until_quiet(cluster, controller)
+    controller.cache["stream"] = stale
+    assert not any(isinstance(controller.step(), PatchSpec | WriteStatus) for _ in range(5))
+
+
+def test_a_config_that_lost_its_status_catches_up_and_rolls_nothing_out():
+    cluster, controller = deployed()
+    for _ in range(2):
+        model.push(cluster)
+        run_until_quiet(cluster, controller)
+    cluster.edit("dc", "web", lambda dc: dc.update(status={}))
+    run_until_quiet(cluster, controller)
+    assert view(cluster, "dc").status.latest_version == len(revisions(cluster)) == 3
+
+
+def test_with_no_good_revision_the_available_pods_stay():
+    cluster = model.Cluster()
+    cluster.create("dc", model.config(replicas=3))
+    model.push(cluster)
+    controller = model.Controller(cluster)
+    controller.run()
+    cluster.sync_rcs()
+    cluster.start_pods(2)
+    cluster.sync_rcs()
+    cluster.now += 601
+    controller.restart()
+    controller.run()
+    assert state(cluster) == [(Phase.FAILED, 2)]
+
+
+def test_update_period_is_the_least_time_between_scale_downs():
+    cluster, controller = deployed(updatePeriodSeconds=700)
+    model.push(cluster)
+    assert run_until_quiet(cluster, controller).until == cluster.now + 700
+    assert state(cluster) == [(Phase.COMPLETE, 2), (Phase.RUNNING, 2)]
+    cluster.now += 699
+    run_until_quiet(cluster, controller)
+    assert state(cluster) == [(Phase.COMPLETE, 2), (Phase.RUNNING, 2)]
+    cluster.now += 1
+    run_until_quiet(cluster, controller)
+    assert state(cluster) == [(Phase.COMPLETE, 1), (Phase.RUNNING, 3)]
+
+
+def test_a_damaged_snapshot_is_replaced_by_one_new_revision():
+    cluster, controller = deployed()
+    model.annotate(cluster, "web-1", {names.SNAPSHOT: "{not json"})
+    run_until_quiet(cluster, controller)
+    assert state(cluster) == [(Phase.COMPLETE, 0), (Phase.COMPLETE, 3)]
