@@ -1834,10 +1834,10 @@ spec:
     - jsonPath: .status.dockerImageRepository
       name: Image Repository
       type: string
-    - jsonPath: .status.tags[*].tag
+    - jsonPath: .status.tagNames
       name: Tags
       type: string
-    - jsonPath: .status.tags[0].items[0].created
+    - jsonPath: .status.updated
       name: Updated
       type: date
     name: v1
@@ -2024,6 +2024,9 @@ spec:
               publicDockerImageRepository:
                 description: The same under the registry's public name.
                 type: string
+              tagNames:
+                description: The tags that moved last, for kubectl's table.
+                type: string
               tags:
                 description: Each tag's history, sorted by tag.
                 items:
@@ -2080,6 +2083,10 @@ spec:
                       type: string
                   type: object
                 type: array
+              updated:
+                description: When any tag last moved.
+                format: date-time
+                type: string
             type: object
         type: object
     served: true
@@ -2090,10 +2097,10 @@ spec:
     - jsonPath: .status.dockerImageRepository
       name: Image Repository
       type: string
-    - jsonPath: .status.tags[*].tag
+    - jsonPath: .status.tagNames
       name: Tags
       type: string
-    - jsonPath: .status.tags[0].items[0].created
+    - jsonPath: .status.updated
       name: Updated
       type: date
     name: direct
@@ -2280,6 +2287,9 @@ spec:
               publicDockerImageRepository:
                 description: The same under the registry's public name.
                 type: string
+              tagNames:
+                description: The tags that moved last, for kubectl's table.
+                type: string
               tags:
                 description: Each tag's history, sorted by tag.
                 items:
@@ -2336,6 +2346,10 @@ spec:
                       type: string
                   type: object
                 type: array
+              updated:
+                description: When any tag last moved.
+                format: date-time
+                type: string
             type: object
         type: object
     served: true
