@@ -4,6 +4,7 @@ import copy
 import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
+from contextvars import ContextVar
 from typing import Any, Self, TypeVar
 from urllib.parse import urlencode
 
@@ -26,6 +27,9 @@ JSON_PATCH = "application/json-patch+json"
 MERGE_PATCH = "application/merge-patch+json"
 APPLY_PATCH = "application/apply-patch+yaml"
 PAGE_SIZE = 500
+
+HAS_WRITTEN = ContextVar("has_written", default=False)
+"""Set in the calling task when a write lands, so that a queue can tell progress from a standstill."""
 
 _TLS_SETTINGS = ("ssl_ca_cert", "cert_file", "key_file", "verify_ssl", "tls_server_name", "proxy")
 
@@ -131,6 +135,8 @@ class Client:
             metrics.API_SECONDS.labels(method).observe(time.monotonic() - started)
         if status >= 300:
             raise error_for(status, data, content_type, response.headers.get("Retry-After", ""))
+        if method != "GET" and not resource.endswith("reviews"):
+            HAS_WRITTEN.set(True)
         return data
 
     async def get(self, resource: Resource, namespace: str, name: str, view: type[T]) -> T | None:

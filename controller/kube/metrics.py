@@ -1,4 +1,4 @@
-"""Metrics of the API machinery. Every label takes its values from the code or a flag, never from an object."""
+"""Metrics of the API machinery. Labels take their values from the code or a flag, never from an object."""
 
 from prometheus_client import Counter, Gauge, Histogram
 

@@ -9,6 +9,7 @@ from typing import Generic, TypeVar
 import structlog
 
 from controller.kube import metrics
+from controller.kube.client import HAS_WRITTEN
 from controller.kube.errors import ApiError, Unavailable
 
 K = TypeVar("K", bound=Hashable)
@@ -16,6 +17,9 @@ log = structlog.get_logger()
 
 FIRST_BACKOFF_SECONDS = 0.05
 MAX_BACKOFF_SECONDS = 30.0
+# A rollout is many writes in a row. If a flaky server lets one through at each try, the pause stays at
+# 0.4 s, where it would otherwise grow to 30 s for each of them.
+MAX_FAILURES_WITH_PROGRESS = 4
 
 
 def backoff_seconds(failures: int) -> float:
@@ -69,12 +73,13 @@ class WorkQueue(Generic[K]):
             metrics.QUEUE_WAIT_SECONDS.labels(self.name).observe(started - self._waiting_since.pop(key))
             self._active.add(key)
             self._cancel_timer(key)
+            HAS_WRITTEN.set(False)
             try:
                 delay, result = await reconcile(key), "ok"
                 self._failures.pop(key, None)
             except ApiError as error:
                 log.warning("reconcile will be retried", queue=self.name, key=_show(key), cause=error.message)
-                delay, result = self._back_off(key), "retry"
+                delay, result = self._back_off(key, flaky=isinstance(error, Unavailable)), "retry"
                 if isinstance(error, Unavailable) and error.retry_after_seconds:
                     # The server asked for a pause, so new events do not bring the key forward.
                     delay = max(delay, error.retry_after_seconds)
@@ -93,8 +98,10 @@ class WorkQueue(Generic[K]):
             # A reconcile with nothing to write never yields, and a long run of them would starve the lease.
             await asyncio.sleep(0)
 
-    def _back_off(self, key: K) -> float:
+    def _back_off(self, key: K, *, flaky: bool = False) -> float:
         self._failures[key] = self._failures.get(key, 0) + 1
+        if flaky and HAS_WRITTEN.get():
+            self._failures[key] = min(self._failures[key], MAX_FAILURES_WITH_PROGRESS)
         return backoff_seconds(self._failures[key]) * random.uniform(0.75, 1)
 
     def _fire(self, key: K) -> None:
