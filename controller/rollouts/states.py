@@ -25,6 +25,8 @@ class State(StrEnum):
 _BY_REASON = {
     "": State.IDLE,
     reasons.INVALID: State.INVALID,
+    reasons.INVALID_POLICY: State.INVALID,
+    reasons.SERVICE_CONFLICT: State.INVALID,
     reasons.CREATE_ERROR: State.STUCK,
     reasons.WAITING_FOR_IMAGE: State.DEFERRED,
     reasons.PAUSED: State.PAUSED,
@@ -32,7 +34,7 @@ _BY_REASON = {
     reasons.COMPLETE: State.COMPLETE,
 }
 
-# The wording of `strategies/` and `triggers/`; tests/unit/test_states.py keeps the two in step.
+# These follow the wording of `strategies/` and `triggers/`. A message that none matches counts as `other`.
 _FAULTS = {
     "image_pull": r"pods: (ImagePullBackOff|ErrImage|InvalidImageName)",
     "crash_loop": r"pods: CrashLoopBackOff",
@@ -43,6 +45,8 @@ _FAULTS = {
     "refused": r"cannot be created|cannot be written|cannot update |unrelated pod|belongs to something else",
     "hook": r"hook \(pod \S+\): |hook failed",
     "deployer": r"deployer \(pod \S+\): |the deployer pod|customParams has no image|has no service account",
+    "check": r"\bcheck \S+(: | failed )",
+    "service": r"Service \S+ is missing",
     "no_image": r"there is no ImageStream|has no image yet",
     "import_failed": r"its import failed",
     "image_access": r"may not read",
