@@ -1,0 +1,198 @@
+"""Reads what each check needs, as the user. It changes nothing, and calls only the API server."""
+
+import asyncio
+import time
+from collections.abc import Iterable
+from typing import TypeVar
+
+import msgspec
+import yaml
+
+from apis import names
+from apis.core import Pod
+from apis.deploymentconfig import StoredConfig
+from apis.imagestream import ImageStream
+from apis.meta import Json, Object, parse_time
+from controller.gateway.registration import API_SERVICES, GROUPS
+from controller.kube import resources
+from controller.kube.client import Client
+from controller.kube.errors import ApiError, NotFound
+from controller.kube.leader import LEASE_LABEL, SCOPE_ANNOTATION, Scope
+from controller.kube.resources import Resource
+from rollkeeper import assets
+from rollkeeper.doctor import installation, rights, workloads
+from rollkeeper.doctor.findings import Finding, Level, error, ok, some
+from rollkeeper.doctor.installation import REINSTALL, Controller
+
+T = TypeVar("T")
+
+DEFINITIONS = Resource("apiextensions.k8s.io", "v1", "customresourcedefinitions", "CustomResourceDefinition")
+CONTROLLER_ACCOUNT, GATEWAY_ACCOUNT = "rollkeeper-controller", "rollkeeper-gateway"
+# Longer than a leader's pause between renewals, and than a handover, with the default lease.
+SECOND_LOOK_SECONDS = 2.5
+
+
+class Checks:
+    def __init__(self, client: Client, *, namespace: str, controller_namespace: str) -> None:
+        """`namespace` limits the checks of users' objects; empty means all."""
+        self._client = client
+        self._namespace = namespace
+        self._controller_namespace = controller_namespace
+        self._found_controllers: list[Controller] | None = None
+        self._found_configs: list[StoredConfig] | None = None
+
+    async def run(self) -> list[Finding]:
+        checks = {
+            "crds": self._crds,
+            "openshift": self._openshift,
+            "leader": self._leader,
+            "gateway": self._gateway,
+            "rbac": self._rbac,
+            "registry": self._registry,
+            "deploymentconfigs": self._deploymentconfigs,
+            "imagestreams": self._imagestreams,
+            "deployers": self._deployers,
+            "finalizers": self._finalizers,
+        }
+        findings = []
+        for name, check in checks.items():
+            try:
+                found = await check()
+            except ApiError as failure:
+                if failure.status in (0, 401):
+                    raise
+                found = [_unanswered(failure)]
+            findings += [msgspec.structs.replace(finding, check=name) for finding in found]
+        return findings
+
+    async def _crds(self) -> list[Finding]:
+        findings = []
+        for file in sorted((assets.deploy_dir() / "crds").glob("*.yaml")):
+            shipped = yaml.safe_load(file.read_text())
+            installed = await self._client.get(DEFINITIONS, "", shipped["metadata"]["name"], dict)
+            findings.append(installation.definition(shipped, installed))
+        return findings
+
+    async def _openshift(self) -> list[Finding]:
+        return [installation.foreign_server((await self._api_services()).values())]
+
+    async def _leader(self) -> list[Finding]:
+        namespaces = (config.metadata.namespace for config in await self._configs())
+        return list(installation.leadership(await self._controllers(), namespaces))
+
+    async def _gateway(self) -> list[Finding]:
+        found = await self._api_services()
+        return [installation.gateway(name, service, time.time()) for name, service in found.items()]
+
+    async def _rbac(self) -> list[Finding]:
+        known = await self._controllers()
+        # A controller that lacks rights may never have written a Lease.
+        assumed = Controller(self._controller_namespace, "rollkeeper", Scope(), "", None)
+        needed: dict[tuple[str, str], list[rights.Right]] = {}
+        for controller in [c for c in known if c.leader] or known or [assumed]:
+            account = controller.namespace, CONTROLLER_ACCOUNT
+            needed.setdefault(account, []).extend(rights.of_controller(controller))
+        for service in filter(None, map(installation.gateway_service, (await self._api_services()).values())):
+            needed[service["namespace"], GATEWAY_ACCOUNT] = list(rights.of_gateway(service["namespace"]))
+        findings = []
+        for (namespace, name), wanted in needed.items():
+            denied = await rights.missing(self._client, namespace, name, dict.fromkeys(wanted))
+            subject = f"service account {namespace}/{name}"
+            findings.append(
+                error(f"{subject} may not {some(map(str, denied))}", REINSTALL)
+                if denied
+                else ok(f"{subject} has the rights that it needs")
+            )
+        return findings
+
+    async def _registry(self) -> list[Finding]:
+        findings = [installation.registry(c) for c in await self._controllers() if c.leader]
+        return findings or [Finding(Level.SKIPPED, "no controller leads", "start one, and check again")]
+
+    async def _deploymentconfigs(self) -> list[Finding]:
+        configs = await self._configs()
+        return _or_ok(map(workloads.config, configs), f"none of {len(configs)} is in trouble")
+
+    async def _imagestreams(self) -> list[Finding]:
+        streams = await self._list(resources.STREAMS, ImageStream)
+        findings = (finding for stream in streams for finding in workloads.stream(stream))
+        return _or_ok(findings, f"none of {len(streams)} has a failing import")
+
+    async def _deployers(self) -> list[Finding]:
+        custom = {c.metadata.namespace for c in await self._configs() if workloads.needs_deployer(c)}
+        findings, account = [], names.DEPLOYER_ACCOUNT
+        for namespace in sorted(custom):
+            exists = (
+                await self._client.get(resources.SERVICE_ACCOUNTS, namespace, account, Object) is not None
+            )
+            scale = rights.Right("update", "", "replicationcontrollers/scale", namespace)
+            allowed = exists and not await rights.missing(self._client, namespace, account, [scale])
+            findings.append(workloads.deployer(namespace, exists=exists, allowed=allowed))
+        return _or_ok(findings, "no namespace lacks a deployer account that it needs")
+
+    async def _finalizers(self) -> list[Finding]:
+        controllers, now = await self._controllers(), time.time()
+        findings = (
+            workloads.held_pod(pod, now, served=any(c.serves(pod.metadata.namespace) for c in controllers))
+            for pod in await self._list(resources.PODS, Pod, names.DEPLOYER_POD_FOR)
+        )
+        return _or_ok(findings, "no pod is left with our finalizer")
+
+    async def _list(self, resource: Resource, view: type[T], labels: str = "") -> list[T]:
+        try:
+            return await self._client.list_all(resource, self._namespace, view, labels=labels)
+        except NotFound:
+            # The check of the CRDs reports that.
+            return []
+
+    async def _configs(self) -> list[StoredConfig]:
+        if self._found_configs is None:
+            self._found_configs = await self._list(resources.CONFIGS, StoredConfig)
+        return self._found_configs
+
+    async def _api_services(self) -> dict[str, Json | None]:
+        wanted = [f"v1.{group}" for group in GROUPS]
+        return {name: await self._client.get(API_SERVICES, "", name, dict) for name in wanted}
+
+    async def _controllers(self) -> list[Controller]:
+        if self._found_controllers is None:
+            leases = await self._client.list_all(resources.LEASES, "", dict, labels=LEASE_LABEL)
+            self._found_controllers = list(await asyncio.gather(*map(self._controller, leases)))
+        return self._found_controllers
+
+    async def _controller(self, lease: Json) -> Controller:
+        meta = lease["metadata"]
+        try:
+            scope = msgspec.json.decode(meta.get("annotations", {}).get(SCOPE_ANNOTATION, "{}"), type=Scope)
+        except msgspec.DecodeError:
+            scope = Scope()
+        served = frozenset(scope.namespaces) or None
+        if scope.shard_selector:
+            shard = await self._client.list_all(resources.NAMESPACES, "", Object, labels=scope.shard_selector)
+            matching = frozenset(namespace.metadata.name for namespace in shard)
+            served = matching & served if served else matching
+        return Controller(meta["namespace"], meta["name"], scope, await self._leader_of(lease), served)
+
+    async def _leader_of(self, lease: Json) -> str:
+        meta, spec = lease["metadata"], lease.get("spec", {})
+        expires_at = parse_time(spec.get("renewTime")) + spec.get("leaseDurationSeconds", 0)
+        if spec.get("holderIdentity") and time.time() < expires_at:
+            return str(spec["holderIdentity"])
+        # Our clock may be wrong, or a standby may be taking over. A renewal that we see settles it.
+        await asyncio.sleep(SECOND_LOOK_SECONDS)
+        again = await self._client.get(resources.LEASES, meta["namespace"], meta["name"], dict) or {}
+        later = again.get("spec", {})
+        return str(later.get("holderIdentity", "")) if later.get("renewTime") != spec.get("renewTime") else ""
+
+
+def _or_ok(findings: Iterable[Finding | None], message: str) -> list[Finding]:
+    return list(filter(None, findings)) or [ok(message)]
+
+
+def _unanswered(failure: ApiError) -> Finding:
+    if failure.status == 403:
+        fix = "run it as a cluster administrator; with -n, users' objects need rights in one namespace only"
+        return Finding(Level.SKIPPED, failure.message, fix)
+    return error(
+        f"the API server answered {failure.status}: {failure.message}", "check the API server's health"
+    )

@@ -1,0 +1,74 @@
+"""Asks the API server whether a service account has the rights that `deploy/rbac` lists."""
+
+import asyncio
+import itertools
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import msgspec
+import yaml
+
+from apis.meta import Json
+from controller.kube.client import Client
+from controller.kube.resources import Resource
+from rollkeeper import assets
+from rollkeeper.doctor.installation import Controller
+
+REVIEWS = Resource("authorization.k8s.io", "v1", "subjectaccessreviews", "SubjectAccessReview")
+REVIEWS_AT_ONCE = 16
+
+
+@dataclass(frozen=True)
+class Right:
+    verb: str
+    group: str
+    resource: str
+    namespace: str = ""
+    name: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.verb} {self.resource}" + (f" in {self.namespace}" if self.namespace else "")
+
+
+def of_controller(controller: Controller) -> Iterator[Right]:
+    for role in _roles("controller.yaml"):
+        for rule in role["rules"]:
+            namespaces = controller.scope.namespaces or ("",)
+            if "leases" in rule["resources"]:
+                namespaces = (controller.namespace,)
+            elif "namespaces" in rule["resources"]:
+                namespaces = ("",) if controller.scope.shard_selector else ()
+            yield from _expand(rule, namespaces)
+
+
+def of_gateway(namespace: str) -> Iterator[Right]:
+    for role in _roles("gateway.yaml"):
+        for rule in role["rules"]:
+            yield from _expand(rule, [namespace if role["kind"] == "Role" else ""])
+
+
+async def missing(client: Client, namespace: str, account: str, rights: Iterable[Right]) -> list[Right]:
+    groups = ["system:serviceaccounts", f"system:serviceaccounts:{namespace}", "system:authenticated"]
+
+    async def allowed(right: Right) -> bool:
+        resource, _, subresource = right.resource.partition("/")
+        attributes = {**vars(right), "resource": resource, "subresource": subresource}
+        user = f"system:serviceaccount:{namespace}:{account}"
+        review = {"spec": {"user": user, "groups": groups, "resourceAttributes": attributes}}
+        return bool(msgspec.json.decode(await client.create(REVIEWS, "", review))["status"].get("allowed"))
+
+    denied, remaining = [], iter(rights)
+    while batch := list(itertools.islice(remaining, REVIEWS_AT_ONCE)):
+        verdicts = await asyncio.gather(*map(allowed, batch))
+        denied += [right for right, verdict in zip(batch, verdicts, strict=True) if not verdict]
+    return denied
+
+
+def _roles(file: str) -> list[Json]:
+    documents = yaml.safe_load_all((assets.deploy_dir() / "rbac" / file).read_text())
+    return [document for document in documents if document and "rules" in document]
+
+
+def _expand(rule: Json, namespaces: Iterable[str]) -> Iterator[Right]:
+    parts = rule["verbs"], rule["apiGroups"], rule["resources"], namespaces, rule.get("resourceNames", [""])
+    return itertools.starmap(Right, itertools.product(*parts))

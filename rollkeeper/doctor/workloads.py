@@ -1,0 +1,93 @@
+"""Judges users' DCs, streams and hook pods. Pure. Their faults are warnings: the installation works."""
+
+from collections.abc import Iterator
+
+from apis import names, reasons, snapshot
+from apis.core import Pod
+from apis.deploymentconfig import StoredConfig
+from apis.imagestream import ImageStream
+from apis.meta import Object, parse_time
+from controller.rollouts import states
+from controller.rollouts.states import State
+from rollkeeper.doctor.findings import Finding, warning
+
+RELEASE_SECONDS = 60
+
+
+def config(stored: StoredConfig) -> Finding | None:
+    subject, where = f"DeploymentConfig {_name(stored)}", _arguments(stored)
+    # Judged here too, because with no controller there is no condition.
+    if isinstance(read := snapshot.read_config(stored), snapshot.Invalid):
+        return warning(f"{subject} is invalid: {read.message}", f"correct it with `kubectl edit dc {where}`")
+    condition = states.progressing(stored)
+    state = states.state_of(condition, paused=False)
+    # A check is named also while it is merely being measured.
+    if state is State.ROLLING and states.cause_of(condition.message) not in (states.OTHER, "check"):
+        state = State.STUCK
+    if state is State.INVALID and condition.reason != reasons.INVALID:
+        return warning(f"{subject}: {condition.message}", f"see `kubectl edit rolloutpolicy {where}`")
+    fixes = {
+        State.STUCK: f"remove the cause, or run `rollkeeper cancel {where}`",
+        State.FAILED: f"roll out a fix, or run `rollkeeper rollback {where}`",
+        State.DEFERRED: f"supply the image; `rollkeeper status {where}` shows each trigger",
+    }
+    if state not in fixes:
+        return None
+    return warning(
+        f"{subject} {'has' if state is State.FAILED else 'is'} {state}: {condition.message}", fixes[state]
+    )
+
+
+def needs_deployer(stored: StoredConfig) -> bool:
+    read = snapshot.read_config(stored)
+    return not isinstance(read, snapshot.Invalid) and read.spec.strategy.custom_params is not None
+
+
+def deployer(namespace: str, *, exists: bool, allowed: bool) -> Finding | None:
+    account = names.DEPLOYER_ACCOUNT
+    bind = (
+        f"`kubectl create rolebinding {account} --clusterrole system:deployer "
+        f"--serviceaccount {namespace}:{account} -n {namespace}`"
+    )
+    if not exists:
+        return warning(
+            f"{namespace} has DeploymentConfigs with customParams, but no service account {account}",
+            f"run `kubectl create serviceaccount {account} -n {namespace}` and {bind}",
+        )
+    if not allowed:
+        return warning(f"service account {namespace}/{account} may not scale revisions", f"run {bind}")
+    return None
+
+
+def stream(found: ImageStream) -> Iterator[Finding]:
+    conditions = [*found.status.conditions, *(c for tag in found.status.tags for c in tag.conditions)]
+    if failed := next((condition for condition in conditions if condition.status == "False"), None):
+        yield warning(
+            f"ImageStream {_name(found)} cannot import: {failed.message or failed.reason}",
+            "check the image's name, the namespace's pull secrets and the controller's --allowed-registries",
+        )
+
+
+def held_pod(pod: Pod, now: float, *, served: bool) -> Finding | None:
+    """A controller releases a deleted pod within moments, so only an absent or failing one leaves it."""
+    meta = pod.metadata
+    if names.OUTCOME_FINALIZER not in meta.finalizers:
+        return None
+    overdue = pod.terminating and now > parse_time(meta.deletion_timestamp) + RELEASE_SECONDS
+    if served and not overdue:
+        return None
+    path = f"/metadata/finalizers/{meta.finalizers.index(names.OUTCOME_FINALIZER)}"
+    patch = f'[{{"op":"remove","path":"{path}"}}]'
+    return warning(
+        f"pod {_name(pod)} is held by the finalizer {names.OUTCOME_FINALIZER}, which blocks its deletion",
+        "a controller that serves the namespace releases it; if there will be none, "
+        f"run `kubectl patch pod {_arguments(pod)} --type json -p '{patch}'`",
+    )
+
+
+def _name(obj: Object) -> str:
+    return f"{obj.metadata.namespace}/{obj.metadata.name}"
+
+
+def _arguments(obj: Object) -> str:
+    return f"{obj.metadata.name} -n {obj.metadata.namespace}"
