@@ -1,0 +1,91 @@
+"""SIGKILL after each write of a rollout.
+
+Starting a controller is dear, so one kill serves a wave of DCs. The proxy lets the first DC make one write,
+the second two, and so on, and holds each one's next request. The cluster is then just as if the controller
+had died at that write. Waves go on, cutting later and later, until a DC finishes before its cut.
+"""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import pytest
+
+from tests.e2e.harness import condition, eventually, image_of, stream
+from tests.e2e.harness.exactness import assert_rolled_out_once, hooked_dc
+
+WAVE = [f"app{number:02}" for number in range(1, 13)]
+TAG = "web:latest"
+
+
+@dataclass(frozen=True)
+class Case:
+    objects: Callable[[str], list[dict]]
+    """What to create for a DC of that name, which must follow TAG. Other names start with `<name>-`."""
+    fewest_writes: int
+    """Guards against a run that cuts less than it should."""
+    check: Callable[..., None] = assert_rolled_out_once
+    """Called with the namespace, the DC's name and its version, once the next controller has started."""
+
+
+ONE_BY_ONE = {"maxSurge": 1, "maxUnavailable": 0}
+CASES = {
+    "rolling": Case(lambda name: [hooked_dc(name, tag=TAG, replicas=2, params=ONE_BY_ONE)], 15),
+    "recreate": Case(lambda name: [hooked_dc(name, tag=TAG, replicas=2, strategy="Recreate")], 18),
+}
+
+
+class Cuts:
+    def __init__(self, first):
+        self.allowed = dict(zip(WAVE, itertools.count(first)))
+        self.sent = Counter()
+        self.held = set()
+
+    def holds(self, request):
+        target = request.json()["metadata"]["name"] if request.method == "POST" else request.path
+        if not (match := re.search(r"\bapp\d\d\b", target)):
+            return False
+        if self.sent[match[0]] == self.allowed[match[0]]:
+            self.held.add(match[0])
+            return True
+        self.sent[match[0]] += 1
+        return False
+
+
+@pytest.mark.parametrize("case", CASES.values(), ids=CASES)
+def test_a_kill_after_any_write_loses_and_repeats_nothing(bare_ns, case):
+    ns, proxy = bare_ns, bare_ns.cluster.proxy()
+    ns.push(TAG)
+    ns.create(stream("web"))
+    for obj in itertools.chain.from_iterable(map(case.objects, WAVE)):
+        ns.create(obj)
+    # Without a Lease to wait for; test_leadership.py covers that.
+    controller = ns.start_controller("--no-leader-elect", proxy=proxy)
+    for name in WAVE:
+        ns.wait_complete(name, 1)
+
+    for version in itertools.count(2):
+        cuts = Cuts(first=(version - 2) * len(WAVE) + 1)
+        rule = proxy.hang(write=True, where=cuts.holds)
+        image = ns.push(TAG)
+        eventually(lambda v=version, c=cuts: c.held | finished(ns, v), "each DC's cut", equals=set(WAVE))
+        controller.kill()
+        rule.remove()
+        controller.start()
+        for name in WAVE:
+            case.check(ns, name, version)
+            assert image_of(ns.get("rc", f"{name}-{version}")) == image.reference
+        if uncut := set(WAVE) - cuts.held:
+            assert min(cuts.sent[name] for name in uncut) >= case.fewest_writes
+            return
+
+
+def finished(ns, version):
+    return {
+        config["metadata"]["name"]
+        for config in ns.list("dc")
+        if config["status"]["latestVersion"] == version
+        and condition(config, "Progressing")["reason"] == "NewReplicationControllerAvailable"
+    }
