@@ -81,6 +81,10 @@ class Registration:
         for group in GROUPS:
             await self._register(group, owner)
 
+    def forget_unreachable(self) -> None:
+        """An outage of the API server itself must not count towards giving an APIService back."""
+        self._unreachable_since.clear()
+
     async def _renew_authorities(self) -> list[authorities.KeyPair]:
         name = self._settings.ca_secret
         secret = await self._client.get(SECRETS, self._namespace, name, dict) or {}

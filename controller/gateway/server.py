@@ -68,6 +68,7 @@ async def _keep_registered(
             await registration.refresh_api_services()
         except (ApiError, serving.StartupError) as error:
             metrics.REFRESH_FAILURES.inc()
+            registration.forget_unreachable()
             log.warning("cannot refresh certificates and APIServices", error=str(error))
         await _pause(stop, settings.refresh_seconds)
 
