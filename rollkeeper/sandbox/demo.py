@@ -54,9 +54,14 @@ def run() -> None:
         signal.signal(number, lambda received, _: sys.exit(128 + received))
     started = time.monotonic()
     directory = Path(tempfile.mkdtemp(prefix="rollkeeper-demo-"))
+    # The Kubernetes client keeps certificates in temporary files, which a killed process leaves behind.
+    os.environ["TMPDIR"] = str(directory)
     keep_logs = False
     try:
         sandbox = lifecycle.up(directory, gateway=False, owner_pid=os.getpid(), report=_say)
+        # The download may have needed a proxy, but a proxy cannot reach our loopback.
+        for variable in [name for name in os.environ if name.lower().endswith("_proxy")]:
+            del os.environ[variable]
         _say("The control plane and registry are real. The node is simulated: no container runs.")
         with_cluster(
             lambda client, namespace: _Story(client, namespace, sandbox.registry).tell(),
