@@ -1,4 +1,4 @@
-"""`rollkeeper rollout`, `cancel`, `retry`, `pause`, `resume` and `rollback`."""
+"""`rollkeeper rollout`, `cancel`, `retry`, `pause`, `resume`, `rollback` and `promote`."""
 
 from collections.abc import Callable
 from functools import partial
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def register(app: typer.Typer) -> None:
-    for command in (rollout, cancel, retry, pause, resume, rollback):
+    for command in (rollout, cancel, retry, pause, resume, rollback, promote):
         app.command(rich_help_panel="Rollouts")(command)
 
 
@@ -98,6 +98,19 @@ def rollback(
     from rollkeeper.rollouts import changes
 
     _steer(partial(changes.rollback, to=to or 0), target, output, namespace, context, kubeconfig)
+
+
+def promote(
+    target: Name,
+    output: Output = None,
+    namespace: Namespace = "",
+    context: Context = "",
+    kubeconfig: Kubeconfig = "",
+) -> None:
+    """Approve the canary step or cut-over that the rollout waits at."""
+    from rollkeeper.rollouts import changes
+
+    _steer(changes.promote, target, output, namespace, context, kubeconfig)
 
 
 def _steer(

@@ -1,5 +1,6 @@
 """What each steering command writes, or why it refuses."""
 
+import time
 from dataclasses import dataclass
 
 import msgspec
@@ -9,8 +10,11 @@ from apis.core import Phase, Revision
 from apis.deploymentconfig import RolloutRequest
 from apis.meta import Json
 from rollkeeper.errors import UserError
+from rollkeeper.rollouts.guarded import gate_of
 from rollkeeper.rollouts.observation import Observation
 from rollkeeper.rollouts.verdict import State, judge
+from strategies import gates
+from strategies.progress import Progress
 from triggers import requests
 
 
@@ -116,6 +120,21 @@ def retry(seen: Observation) -> Change:
         latest, {names.PHASE: Phase.NEW.value, names.STATUS_REASON: None, names.CANCELLED: None}
     )
     return Change(f"retrying revision {seen.version}", seen.version, revision_patches=((latest.name, patch),))
+
+
+def promote(seen: Observation) -> Change:
+    latest, gate = seen.latest, gate_of(seen.latest, time.time())
+    if latest is None or gate is None:
+        verdict = judge(seen)
+        refusal = NotYet if verdict.state is State.PENDING else UserError
+        raise refusal(f"dc/{seen.name} has nothing to approve: {verdict.message}")
+    if gate.approval == "None":
+        raise UserError(f"{latest.name} needs no approval now ({gate.title}); see `{seen.command('status')}`")
+    if gate.approval == "Given":
+        return Change(f"revision {seen.version} is already approved ({gate.title})", seen.version)
+    patch = _annotate(latest, {names.APPROVED: gates.approval_token(Progress.of(latest))})
+    message = f"approved revision {seen.version} ({gate.title})"
+    return Change(message, seen.version, revision_patches=((latest.name, patch),))
 
 
 def set_paused(seen: Observation, *, paused: bool) -> Change:

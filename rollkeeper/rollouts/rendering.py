@@ -70,13 +70,18 @@ def progress(report: Report, *, ascii_only: bool = False) -> list[Text]:
         ]
         for revision in report.revisions
     ]
-    return [_headline(report), *_columns(rows), *_notes(report)]
+    return [_headline(report), *_columns(rows), *_checks(report), *_notes(report)]
 
 
 def progress_log(report: Report) -> list[Text]:
     """The same for a pipe. Each line stands alone, so that only the changed ones need printing."""
     counts = ", ".join(f"{r.name} {r.available}/{r.replicas}" for r in report.revisions)
-    return [*([words(f"  available: {counts}")] if counts else []), *_notes(report), _headline(report)]
+    return [
+        *([words(f"  available: {counts}")] if counts else []),
+        *_checks(report),
+        *_notes(report),
+        _headline(report),
+    ]
 
 
 def status(report: Report, now: float) -> list[Text]:
@@ -85,7 +90,7 @@ def status(report: Report, now: float) -> list[Text]:
         mode = "automatic" if trigger.automatic else "manual"
         taken = f", last took {short_image(trigger.image)}" if trigger.image else ""
         lines.append(words(f"  Trigger: {trigger.tag} ({mode}){taken}"))
-    lines += _notes(report)
+    lines += _gate(report) + _notes(report)
     if report.revisions:
         rows = [
             [r.name, _state(r.outcome), f"{r.available}/{r.replicas}", _age(r.created_at, now), _images(r)]
@@ -157,6 +162,30 @@ def revision_detail(detail: Detail) -> list[Text]:
 def _headline(report: Report) -> Text:
     subject = words(f"dc/{report.name}", "bold")
     return Text.assemble(subject, "  ", _state(report.state), "  ", words(report.message))
+
+
+def _gate(report: Report) -> list[Text]:
+    if (gate := report.gate) is None:
+        return []
+    facts = [gate.title]
+    if not gate.reached:
+        facts.append("not reached yet")
+    if gate.seconds_left:
+        facts.append(f"{gate.seconds_left // 60}m{gate.seconds_left % 60:02}s left to hold")
+    if gate.approval != "None":
+        facts.append(f"approval {gate.approval.lower()}")
+    return [words(f"  Policy: {', '.join(facts)}"), *_checks(report)]
+
+
+def _checks(report: Report) -> list[Text]:
+    return [
+        words(
+            f"  Check {check.name}: {check.result}{f' ({check.detail})' if check.detail else ''}, "
+            f"{check.failures} of {check.failure_limit} tolerated failures",
+            {"Passed": "green", "Failed": "red"}.get(check.result, "yellow"),
+        )
+        for check in (report.gate.checks if report.gate else ())
+    ]
 
 
 def _notes(report: Report) -> list[Text]:

@@ -6,6 +6,7 @@ from apis import names, snapshot
 from apis.core import Phase, Pod, Revision
 from apis.deploymentconfig import containers
 from apis.meta import Json, parse_time
+from rollkeeper.rollouts.guarded import GateReport, gate_of
 from rollkeeper.rollouts.observation import Observation
 from rollkeeper.rollouts.verdict import State, judge
 from strategies import diagnosis
@@ -63,6 +64,7 @@ class Report(_Facts, frozen=True):
     revisions: list[RevisionReport]
     """The latest, the active one and any with pods, oldest first."""
     pods: list[PodReport] | None
+    gate: GateReport | None = None
 
 
 def of(seen: Observation, now: float, version: int = 0) -> Report:
@@ -87,6 +89,7 @@ def of(seen: Observation, now: float, version: int = 0) -> Report:
         triggers=_triggers(seen),
         revisions=[of_revision(revision) for revision in shown],
         pods=None if seen.pods is None else [_pod(seen, pod, now) for pod in seen.pods],
+        gate=gate_of(seen.latest, now),
     )
 
 

@@ -37,6 +37,8 @@ _HELD = {
     reasons.WAITING_FOR_IMAGE: State.WAITING,
     reasons.PAUSED: State.PAUSED,
     reasons.INVALID: State.INVALID,
+    reasons.INVALID_POLICY: State.INVALID,
+    reasons.SERVICE_CONFLICT: State.INVALID,
     reasons.CREATE_ERROR: State.FAILED,
 }
 _UNDER_WAY = (reasons.CREATED, reasons.UPDATED, reasons.PENDING)

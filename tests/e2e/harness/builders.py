@@ -76,3 +76,17 @@ def stream(name="web", **spec):
         "metadata": {"name": name},
         "spec": spec,
     }
+
+
+def policy(name="web", **spec):
+    return {
+        "apiVersion": "rollkeeper.io/v1",
+        "kind": "RolloutPolicy",
+        "metadata": {"name": name},
+        "spec": spec,
+    }
+
+
+def service(name="web", app=None):
+    spec = {"selector": {"app": app or name}, "clusterIP": "None", "ports": [{"port": 80}]}
+    return {"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}, "spec": spec}
