@@ -2,7 +2,6 @@
 
 import os
 import ssl
-import sys
 import tempfile
 import time
 
@@ -43,9 +42,8 @@ def _context() -> ssl.SSLContext:
 
 
 def _load(context: ssl.SSLContext, pem: bytes) -> None:
-    """`ssl` reads keys only from files. One in memory needs no writable volume and leaves no trace."""
-    in_memory = sys.platform == "linux" and hasattr(os, "memfd_create")
-    with open(os.memfd_create("key"), "wb") if in_memory else tempfile.NamedTemporaryFile() as file:
+    """`ssl` reads keys only from files. /dev/shm is memory, and writable even under a read-only root."""
+    with tempfile.NamedTemporaryFile(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None) as file:
         file.write(pem)
         file.flush()
-        context.load_cert_chain(f"/proc/self/fd/{file.fileno()}" if in_memory else file.name)
+        context.load_cert_chain(file.name)
