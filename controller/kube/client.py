@@ -12,6 +12,7 @@ import aiohttp
 import msgspec
 from kubernetes.aio.client import Configuration
 from kubernetes.aio.client.rest import RESTClientObject
+from kubernetes.client.rest import should_bypass_proxies
 
 from apis import names
 from apis.meta import Json
@@ -53,6 +54,9 @@ class Client:
         configuration = Configuration()
         for setting in _TLS_SETTINGS:
             setattr(configuration, setting, getattr(connection.configuration, setting))
+        # The library's blocking client, which the watches use, heeds NO_PROXY; its asyncio client does not.
+        if should_bypass_proxies(connection.host, connection.configuration.no_proxy or ""):
+            configuration.proxy = None
         configuration.connection_pool_maxsize = 200
         # With `trust_env`, aiohttp looks for a .netrc in a thread before every request.
         configuration.client_session_kwargs = {"trust_env": False}
