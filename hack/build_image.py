@@ -40,6 +40,8 @@ _UNUSED = shutil.ignore_patterns(
     *("*.a", "python3.1", "terminfo", "tcl*", "tk*", "itcl*", "tdbc*", "libtcl*", "libtk*"),
     *("libicu*", "icu", "libsqlite*", "_sqlite3*", "_tkinter*", "libpython*"),
 )
+# Most of the image's Python. We send raw requests, and the package loads these only on demand.
+_NEVER_IMPORTED = r"/kubernetes/(aio/)?client/(api|models)/[^_]"
 _FILES = {
     "etc/passwd": f"root:x:0:0::/:/sbin/nologin\nrollkeeper:x:{USER_ID}:{USER_ID}::/:/sbin/nologin\n",
     "etc/group": f"root:x:0:\nrollkeeper:x:{USER_ID}:\n",
@@ -138,7 +140,7 @@ def _install(root: Path, python: Path, *what: str | Path) -> None:
     shutil.rmtree(root / PACKAGES / "bin", ignore_errors=True)
     # The root file system is read-only, so what is not compiled now is compiled at every start.
     compiling = ("-q", "-j0", "--invalidation-mode=unchecked-hash", "-s", root, "-p", "/")
-    _run(python, "-I", "-m", "compileall", *compiling, root / PREFIX / "lib")
+    _run(python, "-I", "-m", "compileall", *compiling, "-x", _NEVER_IMPORTED, root / PREFIX / "lib")
 
 
 def _layer(fill: Callable[[Path, Path], None], python: Path) -> bytes:

@@ -6,11 +6,13 @@ import shutil
 
 import pytest
 
+from apis import names
 from hack.generate_manifest import CHART, DEPLOY, MANIFEST
 from rollkeeper.sandbox import programs
 from tests.e2e.harness import dc, eventually, image_of, image_trigger, stream
 
 CRD = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/imagestreams.image.openshift.io"
+POLICY = ("rollkeeper.io/v1", "RolloutPolicy")
 READS = [
     "list deploymentconfigs.apps.openshift.io",
     "get deploymentconfigs.apps.openshift.io/log",
@@ -114,3 +116,8 @@ def test_the_plain_manifest_applies_and_its_documented_removal_keeps_dcs(private
     ns.run("sh", "-ec", re.search(r"```sh\n(kubectl delete clusterrole.*?)```", page, re.DOTALL)[1])
     assert "rollkeeper" not in ns.kubectl("get", "clusterroles,rolebindings", "-A", "-o", "name").stdout
     assert ns.find("dc", "web")
+
+    metadata = {"name": "web", "finalizers": [names.UNPIN_FINALIZER]}
+    ns.create({"apiVersion": POLICY[0], "kind": POLICY[1], "metadata": metadata, "spec": {}})
+    ns.run("sh", "-ec", re.search(r"```sh\n(kubectl get rolloutpolicies.*?)```", page, re.DOTALL)[1])
+    assert "finalizers" not in ns.get(POLICY, "web")["metadata"]

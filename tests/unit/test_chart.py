@@ -75,7 +75,7 @@ def test_the_plain_manifest_holds_no_secret():
 
 
 def test_the_chart_works_from_the_wheel(tmp_path):
-    build = [sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, DEPLOY.parent]
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, DEPLOY.parent]
     subprocess.run(build, check=True, capture_output=True)
     (wheel,) = tmp_path.glob("*.whl")
     with zipfile.ZipFile(wheel) as archive:

@@ -1,0 +1,72 @@
+"""`make test-real-node`: starts the node, builds our image and runs pytest inside, with any arguments."""
+
+import os
+import shutil
+import signal
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from hack import build_image
+from rollkeeper.errors import UserError
+from rollkeeper.sandbox import programs
+from tests.e2e.realnode.node import host
+from tests.e2e.realnode.node.state import PORTS, RealNode
+
+_PASSED_ON = ("CI", "E2E_TIMEOUT_SECONDS", "TERM", "COLUMNS")
+
+
+def main(arguments):
+    if lacking := host.missing():
+        if os.environ.get("CI") == "true":
+            raise UserError(f"the real-node tests need {'; '.join(lacking)}")
+        print(f"SKIPPED: the real-node tests need {'; '.join(lacking)}")
+        return 0
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+    node = RealNode(
+        bin_path=str(programs.install(report=print)),
+        helm=str(programs.install(programs.HELM, report=print) / "helm"),
+        distribution=shutil.which("docker-registry", path=host.PATH),
+        ports=PORTS,
+        # The node puts scratch folders over /run and /var/lib, which TMPDIR could point into.
+        path=tempfile.mkdtemp(prefix="rollkeeper-node-", dir="/tmp"),
+    )
+    exit_code = 1
+    try:
+        exit_code = _test(node, arguments)
+    finally:
+        _clear(node, keep_logs=exit_code != 0)
+    return exit_code
+
+
+def _test(node, arguments):
+    started = time.monotonic()
+    node.save()
+    with host.Containment(node) as containment:
+        # Out here, because the node has no network.
+        build_image.build(node.image_layout)
+        containment.wait_ready()
+        print(
+            f"The image is built and the node is ready after {time.monotonic() - started:.0f} s", flush=True
+        )
+        options = ("-p", "no:cacheprovider", "-p", "no:xdist", "-o", f"testpaths={Path(__file__).parent}")
+        env = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+        return containment.run(sys.executable, "-m", "pytest", *options, *arguments, env=env)
+
+
+def _clear(node, *, keep_logs):
+    if keep_logs:
+        logs = Path(f"{node.path}-logs")
+        shutil.move(node.directory / "logs", logs)
+        if (pods := node.directory / "var" / "log" / "pods").exists():
+            shutil.move(pods, logs)
+        print(f"The logs of the node and its pods are in {logs}")
+    shutil.rmtree(node.directory)
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main(sys.argv[1:]))
+    except UserError as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,42 @@
+"""Points the e2e fixtures `ns` and `cluster`, and so the invariant watcher, at the real node."""
+
+import pytest
+
+from tests.e2e.harness import require
+from tests.e2e.realnode.node.state import RealNode
+from tests.e2e.realnode.release import Release
+
+if not RealNode.entered():
+    collect_ignore_glob = ["test_*.py"]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if report.failed and (release := item.funcargs.get("release")):
+        report.sections.append(("Rollkeeper's pods", release.log_tails()))
+    return report
+
+
+@pytest.fixture(scope="session")
+def node():
+    entered = RealNode.entered()
+    require(entered, "the real node; run `make test-real-node`")
+    return entered
+
+
+@pytest.fixture(scope="session")
+def session_release(node):
+    return Release(node)
+
+
+@pytest.fixture
+def release(session_release):
+    """The chart with its standard values. A test may upgrade or uninstall it."""
+    session_release.ensure_standard()
+    return session_release
+
+
+@pytest.fixture
+def sandbox(node, release):
+    return node

@@ -1,0 +1,90 @@
+"""Changing and removing the installation under running applications."""
+
+import re
+
+from apis import names
+from tests.e2e.harness import eventually, is_ready, stream
+from tests.e2e.realnode.apps import busybox_dc, expose, held_hook, push_app, release_hook, web_dc
+from tests.e2e.realnode.load import Load
+from tests.e2e.realnode.node.host import ROOT
+
+
+def pod_names(pods):
+    return {pod["metadata"]["name"] for pod in pods}
+
+
+def wait_running(ns, pod):
+    eventually(lambda: ns.get("pod", pod)["status"]["phase"], f"pod {pod}", equals="Running")
+    return ns.get("pod", pod)
+
+
+def documented_release_command():
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "operating.md").read_text(), re.DOTALL)
+    (command,) = [block for block in blocks if names.OUTCOME_FINALIZER in block]
+    return command
+
+
+def test_an_upgrade_in_the_middle_of_a_rollout_loses_nothing(ns, release):
+    push_app(ns, "one")
+    ns.create(stream("web"))
+    ns.create(web_dc(replicas=2))
+    address = expose(ns)
+    ns.wait_complete("web", 1)
+    ns.patch("dc", "web", {"spec": {"strategy": {"rollingParams": {"pre": held_hook()}}}})
+    old_pods = pod_names(release.pods())
+    assert len(old_pods) == 4
+    assert release.leader() in old_pods
+
+    with Load(address) as load:
+        push_app(ns, "two")
+        hook_pod = wait_running(ns, "web-2-hook-pre")
+        assert "unreadable object" not in release.log_tails(10000, "controller")
+        release.replace_pods()
+        eventually(lambda: not old_pods & pod_names(release.pods()), "the old pods to go")
+        eventually(lambda: release.leader() in pod_names(release.pods()), "a new leader")
+        assert ns.phases("web")[2] == "Running"
+        release_hook(ns, "web-2-hook-pre")
+        ns.wait_complete("web", 2)
+        load.wait_for_only("two")
+
+    assert load.failures == []
+    assert ns.get("pod", "web-2-hook-pre")["metadata"]["uid"] == hook_pod["metadata"]["uid"]
+    assert ns.sizes("web") == {1: 0, 2: 2}
+    assert "successfully rolled out" in ns.oc("rollout", "status", "dc/web").stdout
+    assert release.api_servers() == {"gateway"}
+    assert {pod["status"]["containerStatuses"][0]["restartCount"] for pod in release.pods()} == {0}
+
+
+def test_turning_the_gateway_off_and_then_uninstalling_leave_the_cluster_healthy(ns, release):
+    push_app(ns, "one")
+    ns.v1.create(stream("web"))
+    ns.v1.create(web_dc(replicas=2))
+    address = expose(ns)
+    ns.wait_complete("web", 1)
+
+    release.install("gateway.enabled=false")
+    eventually(release.api_servers, "the plain CRDs to serve", equals={"crd"})
+    eventually(lambda: release.pods("gateway"), "the gateway's pods to go", equals=[])
+    ns.kubectl("api-resources")
+    push_app(ns, "two")
+    ns.v1.wait_complete("web", 2)
+
+    # Back on, since removing the gateway with everything else is the harder case.
+    release.ensure_standard()
+    doomed = ns.cluster.namespace()
+    doomed.create(busybox_dc(doomed, params={"pre": held_hook()}))
+    wait_running(doomed, "web-1-hook-pre")
+    serving = pod_names(ns.pods("web", 2))
+    with Load(address) as load:
+        load.wait_for_only("two")
+        release.uninstall()
+        eventually(release.api_servers, "the plain CRDs to serve", equals={"crd"})
+        load.wait_for_only("two")
+    assert load.failures == []
+    assert pod_names(filter(is_ready, ns.pods("web", 2))) == serving
+    assert ns.kubectl("get", "dc,is", "-o", "name").stdout.count("/web") == 2
+    ns.kubectl("api-resources")
+
+    assert doomed.get("pod", "web-1-hook-pre")["metadata"]["finalizers"] == [names.OUTCOME_FINALIZER]
+    ns.run("sh", "-c", documented_release_command())
+    ns.kubectl("delete", "namespace", doomed.name, "--timeout=120s")
