@@ -22,6 +22,7 @@ from controller.rollouts.plan import plan
 from controller.rollouts.world import (
     DeleteRevision,
     LiveConfig,
+    LivePolicy,
     PatchSpec,
     PinService,
     PolicyWrite,
@@ -127,7 +128,7 @@ class Reconciler:
 
     async def _write(self, this: _Pass, world: World, write: Write) -> None:
         try:
-            await writes.send(self._runtime.writer, self._caches, this.key[0], write)
+            await self._send(this, write)
         except Unavailable:
             self._in_doubt[this.key] = write
             raise
@@ -146,6 +147,22 @@ class Reconciler:
                 self._status_written_at[this.key] = world.now
             self._record(world.stored, write.notes)
             metrics.observe(write, self._caches, world)
+
+    async def _send(self, this: _Pass, write: Write) -> None:
+        sending = writes.send(self._runtime.writer, self._caches, this.key[0], write)
+        if not (
+            isinstance(write, WriteStatus)
+            and write.status.latest_version > write.stored.status.latest_version
+        ):
+            return await sending
+        # A new version's RC needs the live policy. Reading it beside this write saves a round trip.
+        reading = self._lookups.answer(this.key, LivePolicy())
+        sent, policy = await asyncio.gather(sending, reading, return_exceptions=True)
+        if isinstance(sent, BaseException):
+            raise sent
+        if not isinstance(policy, BaseException):
+            this.answers[LivePolicy()] = policy
+        return None
 
     async def _converge(self, this: _Pass, write: Write, error: ApiError) -> None:
         """Reread at once, so that the next plan decides again. What was learnt before is now suspect."""

@@ -87,8 +87,8 @@ def is_minor(before: ConfigStatus, after: ConfigStatus) -> bool:
     """Whether only the counters and the wording of a running rollout differ."""
 
     def essence(status: ConfigStatus) -> object:
-        running = (reasons.CREATED, reasons.UPDATED)
-        states = {(c.type, c.status, "" if c.reason in running else c.reason) for c in status.conditions}
+        under_way = (reasons.PENDING, reasons.CREATED, reasons.UPDATED)
+        states = {(c.type, c.status, c.reason) for c in status.conditions if c.reason not in under_way}
         return status.latest_version, status.observed_generation, status.last_triggered_images, states
 
     return essence(before) == essence(after)

@@ -177,6 +177,7 @@ def test_a_change_supersedes_a_stuck_rollout(ns):
     ns.wait_complete("web", 1)
     ns.set_env("web", SANDBOX_BEHAVIOR="never-ready")
     eventually(lambda: ns.sizes("web"), equals={1: 3, 2: 2})
+    ns.wait_condition("web", "Progressing", status="True", containing='"web-2"')
     ns.set_env("web", SANDBOX_BEHAVIOR="ok")
     ns.wait_complete("web", 3)
 
@@ -191,7 +192,7 @@ def test_a_change_supersedes_a_stuck_rollout(ns):
     eventually(lambda: ns.events("web", reason="DeploymentCancelled"))
     seen = [condition(c.obj, "Progressing") for c in ns.recorder.history().changes if c.kind == "dc"]
     assert any(
-        c.get("reason") == "NewReplicationControllerCreated" and '"web-1"' in c["message"] for c in seen
+        c.get("reason") == "NewReplicationControllerCreated" and '"web-2"' in c["message"] for c in seen
     )
 
 
