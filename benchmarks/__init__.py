@@ -1,0 +1,1 @@
+"""`make bench`: Rollkeeper beside its peers, on one sandbox, in one run."""

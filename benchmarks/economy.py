@@ -1,0 +1,87 @@
+"""What the controller sends for one rollout, when idle and on a restart, counted by a proxy; and `--help`."""
+
+import asyncio
+import sys
+from collections import Counter
+from collections.abc import AsyncIterator
+
+from benchmarks import manifests
+from benchmarks.latency import Pusher
+from benchmarks.results import Result, median
+from benchmarks.rig import Rig
+from controller.kube.resources import CONFIGS
+from rollkeeper.sandbox.state import CONTROLLER_ACCOUNT
+from tests.e2e.harness.proxy import FaultProxy, Request
+
+RUNS = 7
+IDLE_SECONDS = 10
+
+
+async def run(rig: Rig) -> AsyncIterator[Result]:
+    namespace, sandbox = await rig.namespace("economy"), rig.sandbox
+    with FaultProxy(sandbox) as proxy:
+        file = sandbox.write_kubeconfig(
+            sandbox.secret("proxy.kubeconfig"), sandbox.token(CONTROLLER_ACCOUNT), server=proxy.url
+        )
+        flags = (f"--kubeconfig={file}", f"--namespaces={namespace}")
+        await rig.start_controller(*flags)
+        sent: dict[str, list[list[Request]]] = {"a template change": [], "a push": []}
+        async with Pusher(rig, namespace, replicas=3) as pusher, rig.watch(CONFIGS, namespace) as watch:
+            await watch.rolled_out(await rig.client.create(CONFIGS, namespace, manifests.config("edited", 3)))
+            for number in range(RUNS):
+                for cause, runs in sent.items():
+                    await rig.quiet()
+                    first = len(proxy.requests)
+                    if cause == "a push":
+                        await pusher.seconds_to_rc()
+                    else:
+                        await watch.rolled_out(
+                            await rig.client.patch(CONFIGS, namespace, "edited", manifests.change(number))
+                        )
+                    await rig.quiet()
+                    runs.append(proxy.requests[first:])
+        for cause, runs in sent.items():
+            yield _per_rollout(cause, runs)
+
+        first = len(proxy.requests)
+        await rig.start_controller(*flags, "--poll-seconds=1")
+        await asyncio.sleep(IDLE_SECONDS)
+        count = len(_writes(proxy.requests[first:]))
+        measure = f"Writes in a restart and {IDLE_SECONDS} s idle, Lease apart"
+        yield Result(measure, str(count), "0", count == 0, "polling each second")
+        await asyncio.to_thread(rig.controller.stop)
+
+    process = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-X", "importtime", "-m", "rollkeeper", "--help"),
+        stdout=asyncio.subprocess.DEVNULL,
+        stderr=asyncio.subprocess.PIPE,
+    )
+    count = (await process.communicate())[1].count(b" kubernetes")
+    yield Result(
+        "Kubernetes modules that `--help` imports", str(count), "0", count == 0 == process.returncode
+    )
+
+
+def _writes(requests: list[Request]) -> list[Request]:
+    return [request for request in requests if request.method != "GET" and "/leases" not in request.path]
+
+
+def _resource(request: Request) -> list[str]:
+    """The plural, then any name and subresource."""
+    return request.path.partition("/namespaces/")[2].split("/")[1:]
+
+
+def _per_rollout(cause: str, runs: list[list[Request]]) -> Result:
+    counts = [len(_writes(run)) for run in runs]
+    lists = sum(r.method == "GET" and not r.is_watch and len(_resource(r)) == 1 for run in runs for r in run)
+    typical = _writes(sorted(runs, key=lambda run: len(_writes(run)))[len(runs) // 2])
+    kinds = ", ".join(
+        f"{count} {plural}" for plural, count in Counter(_resource(r)[0] for r in typical).items()
+    )
+    return Result(
+        f"Writes per 3-replica rollout by {cause}",
+        f"{median(counts):.0f}, and {lists} LISTs",
+        "≤ 14, no LIST",
+        median(counts) <= 14 and not lists,
+        f"{kinds}; {min(counts)} to {max(counts)} over {len(runs)} runs",
+    )
