@@ -1,6 +1,6 @@
 """The CPU time of one scrape of the object metrics, at 10,000 DCs with 10 RCs each.
 
-python benchmarks/scrape.py
+python -m benchmarks.scrape
 """
 
 import time

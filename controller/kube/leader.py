@@ -22,7 +22,7 @@ from controller.kube.errors import ApiError, Conflict, NotLeading
 
 log = structlog.get_logger()
 
-STANDBY_POLL_SECONDS = 0.75
+STANDBY_POLL_SECONDS = 0.5
 
 # The leader labels its Lease and notes its settings there, which is how `rollkeeper doctor` finds both.
 LEASE_LABEL = "rollkeeper.io/controller"

@@ -77,6 +77,8 @@ def test_a_leader_frozen_past_its_lease_wakes_writes_nothing_and_exits(bare_ns):
     frozen = proxy.after(lambda _: leader.freeze(), method="GET", path="/replicationcontrollers/web-1$")
     ns.create(hooked_dc(replicas=2))
     eventually(lambda: frozen.hits)
+    # Otherwise its caches might catch up first, and it would have no wish to write.
+    proxy.stall_watches()
 
     start_noting_writes(ns, writers, "standby", "--lease-seconds=3")
     ns.wait_complete("web", 1)
