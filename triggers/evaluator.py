@@ -65,7 +65,8 @@ def evaluate(
     if edits or released:
         rejected = choice.holds if released else None
         return Verdict(triggered, "", edits, rejected, choice.moved, choice.arrived)
-    if config.status.latest_version and not latest_exists:
+    # A request skips a version that has no RC. That RC would get the requested template and roll it out too.
+    if config.status.latest_version and not latest_exists and not requests.pending(config):
         return Verdict(triggered)
     return Verdict(triggered, due=_due(config, latest, hosts))
 

@@ -73,13 +73,16 @@ def rollback_patch(
     rejected = rejected_images(meta)
     now, then = images(current.spec.template) if current else {}, images(past.spec.template)
     last = {f"{entry.namespace}/{entry.name}": entry.image for entry in config.status.last_triggered_images}
+    followers: dict[str, list[str]] = {}
     for trigger in (current or past).spec.image_triggers:
-        tag = str(TagRef.of(trigger.source, meta.namespace))
+        containers = followers.setdefault(str(TagRef.of(trigger.source, meta.namespace)), [])
+        containers.extend(trigger.container_names if trigger.automatic else ())
+    for tag, containers in followers.items():
         # The template is ahead of status, unless it holds a placeholder at this moment.
-        injected = (now[name] for name in trigger.container_names if imageref.digest_of(now.get(name)))
+        injected = (now[name] for name in containers if imageref.digest_of(now.get(name)))
         image = rejected.pop(tag, "") or next(injected, last.get(tag, ""))
-        restored = [then.get(name, "") for name in trigger.container_names if name in then]
-        if image and trigger.automatic and not all(Hosts().same_image(image, other) for other in restored):
+        restored = [then[name] for name in containers if name in then]
+        if image and not all(Hosts().same_image(image, other) for other in restored):
             rejected[tag] = image
     annotations = {key: value for key, value in meta.annotations.items() if key != names.REJECTED_IMAGES}
     if encoded := encode_rejected(rejected):

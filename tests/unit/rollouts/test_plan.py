@@ -1,12 +1,13 @@
 """The planner's order of writes, and its corners, on the model cluster."""
 
-from apis import names
+from apis import names, snapshot
 from apis.core import Phase
 from apis.meta import find_condition
 from controller.rollouts.world import PatchSpec, WriteStatus
 from strategies.actions import Wait, Write
 from tests.unit.rollouts import model
 from tests.unit.rollouts.model import revisions, run_until_quiet, view
+from triggers import requests
 
 
 def deployed(**options):
@@ -90,3 +91,33 @@ def test_a_damaged_snapshot_is_replaced_by_one_new_revision():
     model.annotate(cluster, "web-1", {names.SNAPSHOT: "{not json"})
     run_until_quiet(cluster, controller)
     assert state(cluster) == [(Phase.COMPLETE, 0), (Phase.COMPLETE, 3)]
+
+
+def test_a_rollback_from_a_version_whose_rc_was_refused_rolls_out_once():
+    cluster, controller = deployed()
+    model.push(cluster)
+    controller.restart()
+    while view(cluster, "dc").status.latest_version == 1:
+        controller.step()
+    stored, good = view(cluster, "dc"), snapshot.of(revisions(cluster)[0])
+    cluster.patch("dc", "web", requests.rollback_patch(stored, snapshot.read_config(stored), good))
+    run_until_quiet(cluster, controller)
+    assert [(r.version, r.spec.replicas) for r in revisions(cluster)] == [(1, 0), (3, 3)]
+
+
+def test_a_rollback_sticks_when_a_later_trigger_on_the_tag_has_nothing_to_restore():
+    cluster, controller = deployed()
+    good = model.image_of(cluster["dc"]["web"])
+
+    def add_worker(dc):
+        dc["spec"]["template"]["spec"]["containers"].append({"name": "worker", "image": " "})
+        params = {"automatic": True, "containerNames": ["worker"], "from": {"name": model.TAG.name}}
+        dc["spec"]["triggers"].append({"type": "ImageChange", "imageChangeParams": params})
+
+    cluster.edit("dc", "web", add_worker)
+    model.push(cluster)
+    run_until_quiet(cluster, controller)
+    stored, past = view(cluster, "dc"), snapshot.of(revisions(cluster)[0])
+    cluster.patch("dc", "web", requests.rollback_patch(stored, snapshot.read_config(stored), past))
+    run_until_quiet(cluster, controller)
+    assert model.image_of(cluster["rc"]["web-3"]) == good
