@@ -15,15 +15,19 @@ MAX_GROUPS = 3
 MAX_DETAIL_CHARS = 240
 # How long a pod may be starting, or running unready past its probe's delay, before that is worth a word.
 PATIENCE_SECONDS = 5
+# Pulls and init containers often take this long in a healthy rollout.
+SLOW_START_SECONDS = 60
 
 _PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff")
 _UNUSABLE = ("InvalidImageName", "ErrImageNeverPull", "CreateContainerConfigError")
 _STARTING = ("", "ContainerCreating", "PodInitializing")
 _SIGNALLED = (137, 143)
 _SECRETS = re.compile(
-    r"(?<=://)[^\s/@]{1,200}(?=@)"
+    r"(?<=://)[^\s/]{1,200}(?=@)"
     r"|(?P<name>(?:password|passwd|pwd|secret|token|api[_-]?key)\w{0,30}[\"']?\s?=\s?"
-    r"|(?:password|passwd|secret|token|api[_-]?key)[\"']?:\s?|\b(?:bearer|authorization: basic) )\S+",
+    r"|(?:password|passwd|secret|token|api[_-]?key)(?:_\w{1,30}|key)?[\"']?:\s?"
+    r"|--(?:password|token) |\b(?:bearer|authorization: basic) )"
+    r"(?:\"[^\"]{0,200}\"\S*|'[^']{0,200}'\S*|\S+)",
     re.IGNORECASE,
 )
 
@@ -35,12 +39,20 @@ class Problem:
     """The kubelet puts the reason in an event, not in the pod's status."""
     hopeless: bool = False
     """Waiting is unlikely to help: a crash loop, or an unusable image or config."""
+    slow: bool = False
+    """No fault so far, unless an event says otherwise."""
 
 
 @dataclass(frozen=True)
 class Diagnosis:
     text: str = ""
     hopeless: bool = False
+    slow: bool = False
+    """Every pod in `text` is merely slow to start."""
+
+    @property
+    def stuck(self) -> bool:
+        return bool(self.text) and not self.slow
 
 
 def diagnose_revision(scene: Scene, revision: Revision, template: Json) -> Diagnosis | PodWarning:
@@ -60,7 +72,7 @@ def diagnose(scene: Scene, pods: Sequence[Pod], template: Json) -> Diagnosis | P
     """May first ask for the events of one pod in each group."""
     found = [(pod, problem(pod, template, scene.now)) for pod in sorted(pods, key=lambda p: p.metadata.name)]
     counts = Counter(trouble.text for _, trouble in found if trouble)
-    parts = []
+    parts, slow = [], bool(counts) and all(trouble.slow for _, trouble in found if trouble)
     for text, count in sorted(counts.items(), key=lambda group: (-group[1], group[0]))[:MAX_GROUPS]:
         pod, trouble = next((pod, trouble) for pod, trouble in found if trouble and trouble.text == text)
         if trouble.vague:
@@ -68,11 +80,11 @@ def diagnose(scene: Scene, pods: Sequence[Pod], template: Json) -> Diagnosis | P
             if question not in scene.answers:
                 return question
             if warning := scene.answers[question]:
-                text += f" ({clean(warning)})"
+                text, slow = f"{text} ({clean(warning)})", False
         parts.append(f"{count} of {len(pods)} pods: {text}")
     if len(counts) > MAX_GROUPS:
         parts.append(f"and {len(counts) - MAX_GROUPS} more causes")
-    return Diagnosis("; ".join(parts), any(trouble and trouble.hopeless for _, trouble in found))
+    return Diagnosis("; ".join(parts), any(trouble and trouble.hopeless for _, trouble in found), slow)
 
 
 def problem(pod: Pod, template: Json, now: float) -> Problem | None:
@@ -90,11 +102,16 @@ def problem(pod: Pod, template: Json, now: float) -> Problem | None:
         if trouble := _container_problem(container, specs.get(container.name, {}), now, init=init):
             where = f" in {'init ' if init else ''}container {container.name}" if len(specs) > 1 else ""
             return Problem(trouble.text + where, trouble.vague, trouble.hopeless)
-    initialising = any(container.state.running for container in status.init_container_statuses)
     age = now - parse_time(pod.metadata.creation_timestamp)
-    if status.phase == "Pending" and not initialising and age > PATIENCE_SECONDS:
-        return Problem("ContainerCreating" if status.container_statuses else "Pending", vague=True)
-    return None
+    if status.phase != "Pending" or age <= PATIENCE_SECONDS:
+        return None
+    # Sidecars come first in the list and keep running, so the last one is what the pod waits for.
+    initialising = [c.name for c in status.init_container_statuses if c.state.running and not c.ready]
+    text = "ContainerCreating" if status.container_statuses else "Pending"
+    if initialising:
+        text = f"init container {initialising[-1]} still running"
+    slow = age <= SLOW_START_SECONDS
+    return Problem(text if slow else f"{text} after {SLOW_START_SECONDS}s", vague=not initialising, slow=slow)
 
 
 def _container_problem(container: ContainerStatus, spec: Json, now: float, *, init: bool) -> Problem | None:

@@ -50,7 +50,9 @@ def run(attempt: Attempt, name: str, record: HookRecord, build: Callable[[], Jso
 def waiting_for(attempt: Attempt, pod: Pod, what: str) -> Step:
     """`timeoutSeconds` does not apply to a pod that exists; `activeDeadlineSeconds` does."""
     message = f"waiting for {what} (pod {pod.metadata.name})"
-    if pod.status.phase == "Running" and not restarts(pod):
+    # The kubelet reports a container's exit one update before the pod's phase.
+    exited = any(container.state.terminated for container in pod.status.container_statuses)
+    if (pod.status.phase == "Running" or exited) and not restarts(pod):
         return Wait(message=message)
     found = diagnosis.diagnose(attempt.scene, [pod], {})
     if not isinstance(found, diagnosis.Diagnosis):
@@ -60,7 +62,7 @@ def waiting_for(attempt: Attempt, pod: Pod, what: str) -> Step:
     if found.hopeless and attempt.policy.fail_fast and not restarts(pod):
         return attempt.fail(f"failFast: {what} cannot start: {cause}")
     return Wait(
-        attempt.now + diagnosis.PATIENCE_SECONDS, f"{message}: {cause}" if cause else message, bool(cause)
+        attempt.now + diagnosis.PATIENCE_SECONDS, f"{message}: {cause}" if cause else message, found.stuck
     )
 
 

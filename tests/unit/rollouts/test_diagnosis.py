@@ -1,10 +1,14 @@
 import msgspec
 import pytest
 
-from apis.core import Pod
+from apis.core import Pod, Revision
+from apis.deploymentconfig import ConfigSpec
 from apis.meta import format_time
-from strategies.actions import PodWarning
+from strategies import jobs
+from strategies.actions import PodWarning, Wait
+from strategies.attempt import Attempt
 from strategies.diagnosis import Diagnosis, clean, diagnose
+from strategies.progress import Progress
 from strategies.scene import Scene
 
 NOW = 1_800_000_000
@@ -66,6 +70,30 @@ def test_one_pod(subject, expected):
     assert explain(subject) == expected
 
 
+INIT = {"initContainerStatuses": [{"name": "wait-for-db", **running(9)}]}
+SLOW_STARTS = {
+    "a pull takes time": ({}, 20, "", "ContainerCreating", False),
+    "but not for ever": ({}, 61, "", "ContainerCreating after 60s", True),
+    "a warning is a fault": ({}, 20, "no volume", "ContainerCreating (no volume)", True),
+    "an init container works": (INIT, 20, "", "init container wait-for-db still running", False),
+    "or hangs": (INIT, 61, "", "init container wait-for-db still running after 60s", True),
+}
+
+
+@pytest.mark.parametrize(("status", "age", "warning", "text", "stuck"), SLOW_STARTS.values(), ids=SLOW_STARTS)
+def test_a_slow_start_is_named_before_it_counts_as_stuck(status, age, warning, text, stuck):
+    body = msgspec.to_builtins(pod(phase="Pending", **waiting("ContainerCreating")))
+    subject = msgspec.convert(body | {"status": body["status"] | status}, Pod)
+    found = diagnose(Scene(NOW + age, 1, (), answers={PodWarning("p", "p"): warning}), [subject], TEMPLATE)
+    assert (found.text, found.stuck) == (f"1 of 1 pods: {text}", stuck)
+
+
+def test_a_hook_that_has_exited_is_no_crash_loop():
+    exited = pod(phase="Pending", state={"terminated": {"exitCode": 127}})
+    attempt = Attempt(Scene(NOW, 1, ()), Revision(), ConfigSpec(), Progress())
+    assert jobs.waiting_for(attempt, exited, "the hook") == Wait(message="waiting for the hook (pod p)")
+
+
 def test_causes_are_grouped_largest_first_and_bounded():
     pods = [pod(f"p{code}-{copy}", **crashed(code, 2)) for code in range(1, 6) for copy in range(code)]
     assert explain(*pods).text == (
@@ -91,6 +119,10 @@ def test_events_are_asked_for_only_when_the_status_does_not_say_why():
         ('{"token": "abc"}', '{"token": ***'),
         ("Authorization: Bearer abc.def", "Authorization: Bearer ***"),
         ('secret "db" not found', 'secret "db" not found'),
+        ("postgres://app:p@ss@db/x", "postgres://***@db/x"),
+        ("SECRET_KEY: hunter2", "SECRET_KEY: ***"),
+        ("password='correct horse' next", "password=*** next"),
+        ("+ migrate --password hunter2 up", "+ migrate --password *** up"),
         ("red\x1b[31m\r\nline", "red [31m line"),
         ("x" * 500, "x" * 240 + "..."),
     ],
