@@ -23,6 +23,10 @@ def to_the_end(attempt: Attempt) -> Step | None:
 def to_share(attempt: Attempt, share: int) -> Step | None:
     """Until the target has `share` available pods. The active RC keeps the rest."""
     rest = max(0, attempt.scene.replicas - max(share, attempt.target.spec.replicas))
+    if attempt.target.spec.replicas < share:
+        # Leftovers may be serving in place of a broken active RC, whose dead pods must then make room.
+        leftovers = (other for other in attempt.others if other is not attempt.scene.active)
+        rest = max(0, rest - sum(other.available for other in leftovers))
     return _roll(attempt, cap=share, keep=rest) or _wait_for_pods(attempt, share)
 
 
@@ -97,4 +101,4 @@ def _wait_for_pods(attempt: Attempt, wanted: int) -> Step | None:
         return attempt.fail(f"failFast: {found.text}")
     message = found.text or f"{target.available} of {wanted} new pods are available"
     # Some faults show only as time passes, such as a probe that never succeeds.
-    return attempt.wait_or_fail(Wait(attempt.now + diagnosis.PATIENCE_SECONDS, message, bool(found.text)))
+    return attempt.wait_or_fail(Wait(attempt.now + diagnosis.PATIENCE_SECONDS, message, found.stuck))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from apis import names, policy, reasons
+from apis import names, policy, reasons, snapshot
 from apis.core import Service
 from apis.deploymentconfig import DeploymentConfig
 from apis.meta import Condition
@@ -16,6 +16,8 @@ from strategies import cutover
 from strategies.actions import Note, Write
 from strategies.diagnosis import clean
 from strategies.scene import Scene
+
+_NOT_OURS = "Service {} does not select this DeploymentConfig's pods; fix its selector"
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,10 @@ def review(world: World, config: DeploymentConfig | None, scene: Scene) -> Guard
         pins = cutover.pins(scene, Cutover(recorded), None)
 
     write: Write | None
-    write, problem = _route(world, scene, dict.fromkeys(recorded) | pins, required=set(pins))
+    strayed = [name for name in pins if config and _strayed(world.services.get(name), config, scene)]
+    routes = dict.fromkeys(recorded) | pins | dict.fromkeys(strayed)
+    write, problem = _route(world, scene, routes, required=set(pins))
+    problem = problem or (_NOT_OURS.format(strayed[0]) if strayed else "")
     if stored:
         # A Service is recorded before it is pinned, and forgotten only after it is unpinned.
         stuck = recorded if write or problem else ()
@@ -76,35 +81,58 @@ def _assess(
         return unusable(reasons.NO_CONFIG, f"there is no DeploymentConfig {name}; give both the same name")
     if cause := policy.mismatch(wanted, config.spec, has_prometheus=world.has_prometheus):
         return unusable(reasons.INVALID_POLICY, cause)
-    labels = config.spec.template.get("metadata", {}).get("labels", {}) | {names.CONFIG_LABEL: name}
     for service in wanted.services:
         if rival := world.rival_claims.get(service):
             cause = f"Service {service} is also claimed by RolloutPolicy {rival}; remove it from one of them"
             return unusable(reasons.SERVICE_CONFLICT, cause)
-        if cause := _unfit(service, world.services.get(service), labels):
+        if cause := _unfit(service, world.services.get(service), config):
             return unusable(reasons.INVALID_POLICY, cause)
     return wanted, Condition("PolicyValid", "True")
 
 
-def _unfit(name: str, service: Service | None, pod_labels: dict[str, str]) -> str:
+def _unfit(name: str, service: Service | None, config: DeploymentConfig) -> str:
     if service is None:
         return f"there is no Service {name}; create it, or fix spec.cutover"
+    return "" if _selects(service, config) else _NOT_OURS.format(name)
+
+
+def _selects(service: Service, config: DeploymentConfig) -> bool:
+    """Whatever its pin."""
+    labels = config.spec.template.get("metadata", {}).get("labels", {})
     selector = {key: value for key, value in service.spec.selector.items() if key != names.REVISION_LABEL}
-    if not selector or not selector.items() <= pod_labels.items():
-        return f"Service {name} does not select this DeploymentConfig's pods; fix its selector"
-    return ""
+    return (
+        bool(selector) and selector.items() <= (labels | {names.CONFIG_LABEL: config.metadata.name}).items()
+    )
+
+
+def _strayed(service: Service | None, config: DeploymentConfig, scene: Scene) -> bool:
+    """Whether someone has pointed a Service at other pods. With our pin it would select none at all."""
+    if service is None or not service.spec.selector:
+        return False
+    if service.spec.selector.keys() == {names.REVISION_LABEL}:
+        return not _pinned_by(service, config.metadata.name)
+    in_play = (snapshot.of(r) for r in scene.revisions if r.spec.replicas or not r.phase.terminal)
+    return not _selects(service, config) and not any(past and _selects(service, past) for past in in_play)
+
+
+def _pinned_by(service: Service, config_name: str) -> bool:
+    """The key is not ours alone: `oc new-app` labels a Deployment's pods with it too."""
+    name, _, version = service.spec.selector.get(names.REVISION_LABEL, "").rpartition("-")
+    return name == config_name and version.isdigit()
 
 
 def _route(
     world: World, scene: Scene, pins: dict[str, str | None], *, required: set[str]
 ) -> tuple[PinService | None, str]:
-    problem = ""
+    problem, owner = "", world.policy or world.stored
     for name, revision in pins.items():
         service = world.services.get(name)
         if service is None or not service.spec.selector:
             if name in required:
                 problem = f"Service {name} is missing or has no selector; restore it"
         elif service.spec.selector.get(names.REVISION_LABEL) != revision:
+            if revision is None and owner and not _pinned_by(service, owner.metadata.name):
+                continue
             if cutover.would_go_dark(scene, service, revision) and not _is_preview(scene, name):
                 continue
             message = f'Pointed Service {name} at "{revision}"' if revision else f"Unpinned Service {name}"

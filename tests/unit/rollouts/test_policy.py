@@ -173,3 +173,37 @@ def test_a_push_while_the_old_pods_are_kept_leaves_the_traffic_where_it_is():
     web = Guarded({"cutover": {"services": ["live"], "keepOldSeconds": 100}})
     assert (web.push(), pinned(web.cluster, "live")) == ([(OLD, 4), (NEW, 4)], "web-2")
     assert (web.push("broken"), pinned(web.cluster, "live")) == ([(OLD, 0), (OLD, 4), (NEW, 4)], "web-2")
+
+
+REPOINTED = {
+    "a new selector": ({"app": "sorry"}, {"app": "sorry"}),
+    "a patch that leaves our pin": ({"app": "sorry", "deployment": "web-1"}, {"app": "sorry"}),
+    "a Deployment's own label": ({"deployment": "sorry"}, {"deployment": "sorry"}),
+}
+
+
+@pytest.mark.parametrize("rolling_out", [False, True], ids=["at rest", "during a cut-over"])
+@pytest.mark.parametrize(("selector", "expected"), REPOINTED.values(), ids=REPOINTED)
+def test_a_service_that_is_pointed_at_other_pods_is_let_go(selector, expected, rolling_out):
+    web = Guarded({"cutover": {"services": ["live"], "approval": True}})
+    if rolling_out:
+        web.push()
+    web.cluster.edit("service", "live", lambda service: service["spec"].update(selector=selector))
+    web.after(0)
+    assert web.cluster["service"]["live"]["spec"]["selector"] == expected
+    assert not rolling_out or "Service live does not select" in web.message
+    web.cluster.delete("policy", "web")
+    web.after(21600)
+    assert web.cluster["service"]["live"]["spec"]["selector"] == expected
+    assert not web.cluster["policy"]
+
+
+def test_a_canary_starts_beside_a_superseded_one_when_the_old_revision_is_broken():
+    web = Guarded({"steps": [{"percent": 50, "approval": True}]})
+    template = web.cluster["rc"]["web-1"]["spec"]["template"]
+    template["spec"]["containers"][0]["image"] = "broken"
+    web.cluster["pod"].clear()
+    assert web.push() == [(OLD, 2), (NEW, 2)]
+    web.push()
+    assert "waiting for approval" in web.message
+    assert web.promote() == [(OLD, 0), (FAILED, 0), (OLD, 4)]
