@@ -15,7 +15,8 @@ from rollkeeper.rollouts.observation import Observation
 from rollkeeper.rollouts.verdict import State, judge
 from strategies import gates
 from strategies.progress import Progress
-from triggers import requests
+from triggers import evaluator, requests
+from triggers.hosts import Hosts
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,14 @@ def rollback(seen: Observation, *, to: int = 0) -> Change:
         raise UserError(
             f"revision {to} is the latest of dc/{seen.name}; to repeat it, "
             f"run `{seen.command('rollout')} --again`"
+        )
+    serving = snapshot.of(seen.latest) if seen.latest and seen.latest.phase is Phase.COMPLETE else None
+    templates = (serving.spec.template, seen.config.spec.template) if serving and not to else ()
+    if templates and all(evaluator.same_template(past.spec.template, t, Hosts()) for t in templates):
+        # Going further back unasked could bring back a release that was itself rolled back.
+        raise UserError(
+            f"dc/{seen.name} already runs the template of revision {target.version}; "
+            f"to go further back, see `{seen.command('history')}` and use --to"
         )
     spec = msgspec.json.encode(seen.raw_spec | {"template": past.spec.template})
     restored = snapshot.read_config(msgspec.structs.replace(seen.stored, spec=msgspec.Raw(spec)))
@@ -160,6 +169,11 @@ def _require_none_under_way(seen: Observation) -> None:
     elif seen.progressing.reason == reasons.WAITING_FOR_IMAGE:
         # A new request may be just what ends that wait.
         return
+    elif seen.progressing.reason == reasons.CREATE_ERROR and not seen.latest:
+        raise UserError(
+            f"revision {seen.version} of dc/{seen.name} cannot be created: {seen.progressing.message}; "
+            f"it starts once that is fixed, or run `{seen.command('rollback')}`"
+        )
     elif requests.pending(seen.config):
         version = seen.version + 1
     elif seen.version and not seen.latest:

@@ -138,6 +138,16 @@ REFUSALS = {
         r"7 \(it has 1\)",
     ),
     "rollback to the latest": (lambda o: changes.rollback(o, to=1), seen(stored(), rc()), "--again"),
+    "rollback twice": (
+        changes.rollback,
+        seen(stored(3, annotations=HOLD), rc(1), rc(2, image=B), rc(3)),
+        "already runs the template of revision 1",
+    ),
+    "rollout while the RC is refused": (
+        rollout,
+        seen(stored(2, ("False", reasons.CREATE_ERROR, "exceeded quota")), rc(), head=B),
+        "cannot be created: exceeded quota",
+    ),
     "rollback across a new selector": (
         changes.rollback,
         seen(stored(2, selector={"app": "other"}), rc(), rc(2)),
