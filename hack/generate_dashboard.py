@@ -117,6 +117,19 @@ ROWS: dict[str, list[Any]] = {
         ),
         graph("Finished rollouts", "short", {"{{outcome}} {{strategy}}": FINISHED}),
     ],
+    "Canaries and cut-overs": [
+        graph(
+            "Rollouts on hold",
+            "short",
+            {"for {{waiting_for}}": "sum by (waiting_for) (rollkeeper_held_rollouts)"},
+        ),
+        graph("Metric checks", "ops", {"{{result}}": rate("checks", "result")}),
+        graph(
+            "Holds and Service switches",
+            "ops",
+            {"holds {{event}}": rate("gates", "event"), "switches": rate("service_switches", "job")},
+        ),
+    ],
     "How fast": [
         graph("Duration of complete rollouts", "s", spread("rollout_duration", '{outcome="complete"}')),
         graph("From a tag's move to its rollout", "s", spread("push_to_rollout")),

@@ -73,6 +73,11 @@ class StateCollector(Collector):
         stuck = _by_label((cause, causes[cause]) for cause in states.CAUSES)
         yield _gauge("rollkeeper_stuck_deploymentconfigs", "Stuck DCs by cause.", ["cause"], stuck)
 
+        running = (self._configs.get(*key) for key in keys[State.ROLLING] + keys[State.STUCK])
+        holds = Counter(states.hold_of(states.progressing(config)) for config in running if config)
+        held = _by_label((hold, holds[hold]) for hold in states.HOLDS)
+        yield _gauge("rollkeeper_held_rollouts", "Rollouts at a policy's hold.", ["waiting_for"], held)
+
         # By name, so that the same DCs are shown from one scrape to the next.
         named = [(key, s) for s in _NAMED for key in heapq.nsmallest(MAX_NAMED_PER_STATE, keys[s])]
         omitted[_STATE] = sum(map(len, keys.values())) - len(named)

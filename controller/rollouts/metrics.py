@@ -5,14 +5,14 @@ import time
 
 from prometheus_client import Counter, Histogram
 
-from apis import snapshot
+from apis import names, snapshot
 from apis.core import Phase, Revision
 from apis.meta import parse_time
 from controller.kube.store import Key
 from controller.rollouts.caches import Caches
-from controller.rollouts.world import CreateRevision, World
+from controller.rollouts.world import CreateRevision, PinService, World
 from strategies.actions import UpdateRevision, Write
-from strategies.progress import Progress
+from strategies.progress import CheckResult, Progress
 
 ROLLOUTS = Counter("rollkeeper_rollouts", "Finished rollouts.", ["outcome", "strategy", "cause"])
 ROLLOUT_SECONDS = Histogram(
@@ -26,6 +26,9 @@ PUSH_TO_ROLLOUT_SECONDS = Histogram(
     "Time from a tag's move to the creation of the RC that rolls it out.",
     buckets=(0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300),
 )
+GATES = Counter("rollkeeper_gates", "Holds of guarded rollouts: reached, or passed.", ["event"])
+CHECKS = Counter("rollkeeper_checks", "Measurements of metric checks.", ["result"])
+SERVICE_SWITCHES = Counter("rollkeeper_service_switches", "Changes of a Service's pinned revision.")
 
 STUCK: dict[Key, str] = {}
 """Why each stuck rollout is stuck."""
@@ -38,6 +41,10 @@ for _outcome, _strategy in itertools.product(("complete", "failed", "cancelled")
     ROLLOUT_SECONDS.labels(_outcome, _strategy)
     for _cause in (*_CAUSES.values(), "unknown"):
         ROLLOUTS.labels(_outcome, _strategy, _cause)
+for _event in ("reached", "passed"):
+    GATES.labels(_event)
+for _result in CheckResult:
+    CHECKS.labels(_result.lower())
 
 
 def note_stuck(key: Key, cause: str) -> None:
@@ -50,7 +57,12 @@ def note_stuck(key: Key, cause: str) -> None:
 def observe(write: Write, caches: Caches, world: World) -> None:
     """Count a write that has landed."""
     if isinstance(write, UpdateRevision) and not write.revision.phase.terminal:
-        _count_outcome(write.result())
+        updated = write.result()
+        _count_outcome(updated)
+        if names.POLICY in updated.metadata.annotations:
+            _count_guards(Progress.of(write.revision), Progress.of(updated))
+    elif isinstance(write, PinService):
+        SERVICE_SWITCHES.inc()
     elif isinstance(write, CreateRevision) and world.stored:
         if revision := caches.revisions.get(world.stored.metadata.namespace, write.key[1]):
             _count_outcome(revision)
@@ -62,6 +74,14 @@ def observe(write: Write, caches: Caches, world: World) -> None:
             # A new DC that starts from last week's image was not a week late.
             if moved_at >= parse_time(world.stored.metadata.creation_timestamp):
                 PUSH_TO_ROLLOUT_SECONDS.observe(max(0, time.time() - moved_at))
+
+
+def _count_guards(before: Progress, after: Progress) -> None:
+    GATES.labels("reached").inc(after.hold_started_at > before.hold_started_at)
+    GATES.labels("passed").inc(max(0, after.gate - before.gate))
+    for name, record in after.checks.items():
+        if record != before.checks.get(name):
+            CHECKS.labels(record.result.lower()).inc()
 
 
 def _count_outcome(revision: Revision) -> None:

@@ -11,7 +11,6 @@ from typing import Any
 
 import aiohttp
 import msgspec
-from prometheus_client import Counter
 from yarl import URL
 
 from controller.kube.store import Key
@@ -24,12 +23,6 @@ MAX_ANSWER_BYTES = 1 << 20
 MAX_CONNECTIONS = 16
 # An answer waits this long for the reconcile that records it.
 ANSWER_SECONDS = 15
-
-QUERIES = Counter(
-    "rollkeeper_check_queries", "Prometheus queries of checks: data, empty or error.", ["result"]
-)
-for _result in ("data", "empty", "error"):
-    QUERIES.labels(_result)
 
 
 class Prometheus:
@@ -66,12 +59,10 @@ class Prometheus:
 
     async def _query(self, query: str) -> Sample:
         try:
-            sample = await self._ask(query)
+            return await self._ask(query)
         except (aiohttp.ClientError, OSError, ValueError) as error:
             # The error's own text may hold the URL, and so a password.
-            sample = Sample(error=f"Prometheus cannot be reached ({type(error).__name__})")
-        QUERIES.labels("error" if sample.error else "data" if sample.values else "empty").inc()
-        return sample
+            return Sample(error=f"Prometheus cannot be reached ({type(error).__name__})")
 
     async def _ask(self, query: str) -> Sample:
         if self._url is None:

@@ -52,6 +52,7 @@ _FAULTS = {
     "image_access": r"may not read",
 }
 _FAULT = re.compile("|".join(f"(?P<{cause}>{pattern})" for cause, pattern in _FAULTS.items()))
+HOLDS = {"approval": ": waiting for approval", "time": ": holding until"}
 OTHER = "other"
 CAUSES = (*_FAULTS, OTHER)
 
@@ -93,3 +94,8 @@ def cause_of(message: str) -> str:
     """The first fault named: groups of pods come largest first, and a program's own output comes last."""
     match = _FAULT.search(message)
     return next(cause for cause in _FAULTS if match[cause]) if match else OTHER
+
+
+def hold_of(condition: Condition) -> str:
+    """What a guarded rollout is holding for, or "" if it is not."""
+    return next((hold for hold, wording in HOLDS.items() if wording in condition.message), "")

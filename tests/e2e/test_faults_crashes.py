@@ -6,6 +6,7 @@ had died at that write. Waves go on, cutting later and later, until a DC finishe
 """
 
 import itertools
+import json
 import re
 from collections import Counter
 from collections.abc import Callable
@@ -13,7 +14,8 @@ from dataclasses import dataclass
 
 import pytest
 
-from tests.e2e.harness import condition, eventually, image_of, stream
+from tests.e2e.harness import annotation, condition, dc, eventually, image_of, stream
+from tests.e2e.harness.builders import policy, service
 from tests.e2e.harness.exactness import assert_rolled_out_once, hooked_dc
 
 WAVE = [f"app{number:02}" for number in range(1, 13)]
@@ -30,10 +32,33 @@ class Case:
     """Called with the namespace, the DC's name and its version, once the next controller has started."""
 
 
+def canary(name):
+    return [policy(name, steps=[{"percent": 50, "holdSeconds": 1}]), dc(name, tag=TAG, replicas=2)]
+
+
+def cutover(name):
+    guard = policy(name, cutover={"services": [f"{name}-live"], "keepOldSeconds": 1})
+    return [service(f"{name}-live", app=name), guard, dc(name, tag=TAG)]
+
+
+def held_once(ns, name, version):
+    assert_rolled_out_once(ns, name, version)
+    progress = json.loads(annotation(ns.get("rc", f"{name}-{version}"), "rollkeeper.io/progress"))
+    holds = [line for _, line in progress["journal"] if line.startswith("--> Holding")]
+    assert len(holds) == (1 if version > 1 else 0)
+
+
+def switched_once(ns, name, version):
+    held_once(ns, name, version)
+    assert ns.get("service", f"{name}-live")["spec"]["selector"]["deployment"] == f"{name}-{version}"
+
+
 ONE_BY_ONE = {"maxSurge": 1, "maxUnavailable": 0}
 CASES = {
     "rolling": Case(lambda name: [hooked_dc(name, tag=TAG, replicas=2, params=ONE_BY_ONE)], 15),
     "recreate": Case(lambda name: [hooked_dc(name, tag=TAG, replicas=2, strategy="Recreate")], 18),
+    "steps": Case(canary, 11, held_once),
+    "cutover": Case(cutover, 10, switched_once),
 }
 
 

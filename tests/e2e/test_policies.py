@@ -69,6 +69,9 @@ def test_prometheus_decides_which_release_is_promoted(bare_ns, error_ratio, tmp_
         assert (check["name"], check["result"], ns.sizes("web")) == ("errors", "Unknown", {1: 4, 2: 0, 3: 1})
         gauge.labels(ns.name, "web-3").set(0)
         ns.wait_complete("web", 3)
+        total = controller.metrics().total
+        assert total("rollkeeper_checks_total", result="failed") == 2
+        assert [total("rollkeeper_gates_total", event=event) for event in ("reached", "passed")] == [3, 2]
 
     ns.patch("dc", "web", {"spec": dc("web", replicas=5, params={"timeoutSeconds": 8})["spec"]})
     ns.wait_failed("web", 4)
@@ -137,7 +140,7 @@ def test_an_invalid_policy_holds_rollouts_back_until_it_is_mended(ns):
 
 def test_a_policy_that_the_watch_has_not_delivered_still_guards(bare_ns):
     ns, proxy = bare_ns, bare_ns.cluster.proxy()
-    ns.start_controller(proxy=proxy)
+    controller = ns.start_controller(proxy=proxy)
     ns.create(dc("web", replicas=2))
     ns.wait_complete("web", 1)
     eventually(lambda: proxy.open_watches("rolloutpolicies"))
@@ -145,6 +148,9 @@ def test_a_policy_that_the_watch_has_not_delivered_still_guards(bare_ns):
     ns.create(policy("web", steps=[{"percent": 50, "approval": True}]))
     ns.set_env("web", A="1")
     ns.wait_condition("web", "Progressing", containing="waiting for approval")
+    eventually(
+        lambda: controller.metrics().total("rollkeeper_held_rollouts", waiting_for="approval"), equals=1
+    )
 
 
 def test_the_example_cuts_over_and_a_rollback_is_one_service_write(ns):
