@@ -11,7 +11,7 @@ from apis.deploymentconfig import StoredConfig
 from controller.kube import metrics as kube_metrics
 from controller.kube import resources
 from controller.kube.converge import ROUNDS
-from controller.kube.errors import ApiError, Conflict, NotFound, Unavailable
+from controller.kube.errors import ApiError, Conflict, NotFound, NotLeading, Unavailable
 from controller.kube.resources import Resource
 from controller.kube.store import Key
 from controller.kube.workqueue import WorkQueue
@@ -129,8 +129,9 @@ class Reconciler:
     async def _write(self, this: _Pass, world: World, write: Write) -> None:
         try:
             await self._send(this, write)
-        except Unavailable:
-            self._in_doubt[this.key] = write
+        except Unavailable as error:
+            if error.status not in (401, 429) and not isinstance(error, NotLeading):
+                self._in_doubt[this.key] = write
             raise
         except (Conflict, NotFound) as error:
             await self._converge(this, write, error)
