@@ -8,7 +8,7 @@ from apis import policy
 from apis.core import Phase, Revision
 from apis.meta import format_time
 from strategies import gates
-from strategies.progress import Progress
+from strategies.progress import CheckRecord, Progress
 
 
 class CheckReport(msgspec.Struct, frozen=True, rename="camel"):
@@ -42,18 +42,20 @@ def gate_of(revision: Revision | None, now: float) -> GateReport | None:
     if gate.after_switch and not progress.switched:
         return None
     hold_until = (progress.hold_started_at or now) + gate.hold_seconds
-    checks = []
-    for check in fixed.checks:
-        record = progress.checks.get(check.name)
-        facts = (
-            (record.result.value, record.detail, format_time(record.at), record.failures) if record else None
-        )
-        checks.append(CheckReport(check.name, *(facts or ("Pending", "", None, 0)), check.failure_limit))
     return GateReport(
         title=gate.title,
         reached=progress.hold_started_at > 0,
         seconds_left=max(0, math.ceil(round(hold_until - now, 3))),
         hold_until=format_time(hold_until) if progress.hold_started_at else None,
         approval="None" if not gate.approval else "Given" if gates.approved(revision) else "Needed",
-        checks=checks,
+        checks=[_check(check, progress.checks.get(check.name)) for check in fixed.checks],
+    )
+
+
+def _check(check: policy.Check, record: CheckRecord | None) -> CheckReport:
+    if record is None:
+        return CheckReport(check.name, "Pending", "", None, 0, check.failure_limit)
+    at = format_time(record.at)
+    return CheckReport(
+        check.name, record.result.value, record.detail, at, record.failures, check.failure_limit
     )
