@@ -9,6 +9,7 @@ from typing import Any
 from apis import imageref, names, podspec
 from apis.loose import Json, mapping, mappings, text
 from rollkeeper.manifests import kinds, sources
+from triggers import annotation
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 # Set by `rollkeeper export`. Without it a stream's status is a leftover, and is not restored.
@@ -85,7 +86,16 @@ def strip(obj: Json, warn: Callable[[str], None]) -> None:
 
 def move(obj: Json, namespace: str) -> None:
     """Put an object in another namespace, along with its references to its own."""
-    _rename_namespace(obj, obj["metadata"]["namespace"], namespace)
+    old = obj["metadata"]["namespace"]
+    _rename_namespace(obj, old, namespace)
+    with _json_annotation(obj, annotation.ANNOTATION) as triggers:
+        for source in (mapping(trigger.get("from")) for trigger in mappings(triggers)):
+            if source.get("namespace") == old:
+                source["namespace"] = namespace
+    # A rollback's hold is filed under `namespace/stream:tag`. Losing it would roll the rejected image out.
+    with _json_annotation(obj, names.REJECTED_IMAGES) as holds:
+        for tag in [tag for tag in mapping(holds) if tag.startswith(f"{old}/")]:
+            holds[namespace + tag.removeprefix(old)] = holds.pop(tag)
 
 
 def parse_prefixes(assignments: Iterable[str]) -> dict[str, str]:
@@ -140,6 +150,20 @@ def _rename_namespace(obj: Json, old: str, new: str) -> None:
     with _snapshot(obj) as config:
         if isinstance(config.get("metadata"), dict):
             _rename_namespace(config, old, new)
+
+
+@contextmanager
+def _json_annotation(obj: Json, key: str) -> Iterator[Any]:
+    """An annotation's value, to edit; None if there is no readable one."""
+    annotations = mapping(obj["metadata"].get("annotations"))
+    try:
+        value = sources.json_value(text(annotations.get(key)))
+    except json.JSONDecodeError:
+        value = None
+    before = json.dumps(value)
+    yield value
+    if json.dumps(value) != before:
+        annotations[key] = json.dumps(value, separators=(",", ":"))
 
 
 @contextmanager

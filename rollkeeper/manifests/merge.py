@@ -8,7 +8,7 @@ import base64
 import json
 from typing import Any
 
-from apis import defaults, imageref, podspec
+from apis import defaults, imageref, names, podspec
 from apis.loose import Json, items, mapping, mappings, text, without_nulls
 from rollkeeper.manifests import kinds
 from rollkeeper.manifests.exported import EXPORTED, LAST_APPLIED
@@ -38,6 +38,10 @@ def to_send(obj: Json) -> Json:
             body.setdefault("data", {})[key] = base64.b64encode(value.encode()).decode()
         # The record only has to say which keys were there.
         record = {**body, "data": dict.fromkeys(body.get("data", {}), "")}
+    elif names.REJECTED_IMAGES in annotations:
+        # An export carries a rollback's hold, which a later manifest without it must not release.
+        recorded = {key: value for key, value in annotations.items() if key != names.REJECTED_IMAGES}
+        record = {**body, "metadata": {**body["metadata"], "annotations": recorded}}
     encoded = json.dumps(record, separators=(",", ":"), sort_keys=True)
     if len(encoded) <= _MAX_RECORD_BYTES and not kinds.config_of_revision(body):
         annotations[LAST_APPLIED] = encoded

@@ -249,6 +249,18 @@ def test_no_misplaced_value_gives_a_traceback():
     assert refused > 1000
 
 
+def test_a_moved_export_keeps_its_rollback_holds_and_annotation_triggers():
+    def annotations(own):
+        triggers = [{"from": {"name": "web:latest", "namespace": name}} for name in (own, "older")]
+        holds = {f"{own}/web:latest": "a", "older/web:latest": "b"}
+        return {names.REJECTED_IMAGES: holds, "image.openshift.io/triggers": triggers}
+
+    written = {key: json.dumps(value) for key, value in annotations("old").items()}
+    dc = config(metadata__namespace="old", metadata__uid="u", metadata__annotations=written)
+    moved = run(dc, namespace="new").objects[0]["metadata"]["annotations"]
+    assert {key: json.loads(value) for key, value in moved.items()} == annotations("new")
+
+
 def test_an_export_moves_to_a_new_namespace_and_registry_with_its_snapshots():
     image = f"{OLD_REGISTRY}/old/web@sha256:{'a' * 64}"
     dc = config(

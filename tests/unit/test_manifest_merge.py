@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from apis import names
 from apis.defaults import default_config
 from rollkeeper.manifests import generated, merge
 from tests.unit.sample_manifests import changed, config, follows
@@ -111,3 +112,9 @@ def test_the_record_of_a_secret_holds_no_value():
 def test_generated_values_are_read_back(fresh, stored, found):
     pair = {**SECRET, "stringData": {"key": fresh}}, merge.to_send({**SECRET, "stringData": {"key": stored}})
     assert generated.recover({"user": "userNEW", "password": "newpass"}, [pair]) == found
+
+
+def test_a_manifest_does_not_release_the_hold_that_an_export_restored():
+    restored = merge.to_send(config(metadata__annotations={names.REJECTED_IMAGES: '{"a/web:latest":"x"}'}))
+    result = merge.merged(merge.to_send(config()), restored)
+    assert result["metadata"]["annotations"][names.REJECTED_IMAGES] == '{"a/web:latest":"x"}'
