@@ -11,7 +11,7 @@ from aiohttp import web
 from apis import names
 from apis.loose import Json
 from apis.strategic_merge import Schema
-from controller.gateway import bodies, calls, imports, logs, metrics, rollouts, streamtags
+from controller.gateway import bodies, calls, imports, logs, metrics, rollouts, streamimages, streamtags
 from controller.gateway.calls import Call, answer
 from controller.gateway.objects import Objects
 from controller.gateway.refusals import Refusal
@@ -80,6 +80,9 @@ def endpoints(upstream: Upstream, schemas: dict[str, Schema]) -> dict[str, dict[
                 update=streamtags.write,
                 patch=streamtags.write,
                 delete=streamtags.delete,
+            ),
+            "imagestreamimages": virtual(
+                "ImageStreamImage", {"shortNames": ["isimage"]}, get=streamimages.get
             ),
             "imagestreamimports": virtual("ImageStreamImport", create=imports.create),
         },

@@ -81,7 +81,11 @@ async def write(upstream: Upstream, call: Call) -> web.Response:
         call.check_names(metadata.get("name"), metadata.get("namespace"))
         await streamwrites.check_version(upstream, stream, metadata)
         if metadata.get("labels") and metadata["labels"] != stream["metadata"].get("labels"):
-            raise _invalid(full_name, "metadata.labels", "are the stream's; label the ImageStream instead")
+            problem = "are the stream's; label the ImageStream instead"
+            if call.verb != "create":
+                raise _invalid(full_name, "metadata.labels", problem)
+            # A Template puts its labels on every object.
+            call.warn(f"the labels of {full_name} are ignored: a tag's labels {problem}")
         if not (wanted.get("tag") or existed):
             raise Refusal(400, f"{full_name} is not a tag yet; give its source in `tag`")
         entry = _spec_tag(full_name, wanted, current)
@@ -171,7 +175,9 @@ async def _checked_source(upstream: Upstream, call: Call, stream: Json, entry: J
     importable = await upstream.access.may_read_stream(namespace, ACCOUNT, home, other)
     if isinstance(found, history.Found):
         # The importer would judge the copy by this namespace's rights, but the user's are what count here.
-        return entry if importable else {**entry, "from": {"kind": "DockerImage", "name": found.reference}}
+        # As a reference, since this namespace may have no pull secret for the image's registry either.
+        direct = {"from": {"kind": "DockerImage", "name": found.reference}, "reference": True}
+        return entry if importable else entry | direct
     # As on OpenShift, a tag may be copied before it has an image.
     if origin and importable and part.startswith(":"):
         return entry

@@ -38,7 +38,8 @@ def image(item: Json, annotations: Json | None = None) -> Json:
             "kind": "DockerImage",
             "apiVersion": f"{names.IMAGE_GROUP}/1.0",
             "Id": digest,
-            "Created": None,
+            # The true time is unknown, and without one `oc describe` says "292 years ago".
+            "Created": created,
             "Config": {},
         },
         "dockerImageMetadataVersion": "1.0",

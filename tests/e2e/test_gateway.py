@@ -13,6 +13,7 @@ from tests.e2e.harness.controllers import Controller
 from tests.e2e.harness.oc import rolled
 
 TAG = ("image.openshift.io/v1", "ImageStreamTag")
+IMAGE = ("image.openshift.io/v1", "ImageStreamImage")
 IMPORT = ("image.openshift.io/v1", "ImageStreamImport")
 TABLE = "application/json;as=Table;v=v1;g=meta.k8s.io"
 
@@ -224,6 +225,13 @@ def test_copying_from_another_namespace_needs_the_users_right_there(ns):
         "tagger", rules=[rule(names.IMAGE_GROUP, "imagestreams/layers", "get")], account_namespace=ns.name
     )
     assert user.create(tag("web:a", **source))["image"]["metadata"]["name"] == image.digest
+
+    # The copy needs no look-up, for which this namespace might have no pull secret.
+    outside = {"kind": "DockerImage", "name": f"registry.invalid/app@{image.digest}"}
+    builds.v1.create({**tag("web:vendor"), "tag": {"from": outside, "reference": True}})
+    copied = user.create(tag("web:b", **source | {"name": "web:vendor"}))
+    assert copied["image"]["dockerImageReference"] == outside["name"]
+    assert refusal(user.client.request, "GET", ns.v1.path(IMAGE, f"web@{image.digest}"))["code"] == 403
 
 
 def test_a_configs_log_is_never_another_pods(ns):

@@ -41,6 +41,9 @@ def test_tag_copies_aliases_and_deletes(ns):
     oc("annotate istag/web:prod note=approved")
     described = oc("describe istag/web:prod")
     assert first.reference in described and "approved" in described
+    assert "years ago" not in described
+    assert oc.json(f"get isimage/web@{second.digest[:15]}")["image"]["metadata"]["name"] == second.digest
+    assert "not found" in oc(f"get isimage/web@sha256:{'0' * 64}", fails=True)
     assert "tagged from web@sha256" in oc("describe is/web")
     assert sorted(oc.table("get is")[1][2].split(",")) == ["edge", "latest", "prod"]
 
@@ -109,6 +112,10 @@ def test_streams_are_created_applied_patched_and_deleted(ns, monkeypatch):
     oc("edit is/web")
     assert stored() == ["d"] and ns.get("is", "web")["spec"]["lookupPolicy"] == {"local": True}
     assert "spec.tags[0].name" in oc("apply -f -", input=stream(tags=tags("-x")), fails=True)
+    labelled = {"apiVersion": "image.openshift.io/v1", "kind": "ImageStreamTag", "tag": tags("e")[0]}
+    oc("apply -f -", input=labelled | {"metadata": {"name": "web:e", "labels": {"template": "shop"}}})
+    assert stored() == ["d", "e"]
+    assert "label the ImageStream" in oc("label istag/web:e app=web", fails=True)
     oc("delete is/web")
     assert ns.find("is", "web") is None
 
