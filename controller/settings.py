@@ -57,6 +57,7 @@ class Settings(RegistrySettings, ProcessSettings):
         ("openshift",), "Namespaces whose ImageStreams everyone may follow."
     )
     poll_seconds: float = flag(60.0, "Poll triggers' tags in the cluster registry this often.", minimum=0.1)
+    poll_all_tags: bool = flag(False, "Also poll tags that no trigger names. Always on without webhooks.")
     import_seconds: float = flag(900.0, "Poll scheduled spec tags this often.", minimum=0.1)
     min_import_seconds: float = flag(1.0, "The shortest interval that a stream may ask for.", minimum=0.1)
     tag_history: int = flag(20, "Images remembered for each tag.", minimum=1)

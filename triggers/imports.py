@@ -32,6 +32,7 @@ class Policy:
     import_seconds: float = 900
     min_import_seconds: float = 1
     history: int = 20
+    poll_all_tags: bool = False
 
     def repository(self, namespace: str, name: str) -> str:
         """A stream's repository in the cluster registry, if it can have one."""
@@ -63,6 +64,8 @@ class Need(NamedTuple):
 class Answer(NamedTuple):
     outcome: Found | Failure | tuple[str, ...]
     asked_at: float
+    announced: bool = False
+    """A webhook reported this very push after earlier looks had failed, so it is no first sighting."""
 
 
 def push_question(repository: str, tag: str) -> Question:
@@ -113,6 +116,8 @@ def questions(stream: ImageStream, followed: Collection[str], policy: Policy) ->
         for tag in polled_tags(found, followed):
             question = push_question(repository, tag)
             asked[question] = Need(question in asked, policy.poll_seconds)
+        if policy.poll_all_tags:
+            asked.setdefault(Question("listing", repository), Need(False, policy.poll_seconds))
     return asked
 
 
@@ -207,7 +212,8 @@ class _Draft:
             self._clear(tag)
         pushed = outcome.digest if isinstance(outcome, Found) else seen.pushed
         baseline = source.writing if source else ""
-        if isinstance(outcome, Found) and pushed != seen.pushed and baseline == seen.baseline:
+        after_writing = baseline == seen.baseline or answer.announced
+        if isinstance(outcome, Found) and pushed != seen.pushed and after_writing:
             self._move(tag, outcome, self._generation, answer.asked_at)
         self._observed[tag] = replace(seen, pushed=pushed, baseline=baseline)
 

@@ -58,6 +58,7 @@ class Importer:
             import_seconds=settings.import_seconds,
             min_import_seconds=settings.min_import_seconds,
             history=settings.tag_history,
+            poll_all_tags=settings.poll_all_tags or not settings.webhook_token_file,
         )
         self._runtime = runtime
         self._streams = runtime.streams
@@ -222,7 +223,7 @@ class Importer:
             elif not (question.kind == "push" and polled) or await self._answers.may_take_poll(
                 stream, question.tag, outcome
             ):
-                answer = Answer(outcome, asked_at)
+                answer = Answer(outcome, asked_at, probe.is_announced(outcome))
         except ApiError as error:
             log.warning("look-up will be retried", namespace=key[0], name=key[1], cause=error.message)
         except Exception:

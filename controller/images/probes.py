@@ -57,6 +57,11 @@ class Probe:
         self.expected = digest if not self.echoes or digest == self.expected else ""
         self.echoes = (0, *ECHO_SECONDS)
 
+    def is_announced(self, outcome: object) -> bool:
+        """Whether a webhook named this image while we were failing to learn what the registry held."""
+        matches = isinstance(outcome, Found) and outcome.digest == self.expected
+        return bool(matches and self.failures and self.echoes)
+
     def due_at(self, name: str, need: Need, now: float) -> float:
         """When to ask next. An answer that anyone fetched since then is fresh enough."""
         if self.task:

@@ -119,6 +119,7 @@ class Sandbox(msgspec.Struct, frozen=True):
             "ROLLKEEPER_WEBHOOK_TOKEN_FILE": str(self.secret("webhook.token")),
             # crane's registry sends no notifications, so polling is all there is.
             "ROLLKEEPER_POLL_SECONDS": "30" if self.distribution else "1",
+            "ROLLKEEPER_POLL_ALL_TAGS": "false" if self.distribution else "true",
             "ROLLKEEPER_LEASE_NAMESPACE": SYSTEM_NAMESPACE,
             "ROLLKEEPER_LEASE_NAME": "rollkeeper",
         }

@@ -165,6 +165,15 @@ def test_polling_undoes_no_promotion_or_deletion_and_writes_nothing_when_idle(ba
     ns.wait_tag("web:prod", ns.push("web:prod"))
 
 
+def test_without_webhooks_tags_that_no_trigger_names_are_polled_too(bare_ns):
+    ns = bare_ns
+    controller = ns.start_controller(FAST_POLLING, "--webhook-token-file=")
+    ns.create(stream("web"))
+    wait_lookups(controller, "listing", 2)
+    for _ in range(2):
+        ns.wait_tag("web:staging", ns.push("web:staging"))
+
+
 def test_case_13_a_two_platform_image_is_pinned_by_its_index(bare_ns):
     ns = bare_ns
     controller = ns.start_controller(FAST_POLLING)

@@ -101,6 +101,18 @@ def test_what_was_pushed_before_a_promotion_does_not_undo_it(order, seen_before)
     assert world.history()[:2] == [3, 7]
 
 
+@pytest.mark.parametrize(("announced", "heads"), [(False, [7]), (True, [2, 7])], ids=["polled", "announced"])
+def test_a_push_after_an_outage_overrides_a_promotion_made_during_it(announced, heads):
+    world = World(tag("prod", f"{OUTSIDE}:good"))
+    world.registry |= {f"{OWN}:prod": Failure("Unreachable", "down"), f"{OUTSIDE}:good": 7}
+    world.poll()
+    world.registry[f"{OWN}:prod"] = 2
+    question = imports.push_question(OWN, "prod")
+    answers = {question: world.answer(question)._replace(announced=announced)}
+    world.stream = replace(world.stream, status=imports.advance(world.stream, answers, (), POLICY, world.now))
+    assert world.history() == heads
+
+
 def test_a_scheduled_tag_does_not_undo_a_push_until_its_source_moves():
     world = World(tag("prod", f"{OUTSIDE}:v1", importPolicy={"scheduled": True}))
     for name, number in ((f"{OUTSIDE}:v1", 1), (f"{OWN}:prod", 2), (f"{OUTSIDE}:v1", 3)):

@@ -67,3 +67,17 @@ def test_a_webhook_is_followed_up_until_its_digest_is_served(announced, served, 
             Answer(Found("", outcome) if isinstance(outcome, str) else outcome, 0), failed=False, now=due
         )
     assert count == looks
+
+
+@pytest.mark.parametrize(
+    ("failures", "served", "announced"),
+    [
+        pytest.param(3, "new", True, id="after an outage"),
+        pytest.param(3, "old", False, id="another image"),
+        pytest.param(0, "new", False, id="a late webhook just after a promotion"),
+    ],
+)
+def test_which_webhooks_prove_a_new_push(failures, served, announced):
+    probe = Probe(failures=failures)
+    probe.expect("new")
+    assert probe.is_announced(Found("reg.test/app", served)) == announced
