@@ -108,3 +108,28 @@ def test_a_script_runs_openshift_deploy_in_stages(ns, release):
     )
     assert log.count("hook ran") == 1
     assert ns.sizes("web") == {1: 0, 2: 2}
+
+
+def test_an_editor_rolls_out_reads_the_history_and_undoes(ns):
+    """Scenarios 10, 12 and 16, with the rights that the chart gives to `edit`."""
+    editor = ns.as_account("editor", cluster_role="edit")
+    ns.create(busybox_dc(ns))
+    ns.wait_complete("web", 1)
+    counters = {"replicas": 1, "updatedReplicas": 1, "availableReplicas": 1, "unavailableReplicas": 0}
+    eventually(lambda: counters.items() <= ns.v1.get("dc", "web")["status"].items(), "the counters")
+
+    editor.oc(
+        "patch", "dc/web", "-p", '{"spec": {"template": {"spec": {"terminationGracePeriodSeconds": 2}}}}'
+    )
+    ns.wait_complete("web", 2)
+    rows = [line.split(None, 2) for line in editor.oc("rollout", "history", "dc/web").stdout.splitlines()]
+    assert [row for row in rows if row and row[0].isdigit()] == [
+        ["1", "Complete", "config change"],
+        ["2", "Complete", "config change"],
+    ]
+
+    editor.oc("rollout", "latest", "dc/web")
+    ns.wait_complete("web", 3)
+    editor.oc("rollout", "undo", "dc/web")
+    ns.wait_complete("web", 4)
+    assert ns.sizes("web") == {1: 0, 2: 0, 3: 0, 4: 1}

@@ -30,3 +30,8 @@ def test_no_request_fails_during_a_good_rollout_or_a_failed_one(ns):
     assert load.failures == []
     assert set(load.bodies) == {"one", "two"}
     assert condition(ns.get("dc", "web"), "Available")["status"] == "True"
+
+    # The control: an outage would have been seen.
+    with Load(address) as load:
+        ns.patch("service", "web", {"spec": {"selector": {"app": "none"}}})
+        eventually(lambda: load.failures, "a refused request")

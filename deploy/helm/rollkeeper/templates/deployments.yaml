@@ -31,11 +31,6 @@
 {{- range $volumes }}
   {{- $mounts = append $mounts (dict "name" .name "mountPath" (printf "/etc/rollkeeper/%s" .name) "readOnly" true) }}
 {{- end }}
-{{- if not $isController }}
-  {{- /* OpenSSL reads a key only from a file, and not every Python has memfd_create. */}}
-  {{- $volumes = append $volumes (dict "name" "tmp" "emptyDir" (dict "medium" "Memory" "sizeLimit" "1Mi")) }}
-  {{- $mounts = append $mounts (dict "name" "tmp" "mountPath" "/tmp") }}
-{{- end }}
 ---
 apiVersion: apps/v1
 kind: Deployment
