@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from apis.core import Phase
+from apis.core import Phase, Pod
 from apis.deploymentconfig import Strategy
-from strategies import recreate, rolling
+from apis.meta import parse_time
+from strategies import diagnosis, recreate, rolling
 from strategies.actions import LivePods, Note, UpdateRevision, Wait
 from strategies.rolling import Resize, Size
 from strategies.scene import Scene
@@ -30,6 +31,8 @@ def next_resize(scene: Scene, strategy: Strategy) -> Resize | LivePods | Wait | 
         returning = active.spec.replicas == 0 < desired and scene.revisions[-1].phase is not Phase.COMPLETE
         # Only a start from nothing waits for the others' pods: a running revision is already beside them.
         step = recreate.clear_the_way(scene, active, confirm=returning)
+        if isinstance(step, Wait) and returning and any(_overdue(pod, scene.now) for pod in scene.pods):
+            return Wait(step.until, f'"{active.name}" cannot return yet, {step.message}', stuck=True)
         if isinstance(step, Resize) or (step and not active.spec.replicas):
             return step
         return Resize(active.name, desired) if active.spec.replicas < desired else None
@@ -38,6 +41,11 @@ def next_resize(scene: Scene, strategy: Strategy) -> Resize | LivePods | Wait | 
     # With no other RC to take pods from, a stale figure cannot mislead us.
     target = Size.of(active) if others else replace(Size.of(active), shrinking=False)
     return rolling.step(target, others, bounds)
+
+
+def _overdue(pod: Pod, now: float) -> bool:
+    """Past its grace period, as on a node that is down."""
+    return pod.terminating and now > parse_time(pod.metadata.deletion_timestamp) + diagnosis.PATIENCE_SECONDS
 
 
 def _shed(scene: Scene, desired: int) -> Resize | None:

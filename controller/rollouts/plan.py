@@ -248,6 +248,10 @@ class _Planner:
         condition = held
         if latest and (running or not held):
             condition = status.of_revision(latest, before, self.scene.revisions, wait.message)
+            if latest.phase is Phase.FAILED and wait.stuck:
+                condition = status.progressing(
+                    "False", condition.reason, f"{condition.message}; {wait.message}"
+                )
             if running and wait.stuck:
                 notes = (Note("RolloutStuck", f'Rollout of "{latest.name}" is stuck: {wait.message}', True),)
         elif self.version and not held:

@@ -121,3 +121,20 @@ def test_a_rollback_sticks_when_a_later_trigger_on_the_tag_has_nothing_to_restor
     cluster.patch("dc", "web", requests.rollback_patch(stored, snapshot.read_config(stored), past))
     run_until_quiet(cluster, controller)
     assert model.image_of(cluster["rc"]["web-3"]) == good
+
+
+def test_recreate_names_the_pod_that_keeps_the_good_revision_from_returning():
+    cluster, controller = deployed(strategy="Recreate")
+    model.push(cluster, "broken")
+    run_until_quiet(cluster, controller)
+    cluster.stop_pods = lambda: None
+    for seconds in (601, 10):
+        cluster.now += seconds
+        run_until_quiet(cluster, controller)
+    assert state(cluster) == [(Phase.COMPLETE, 0), (Phase.FAILED, 0)]
+    message = find_condition(view(cluster, "dc").status.conditions, "Progressing").message
+    assert '"web-1" cannot return yet, waiting for old pods to stop: web-2-' in message
+    del cluster.stop_pods
+    run_until_quiet(cluster, controller)
+    assert state(cluster) == [(Phase.COMPLETE, 3), (Phase.FAILED, 0)]
+    assert "cannot return" not in find_condition(view(cluster, "dc").status.conditions, "Progressing").message
