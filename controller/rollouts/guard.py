@@ -50,9 +50,9 @@ def review(world: World, config: DeploymentConfig | None, scene: Scene) -> Guard
     elif config and condition and condition.status == "False":
         pins = cutover.pins(scene, Cutover(recorded), None)
 
-    write: Write | None
     strayed = [name for name in pins if config and _strayed(world.services.get(name), config, scene)]
     routes = dict.fromkeys(recorded) | pins | dict.fromkeys(strayed)
+    write: Write | None
     write, problem = _route(world, scene, routes, required=set(pins))
     problem = problem or (_NOT_OURS.format(strayed[0]) if strayed else "")
     if stored:
@@ -61,7 +61,7 @@ def review(world: World, config: DeploymentConfig | None, scene: Scene) -> Guard
         services = tuple(sorted({*pins, *stuck}))
         write = _record(world, stored, services, condition) or write
     if write and (refusal := world.refusals.get(write.key)):
-        write, problem = None, f"cannot {' '.join(write.key)}: {clean(refusal.message)}"
+        return Guard(wanted, condition, None, f"cannot {' '.join(write.key)}: {clean(refusal.message)}")
     return Guard(wanted, condition, write, problem)
 
 
