@@ -123,7 +123,7 @@ class _Choice:
             last = head.image
         elif last and trigger.automatic:
             # Deleting a stream or a tag changes nothing.
-            self.wanted |= dict.fromkeys(containers, last)
+            self._want(containers, last, last)
         elif not last and (trigger.automatic or forced):
             self._blockers.append(f"waiting for an image at {tag}: {head.why_not}")
         elif self._first:
@@ -142,13 +142,23 @@ class _Choice:
         return "; ".join(dict.fromkeys(self._blockers))
 
     def _follow(self, tag: TagRef, containers: list[str], image: str, last: str) -> None:
-        self.wanted |= dict.fromkeys(containers, image)
-        differing = [self._current[name] for name in containers if self._current[name] != image]
+        self._want(containers, image, last)
+        differing = [self._current[name] for name in containers if self._current[name] != self.wanted[name]]
         if differing and not self._hosts.same_image(last, image):
             self.arrived[tag] = image
         # Status may be one write behind the template, so a digest there counts as injected too.
         if differing and (last not in ("", image) or any(map(imageref.digest_of, differing))):
             self.moved[tag] = image
+
+    def _want(self, containers: list[str], image: str, last: str) -> None:
+        for name in containers:
+            # Our own spelling follows the stream's. Anyone else's stands, such as an admission webhook's
+            # rewrite to a mirror, which would otherwise be fought over for ever.
+            current = self._current[name]
+            respelt = (
+                current != last and current == current.strip() and self._hosts.same_image(current, image)
+            )
+            self.wanted[name] = current if respelt else image
 
     def _keep(self, containers: list[str], last: str) -> None:
         """The user owns these images. Only a placeholder, as from a re-applied manifest, is replaced."""

@@ -142,6 +142,10 @@ class Reconciler:
                 message = f"Cannot {' '.join(write.key)}: {diagnosis.clean(error.message)}"
                 self._record(world.stored, (Note(reason, message, warning=True),))
         else:
+            if isinstance(write, PatchSpec) and self._caches.configs.get(*this.key) == write.stored:
+                cause = "an admission webhook undoes it; add a --registry-alias for the host it writes"
+                this.refusals[write.key] = Refusal(cause, permanent=False)
+                return
             if isinstance(write, PatchSpec | WriteStatus):
                 this.answers[LiveConfig()] = self._caches.configs.get(*this.key)
             if isinstance(write, WriteStatus):
