@@ -3,12 +3,14 @@
 from apis import names
 from apis.core import Phase, Pod
 from apis.deploymentconfig import CustomParams
+from apis.meta import parse_time
 from strategies import diagnosis, jobpods, jobs
 from strategies.actions import AccountExists, Step, Wait
 from strategies.attempt import Attempt, go_time
 from strategies.progress import HookRecord, HookState
 
 POINT = "deploy"
+DEAD_NODE_SECONDS = 60
 
 
 def run(attempt: Attempt, params: CustomParams) -> Step | None:
@@ -48,7 +50,11 @@ def still_running(attempt: Attempt) -> Wait | None:
     pod = attempt.scene.job_pod(names.deployer_pod_name(attempt.target.name))
     if pod is None or pod.finished:
         return None
-    return Wait(message=f"waiting for pod {pod.metadata.name} to stop")
+    # On a dead node it would be terminating for ever.
+    give_up_at = parse_time(pod.metadata.deletion_timestamp) + DEAD_NODE_SECONDS if pod.terminating else None
+    if give_up_at and attempt.now >= give_up_at:
+        return None
+    return Wait(give_up_at, f"waiting for pod {pod.metadata.name} to stop")
 
 
 def _missing_prerequisite(attempt: Attempt, image: str) -> Step | None:

@@ -17,6 +17,8 @@ MAX_DETAIL_CHARS = 240
 PATIENCE_SECONDS = 5
 # Pulls and init containers often take this long in a healthy rollout.
 SLOW_START_SECONDS = 60
+# How long a container must have run since a crash before its pod counts towards a rollout again.
+RECOVERY_SECONDS = 10
 
 _PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff")
 _UNUSABLE = ("InvalidImageName", "ErrImageNeverPull", "CreateContainerConfigError")
@@ -112,6 +114,15 @@ def problem(pod: Pod, template: Json, now: float) -> Problem | None:
         text = f"init container {initialising[-1]} still running"
     slow = age <= SLOW_START_SECONDS
     return Problem(text if slow else f"{text} after {SLOW_START_SECONDS}s", vague=not initialising, slow=slow)
+
+
+def just_crashed(pod: Pod, now: float) -> bool:
+    def recent(container: ContainerStatus) -> bool:
+        running = container.state.running
+        ended = container.state.terminated or container.last_state.terminated
+        return bool(ended) and not (running and now - parse_time(running.started_at) >= RECOVERY_SECONDS)
+
+    return not (pod.terminating or pod.finished) and any(map(recent, pod.status.container_statuses))
 
 
 def _container_problem(container: ContainerStatus, spec: Json, now: float, *, init: bool) -> Problem | None:

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+import msgspec
+
 from apis import names, policy, snapshot
 from apis.core import Phase, Revision
 from apis.deploymentconfig import ConfigSpec
@@ -56,6 +58,13 @@ def supersede(scene: Scene, revision: Revision, version: int, *, by_rollback: bo
 
 def _attempt(scene: Scene, target: Revision) -> Attempt:
     config = snapshot.of(target)
+    steady = target.spec.replicas - sum(
+        diagnosis.just_crashed(pod, scene.now) for pod in scene.pods_of(target)
+    )
+    if steady < target.available:
+        # With no readiness probe, a crashing container is Ready for a moment after each restart.
+        status = msgspec.structs.replace(target.status, available_replicas=max(0, steady))
+        target = msgspec.structs.replace(target, status=status)
     return Attempt(scene, target, config.spec if config else ConfigSpec(), Progress.of(target))
 
 

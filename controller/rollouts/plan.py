@@ -200,7 +200,13 @@ class _Planner:
                 question for question in (LiveConfig(), LivePolicy()) if question not in self.world.answers
             )
             return next(unasked, None) or self._create()
-        return settling.settle(scene, (self.newest_snapshot or self.config).spec.strategy)
+        step = settling.settle(scene, (self.newest_snapshot or self.config).spec.strategy)
+        if scene.routing_problem and isinstance(step, UpdateRevision) and step.revision is not scene.active:
+            selected = {s.spec.selector.get(names.REVISION_LABEL) for s in self.world.services.values()}
+            if step.revision.name in selected:
+                # Its pods still have the traffic.
+                return Wait(message=scene.routing_problem)
+        return step
 
     def _is_rollback(self) -> bool:
         """Whether the latest version was asked for by hand, to run a template that has been good before."""

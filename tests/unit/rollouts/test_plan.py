@@ -2,7 +2,7 @@
 
 from apis import names, snapshot
 from apis.core import Phase
-from apis.meta import find_condition
+from apis.meta import find_condition, format_time
 from controller.rollouts.world import PatchSpec, WriteStatus
 from strategies.actions import Wait, Write
 from tests.unit.rollouts import model
@@ -138,3 +138,38 @@ def test_recreate_names_the_pod_that_keeps_the_good_revision_from_returning():
     run_until_quiet(cluster, controller)
     assert state(cluster) == [(Phase.COMPLETE, 3), (Phase.FAILED, 0)]
     assert "cannot return" not in find_condition(view(cluster, "dc").status.conditions, "Progressing").message
+
+
+def test_a_webhook_that_rewrites_the_host_is_not_fought():
+    cluster, controller = deployed()
+
+    def to_mirror(config):
+        app = config["spec"]["template"]["spec"]["containers"][0]
+        app["image"] = app["image"].replace("registry.example", "mirror.example")
+
+    cluster.on_change = lambda kind, _old, _new: kind == "dc" and cluster.edit("dc", "web", to_mirror)
+    image = model.push(cluster)
+    run_until_quiet(cluster, controller)
+    assert state(cluster) == [(Phase.COMPLETE, 0), (Phase.COMPLETE, 3)]
+    assert model.image_of(cluster["rc"]["web-2"]) == image.replace("registry.example", "mirror.example")
+
+
+def test_a_pod_that_is_ready_between_crashes_takes_no_old_pod_down():
+    cluster, controller = deployed()
+    model.push(cluster)
+    controller.restart()
+    controller.run()
+    cluster.sync_rcs()
+    (pod,) = cluster.pods_of("web-2")
+    restarted = {
+        "state": {"running": {"startedAt": format_time(cluster.now)}},
+        "lastState": {"terminated": {"exitCode": 1}},
+    }
+    cluster.edit(
+        "pod", pod["metadata"]["name"], lambda obj: obj["status"].update(containerStatuses=[restarted])
+    )
+    run_until_quiet(cluster, controller)
+    assert state(cluster) == [(Phase.COMPLETE, 3), (Phase.RUNNING, 1)]
+    cluster.now += 10
+    run_until_quiet(cluster, controller)
+    assert state(cluster) == [(Phase.COMPLETE, 0), (Phase.COMPLETE, 3)]

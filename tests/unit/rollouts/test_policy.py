@@ -1,6 +1,7 @@
 """Reading a RolloutPolicy, judging its checks, and guarded rollouts on the model cluster."""
 
 import json
+from dataclasses import replace
 
 import msgspec
 import pytest
@@ -8,10 +9,13 @@ import pytest
 from apis import names, policy
 from apis.core import Phase
 from apis.meta import find_condition
+from controller.rollouts.plan import plan
 from controller.rollouts.prometheus import parse_answer
 from strategies import gates
+from strategies.actions import UpdateRevision
 from strategies.checks import Measure, Sample, judge
 from strategies.progress import Progress
+from strategies.scene import Refusal
 from tests.unit.rollouts import model
 from tests.unit.rollouts.model import pinned, revisions, view
 
@@ -207,3 +211,13 @@ def test_a_canary_starts_beside_a_superseded_one_when_the_old_revision_is_broken
     web.push()
     assert "waiting for approval" in web.message
     assert web.promote() == [(OLD, 0), (FAILED, 0), (OLD, 4)]
+
+
+def test_a_failed_revision_keeps_its_pods_while_its_service_cannot_be_switched_back():
+    web = Guarded({"cutover": {"services": ["live"], "keepOldSeconds": 100}})
+    web.push()
+    model.annotate(web.cluster, "web-2", {names.PHASE: "Failed"})
+    web.controller.restart()
+    refused = {("update Service", "live"): Refusal("denied", permanent=False)}
+    assert not isinstance(plan(replace(web.controller.world(), refusals=refused)), UpdateRevision)
+    assert (web.after(0), pinned(web.cluster, "live")) == ([(OLD, 4), (FAILED, 0)], "web-1")
