@@ -9,7 +9,7 @@ from benchmarks.results import Result, time_ratio
 from benchmarks.rig import DEPLOYMENTS, Rig, in_parallel
 from controller.kube.resources import CONFIGS
 
-PROCESSES = ("apiserver", "etcd", "controller-manager", "node", "controller")
+PROCESSES = ("apiserver", "etcd", "controller-manager", "node", "gateway", "controller")
 
 
 async def run(rig: Rig) -> AsyncIterator[Result]:

@@ -22,7 +22,7 @@ from rollkeeper.sandbox.ports import free_port
 from rollkeeper.sandbox.state import Sandbox
 
 DEPLOYMENTS = Resource("apps", "v1", "deployments", "Deployment")
-GIVE_UP_SECONDS = 900
+GIVE_UP_SECONDS = 180
 
 
 def rolled_out(obj: Json) -> bool:
@@ -108,21 +108,26 @@ class Rig:
 
     @contextlib.asynccontextmanager
     async def watch(self, resource: Resource, namespace: str) -> AsyncIterator[Watch]:
-        watch, forever = Watch(), aiohttp.ClientTimeout()
-        params = {"watch": "true", "timeoutSeconds": "86400"}
-        async with self.client.open(
-            "GET", resource.path(namespace), params=params, timeout=forever
-        ) as response:
+        watch, opened = Watch(), asyncio.Event()
 
-            async def follow() -> None:
-                async for line in response.content:
-                    watch.take(msgspec.json.decode(line)["object"])
+        async def follow() -> None:
+            params, forever = {"watch": "true", "timeoutSeconds": "86400"}, aiohttp.ClientTimeout()
+            while True:
+                async with self.client.open(
+                    "GET", resource.path(namespace), params=params, timeout=forever
+                ) as response:
+                    opened.set()
+                    async for line in response.content:
+                        if (event := msgspec.json.decode(line))["type"] != "ERROR":
+                            watch.take(event["object"])
+                # The server drops a watcher that falls behind. A new watch starts with every object.
+                print(f"  reopened the watch of {resource.plural}", flush=True)
 
-            following = asyncio.create_task(follow())
-            try:
-                yield watch
-            finally:
-                following.cancel()
+        async with asyncio.TaskGroup() as group:
+            following = group.create_task(follow())
+            await opened.wait()
+            yield watch
+            following.cancel()
 
 
 async def in_parallel(calls: Iterable[Awaitable[bytes]], width: int = 16) -> list[bytes]:
