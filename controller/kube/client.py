@@ -63,6 +63,7 @@ class Client:
         self.connection = connection
         self._rest = RESTClientObject(configuration)
         self._manager = manager
+        self._auth: tuple[float, dict[str, str]] = float("-inf"), {}
         self._timeout_seconds = timeout_seconds
         self._fence: Callable[[], float] | None = None
 
@@ -85,6 +86,13 @@ class Client:
         except NotLeading:
             return False
 
+    def _auth_headers(self) -> dict[str, str]:
+        # The library's token refresh rereads all its settings. It renews well ahead of an expiry.
+        read_at, headers = self._auth
+        if time.monotonic() - read_at > 5:
+            self._auth = time.monotonic(), (headers := self.connection.auth_headers())
+        return headers
+
     @asynccontextmanager
     async def open(
         self,
@@ -102,7 +110,7 @@ class Client:
             timeout = aiohttp.ClientTimeout(total=min(self._fence(), self._timeout_seconds))
         url = self.connection.host + path + (f"?{urlencode(params)}" if params else "")
         # The server takes the field manager from the User-Agent when a request names none.
-        sent = {"Accept": JSON, "User-Agent": self._manager, **self.connection.auth_headers()}
+        sent = {"Accept": JSON, "User-Agent": self._manager, **self._auth_headers()}
         try:
             reply = await self._rest.request(
                 method, url, headers=sent | dict(headers or {}), body=body, _request_timeout=timeout

@@ -48,6 +48,11 @@ class WorkQueue(Generic[K]):
         if key not in self._active:
             self._ready.put_nowait(key)
 
+    def caught_up(self, key: K) -> None:
+        """The worker that has `key` is looking at everything that has happened, its own writes included."""
+        if key in self._active:
+            self._waiting_since.pop(key, None)
+
     def add_after(self, key: K, seconds: float) -> None:
         """Of two timers for one key, the earlier stands."""
         due = time.monotonic() + seconds

@@ -82,9 +82,7 @@ class Caches:
         ]
 
     def _pod_changed(self, old: Pod | None, new: Pod | None) -> None:
-        # A pod that starts well reaches us through its RC's status. Pods matter for themselves only
-        # when they go (Recreate) or have something to report (diagnosis).
-        if new and (new.ready or not new.status.conditions) and not new.finished:
+        if new and not new.finished and (new.terminating or _is_uneventful(new)):
             return
         for key in _config_of_pod(new or old or Pod()):
             self._enqueue(key)
@@ -93,6 +91,14 @@ class Caches:
         if not (old and new and old.status.tags == new.status.tags):
             for key in self._configs_by_stream.keys(key_of(new or old or ImageStream())):
                 self._enqueue(key)
+
+
+def _is_uneventful(pod: Pod) -> bool:
+    """A pod that starts well reaches us through its RC's status.
+
+    Pods matter for themselves only when they are gone (Recreate) or have something to report (diagnosis).
+    """
+    return pod.ready or all(condition.status == "True" for condition in pod.status.conditions)
 
 
 def _configs_of_revision(revision: Revision) -> list[Key]:

@@ -30,9 +30,6 @@ from strategies.scene import Scene
 from triggers import evaluator, injection, requests
 from triggers.evaluator import Verdict
 
-# While a rollout runs, counters are written this often at most. Outcomes are written at once.
-STATUS_INTERVAL_SECONDS = 1.0
-
 
 def plan(world: World) -> Step:
     stored = world.stored
@@ -283,7 +280,7 @@ class _Planner:
         )
         if new == before:
             return wait
-        due = self.world.status_written_at + STATUS_INTERVAL_SECONDS
+        due = self.world.counters_due_at
         if running and now < due and status.is_minor(before, new):
             return replace(wait, until=min(wait.until or due, due))
         if find_condition(new.conditions, "Progressing") == find_condition(before.conditions, "Progressing"):

@@ -32,7 +32,8 @@ from controller.rollouts.world import (
 )
 from controller.runtime import Runtime
 from strategies import diagnosis
-from strategies.actions import CreatePod, Note, PodWrite, Question, UpdateRevision, Wait, Write
+from strategies.actions import CreatePod, LivePods, Note, PodWrite, Question, UpdateRevision, Wait, Write
+from strategies.checks import Measure
 from strategies.scene import Refusal
 from triggers.tags import Head, TagRef
 
@@ -85,6 +86,9 @@ class Reconciler:
 
     async def _observe(self, this: _Pass) -> World:
         caches, key = self._caches, this.key
+        # These two answers stand for the whole pass, so an event may bring news that it will not see.
+        if not any(isinstance(question, Measure | LivePods) for question in this.answers):
+            self._queue.caught_up(key)
         while True:
             stored = caches.configs.get(*key)
             config = snapshot.read_config(stored) if stored else None
@@ -95,6 +99,9 @@ class Reconciler:
             if caches.configs.get(*key) is stored:
                 break
         revisions = caches.revisions_of(key, stored.status.latest_version if stored else 0)
+        # Counters are written once a second. A status write is the dearest that we make, so with more than
+        # ten rollouts running they share ten such writes a second, down to one each in ten seconds.
+        running = len(self._status_written_at)
         return World(
             now=round(time.time(), 3),
             stored=stored,
@@ -108,7 +115,7 @@ class Reconciler:
             has_prometheus=bool(self._runtime.settings.prometheus_url),
             hosts=self._runtime.hosts,
             deployer_image=self._runtime.settings.deployer_image,
-            status_written_at=self._status_written_at.get(key, 0),
+            counters_due_at=self._status_written_at.get(key, 0) + min(max(1, running / 10), 10),
             answers=this.answers,
             refusals=this.refusals,
         )

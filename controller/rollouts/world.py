@@ -32,7 +32,8 @@ class World:
     has_prometheus: bool = False
     hosts: Hosts = field(default_factory=Hosts)
     deployer_image: str = ""
-    status_written_at: float = 0
+    counters_due_at: float = 0
+    """Until then, a running rollout's counters and wording are not worth a write. Outcomes always are."""
     answers: Mapping[Question, Any] = field(default_factory=dict)
     refusals: Mapping[tuple[str, str], Refusal] = field(default_factory=dict)
 
