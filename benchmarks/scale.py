@@ -9,12 +9,13 @@ import aiohttp
 from benchmarks import manifests
 from benchmarks.latency import RUNS, Pusher
 from benchmarks.results import Result, median, time_ratio
-from benchmarks.rig import Rig, in_parallel
+from benchmarks.rig import GIVE_UP_SECONDS, Rig, in_parallel
 from controller.kube.resources import CONFIGS, STREAMS
 
 PER_NAMESPACE = 100
 SOAK_ROLLOUTS = 2000
 WARM_UP_ROLLOUTS = 600
+CAUGHT_UP = {'rollkeeper_leader{lease="rollkeeper"} 1.0', 'rollkeeper_queue_depth{queue="rollouts"} 0.0'}
 
 
 async def populate(rig: Rig, namespace: str, count: int, *, revisions: int = 1, replicas: int = 0) -> None:
@@ -39,11 +40,11 @@ async def restart(rig: Rig) -> tuple[float, float]:
     await asyncio.to_thread(rig.controller.stop)
     started = time.perf_counter()
     await rig.start_controller()
-    async with aiohttp.ClientSession() as http:
+    async with aiohttp.ClientSession() as http, asyncio.timeout(GIVE_UP_SECONDS):
         while True:
             async with http.get(rig.sandbox.metrics_url) as response:
                 lines = (await response.text()).splitlines()
-            if {"rollkeeper_leader 1.0", 'rollkeeper_queue_depth{queue="rollouts"} 0.0'} <= set(lines):
+            if CAUGHT_UP.issubset(lines):
                 return time.perf_counter() - started, rig.memory_mib()
             await asyncio.sleep(0.2)
 
