@@ -1,6 +1,7 @@
 """Latency, memory and start-up with many objects, and memory over many rollouts. Each needs a new sandbox."""
 
 import asyncio
+import contextlib
 import time
 from collections.abc import AsyncIterator
 
@@ -9,7 +10,7 @@ import aiohttp
 from benchmarks import manifests
 from benchmarks.latency import RUNS, Pusher
 from benchmarks.results import Result, median, time_ratio
-from benchmarks.rig import GIVE_UP_SECONDS, Rig, in_parallel
+from benchmarks.rig import GIVE_UP_SECONDS, Rig, in_parallel, new_rig
 from controller.kube.resources import CONFIGS, STREAMS
 
 PER_NAMESPACE = 100
@@ -50,15 +51,30 @@ async def restart(rig: Rig) -> tuple[float, float]:
 
 
 async def thousand(rig: Rig) -> AsyncIterator[Result]:
+    """The small cluster is a second sandbox, so that the two can alternate as the machine's speed drifts."""
     await rig.start_controller()
-    await populate(rig, "idle", 9, revisions=5, replicas=3)
-    async with Pusher(rig, await rig.namespace("webhook")) as pusher:
-        few = [await pusher.seconds_to_rc() for _ in range(RUNS)]
-        for number in range(10):
-            await populate(rig, f"idle-{number}", PER_NAMESPACE - 1, revisions=5, replicas=3)
-        many = [await pusher.seconds_to_rc() for _ in range(RUNS)]
-    yield time_ratio("Webhook to RC among idle DCs", {"1,000 DCs": many, "10 DCs": few}, 1.2, "ms")
+    for number in range(10):
+        await populate(rig, f"idle-{number}", PER_NAMESPACE, revisions=5, replicas=3)
+    async with new_rig() as small:
+        await small.start_controller()
+        await populate(small, "idle", 10, revisions=5, replicas=3)
+        samples = await _alternate({"1,000 DCs": rig, "10 DCs": small})
+    yield time_ratio("Webhook to RC among idle DCs", samples, 1.2, "ms")
     yield await _memory(rig, "Memory: 1,000 DCs, 5 revisions and 3 pods each", 150)
+
+
+async def _alternate(rigs: dict[str, Rig]) -> dict[str, list[float]]:
+    samples: dict[str, list[float]] = {name: [] for name in rigs}
+    async with contextlib.AsyncExitStack() as stack:
+        pushers = {
+            name: await stack.enter_async_context(Pusher(rig, await rig.namespace("webhook")))
+            for name, rig in rigs.items()
+        }
+        for _ in range(RUNS):
+            for name, pusher in pushers.items():
+                samples[name].append(await pusher.seconds_to_rc())
+                await rigs[name].quiet()
+    return samples
 
 
 async def ten_thousand(rig: Rig) -> AsyncIterator[Result]:
