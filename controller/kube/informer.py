@@ -22,6 +22,7 @@ T = TypeVar("T", bound=Object)
 
 # Namespaces often come in batches, and a relist is dear. It also gives the shard that had them time to stop.
 JOIN_DELAY_SECONDS = 1
+NEVER = float("-inf")
 
 
 class Informer(Store[T]):
@@ -77,16 +78,24 @@ class Informer(Store[T]):
 @dataclass
 class _Feed:
     watcher: Watcher[Any]
+    namespace: str
     listed: asyncio.Event
-    listed_at: float = float("-inf")
+    listed_at: float = NEVER
     """When its last complete list was asked for."""
+    was_forbidden: bool = False
+
+
+def _report_contact(label: str, feeds: list[_Feed]) -> None:
+    """The oldest counts, so that healthy namespaces do not hide a silent one."""
+    metrics.WATCH_CONTACT.labels(label).set_function(lambda: min(feed.watcher.heard_at for feed in feeds))
 
 
 class Informers:
     """Every cache of the process, limited to its namespaces.
 
-    `namespaces` gives each one a watch of its own, which needs no cluster-wide rights. `shard_selector`
-    picks namespaces by label: the watches are then cluster-wide, and other shards' objects are dropped.
+    `namespaces` gives each one a watch of its own, which needs no cluster-wide rights. One that is closed to
+    us, as when it has been deleted with our Role in it, waits by itself. `shard_selector` picks namespaces
+    by label: the watches are then cluster-wide, and other shards' objects are dropped.
     """
 
     def __init__(
@@ -100,8 +109,8 @@ class Informers:
         self._feeds: list[_Feed] = []
         self._shard_feeds: list[_Feed] = []
         self._relist_timer: asyncio.TimerHandle | None = None
-        # Namespaces that have entered the shard, and when, until every cache has been listed anew.
-        self._joining: dict[str, float] = {}
+        # Namespaces that have become ours, and when, until every cache has listed them since.
+        self._joining = dict.fromkeys(namespaces, NEVER)
         self.synced = asyncio.Event()
         self._shard: Store[Object] | None = None
         if shard_selector:
@@ -109,6 +118,7 @@ class Informers:
             self._shard_feeds.append(
                 self._feed(self._shard, resources.NAMESPACES, Object, "namespaces", "", shard_selector)
             )
+            _report_contact("namespaces", self._shard_feeds)
 
     def follows(self, namespace: str) -> bool:
         """Whether a namespace's objects belong in the caches."""
@@ -127,8 +137,9 @@ class Informers:
         self._caches.append(informer)
         metrics.CACHED_OBJECTS.labels(label).set_function(informer.__len__)
         metrics.CONFLICTS.labels(resource.plural)
-        for namespace in self._namespaces or ("",):
-            self._feeds.append(self._feed(informer, resource, view, label, namespace, selector))
+        scopes = self._namespaces or ("",)
+        self._feeds += [self._feed(informer, resource, view, label, scope, selector) for scope in scopes]
+        _report_contact(label, self._feeds[-len(scopes) :])
         return informer
 
     async def run(self) -> None:
@@ -142,14 +153,13 @@ class Informers:
                 self._post(lambda error: None if crashed.done() else crashed.set_exception(error), error)
 
         async def start() -> None:
-            for group in (self._shard_feeds, self._feeds):
-                for feed in group:
-                    threading.Thread(target=run_thread, args=(feed.watcher,), daemon=True).start()
-                if group is self._feeds and self._shard is not None:
-                    self._shard.listen(self._shard_changed)
-                for feed in group:
-                    await feed.listed.wait()
-            self.synced.set()
+            for feed in self._shard_feeds:
+                threading.Thread(target=run_thread, args=(feed.watcher,), daemon=True).start()
+                await feed.listed.wait()
+            if self._shard is not None:
+                self._shard.listen(self._shard_changed)
+            for feed in self._feeds:
+                threading.Thread(target=run_thread, args=(feed.watcher,), daemon=True).start()
 
         starting = asyncio.create_task(start())
         try:
@@ -177,9 +187,17 @@ class Informers:
 
     def _admit(self) -> None:
         """Start on the namespaces that every cache now holds. Sooner, a running hook would look deleted."""
-        complete_at = min((feed.listed_at for feed in self._feeds), default=0)
-        if ready := {name for name, joined_at in self._joining.items() if joined_at < complete_at}:
-            self._joining = {name: at for name, at in self._joining.items() if name not in ready}
+        complete_at: dict[str, float] = {}
+        for feed in self._feeds:
+            complete_at[feed.namespace] = min(feed.listed_at, complete_at.get(feed.namespace, feed.listed_at))
+        everywhere = complete_at.get("", NEVER)
+        ready = {name for name, at in self._joining.items() if at < complete_at.get(name, everywhere)}
+        self._joining = {name: at for name, at in self._joining.items() if name not in ready}
+        if not self.synced.is_set():
+            answered = all(feed.listed.is_set() or feed.was_forbidden for feed in self._feeds)
+            if answered and max(complete_at.values(), default=NEVER) > NEVER:
+                self.synced.set()
+        elif ready:
             for cache in self._caches:
                 cache.announce(ready)
 
@@ -200,6 +218,11 @@ class Informers:
             if keep(obj):
                 store.watched(namespace, obj, deleted=deleted)
 
+        def take_refusal() -> None:
+            if not feed.was_forbidden:
+                feed.was_forbidden = True
+                self._admit()
+
         source = Source(
             connection=self._connection,
             resource=resource,
@@ -211,8 +234,9 @@ class Informers:
             keep=keep,
             on_list=partial(self._post, take_list),
             on_event=partial(self._post, take_event),
+            on_forbidden=partial(self._post, take_refusal),
         )
-        feed = _Feed(Watcher(source), asyncio.Event())
+        feed = _Feed(Watcher(source), namespace, asyncio.Event())
         return feed
 
     def _post(self, callback: Callable[..., object], *args: object) -> None:

@@ -66,6 +66,7 @@ class Source(Generic[T]):
     """Takes the objects, the list's resourceVersion, and the monotonic time at which it was asked for."""
     on_event: Callable[[T, bool], None]
     """Takes the object, and whether it was deleted."""
+    on_forbidden: Callable[[], None]
 
 
 class Watcher(Generic[T]):
@@ -79,6 +80,8 @@ class Watcher(Generic[T]):
         self._relist.set()
         self._listing = False
         self._version = ""
+        self.heard_at = time.time()
+        """When the server last answered, or else when we began to ask."""
         for reason in ("expired", "silent", "error"):
             metrics.WATCH_RESTARTS.labels(source.label, reason)
 
@@ -122,6 +125,8 @@ class Watcher(Generic[T]):
         if status == 404:
             cause += "; install Rollkeeper's CRDs"
         log.warning("watch interrupted", resource=self._source.label, reason=reason, cause=cause)
+        if status == 403:
+            self._source.on_forbidden()
 
     def _list(self) -> None:
         self._listing = True
@@ -198,4 +203,4 @@ class Watcher(Generic[T]):
             return None
 
     def _heard(self) -> None:
-        metrics.WATCH_CONTACT.labels(self._source.label).set_to_current_time()
+        self.heard_at = time.time()

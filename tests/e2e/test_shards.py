@@ -1,8 +1,10 @@
 """`--namespaces` and `--shard-selector`: several controllers, each with its own namespaces and Lease."""
 
+import time
 import uuid
 
 import pytest
+import urllib3
 
 from rollkeeper.sandbox.state import SYSTEM_NAMESPACE
 from tests.e2e.harness import config_trigger, dc, eventually, image_of, image_trigger, stream
@@ -44,6 +46,39 @@ def test_namespaces_are_served_with_no_cluster_wide_request(bare_cluster):
     assert lease_name(controller).startswith("rollkeeper-")
     asked = {request.path.partition("/namespaces/")[2].partition("/")[0] for request in proxy.requests}
     assert asked == {first.name, second.name, SYSTEM_NAMESPACE}
+
+
+def test_a_closed_namespace_waits_by_itself_and_shows_as_silent(bare_cluster):
+    served, closed = (bare_cluster.namespace() for _ in range(2))
+    proxy = bare_cluster.proxy()
+    refusal = proxy.answer(403, path=f"/namespaces/{closed.name}/pods$", times=None)
+    for ns in (closed, served):
+        ns.create(dc())
+    controller = bare_cluster.start_controller("--watch-timeout-seconds=1", proxy=proxy)
+    assert_rolled_out_once(served, "web", 1)
+    assert "status" not in closed.get("dc", "web")
+
+    def contact(resource):
+        return controller.metrics().total(
+            "rollkeeper_watch_last_contact_timestamp_seconds", resource=resource
+        )
+
+    mark = time.time()
+    eventually(lambda: contact("deploymentconfigs") > mark + 2, "every other watch to be renewed")
+    assert contact("hookpods") < mark
+
+    refusal.remove()
+    assert_rolled_out_once(closed, "web", 1)
+
+
+def test_a_controller_with_every_namespace_closed_is_not_ready(bare_ns):
+    proxy = bare_ns.cluster.proxy()
+    refusal = proxy.answer(403, path="/replicationcontrollers$", times=None)
+    controller = bare_ns.start_controller(proxy=proxy, wait=False)
+    eventually(lambda: refusal.hits >= 5)
+    assert urllib3.request("GET", f"{controller.url}/readyz").status == 503
+    refusal.remove()
+    controller.wait_ready()
 
 
 def test_shards_lead_side_by_side_and_a_trigger_crosses_them(bare_cluster, label):
