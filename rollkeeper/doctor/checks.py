@@ -78,23 +78,30 @@ class Checks:
 
     async def _leader(self) -> list[Finding]:
         namespaces = (config.metadata.namespace for config in await self._configs())
-        return list(installation.leadership(await self._controllers(), namespaces))
+        controllers, streams = await self._controllers(), await self._list(resources.STREAMS, Object)
+        return [
+            *installation.leadership(controllers, namespaces),
+            *installation.unserved_streams(controllers, (stream.metadata.namespace for stream in streams)),
+        ]
 
     async def _gateway(self) -> list[Finding]:
         found = await self._api_services()
         return [installation.gateway(name, service, time.time()) for name, service in found.items()]
 
     async def _rbac(self) -> list[Finding]:
-        known = await self._controllers()
-        # A controller that lacks rights may never have written a Lease.
-        assumed = Controller(self._controller_namespace, "rollkeeper", Scope(), "", None)
+        findings = []
         needed: dict[tuple[str, str], list[rights.Right]] = {}
-        for controller in [c for c in known if c.leader] or known or [assumed]:
-            account = controller.namespace, CONTROLLER_ACCOUNT
-            needed.setdefault(account, []).extend(rights.of_controller(controller))
+        for controller in await self._installed():
+            gone = [
+                n for n in controller.scope.namespaces if not await self._exists(resources.NAMESPACES, "", n)
+            ]
+            if gone:
+                findings.append(installation.vanished(controller, gone))
+            needed.setdefault((controller.namespace, CONTROLLER_ACCOUNT), []).extend(
+                right for right in rights.of_controller(controller) if right.namespace not in gone
+            )
         for service in filter(None, map(installation.gateway_service, (await self._api_services()).values())):
             needed[service["namespace"], GATEWAY_ACCOUNT] = list(rights.of_gateway(service["namespace"]))
-        findings = []
         for (namespace, name), wanted in needed.items():
             denied = await rights.missing(self._client, namespace, name, dict.fromkeys(wanted))
             subject = f"service account {namespace}/{name}"
@@ -104,6 +111,25 @@ class Checks:
                 else ok(f"{subject} has the rights that it needs")
             )
         return findings
+
+    async def _installed(self) -> list[Controller]:
+        """Those that should run. A Lease is a leftover if its account has gone, or leads under another."""
+        known = await self._controllers()
+        leading = {controller.namespace for controller in known if controller.leader}
+        installed = [
+            c
+            for c in known
+            if c.leader
+            or (
+                c.namespace not in leading
+                and await self._exists(resources.SERVICE_ACCOUNTS, c.namespace, CONTROLLER_ACCOUNT)
+            )
+        ]
+        # A controller that lacks rights may never have written a Lease.
+        return installed or known or [Controller(self._controller_namespace, "rollkeeper", Scope(), "", None)]
+
+    async def _exists(self, resource: Resource, namespace: str, name: str) -> bool:
+        return await self._client.get(resource, namespace, name, Object) is not None
 
     async def _registry(self) -> list[Finding]:
         findings = [installation.registry(c) for c in await self._controllers() if c.leader]
@@ -122,9 +148,7 @@ class Checks:
         custom = {c.metadata.namespace for c in await self._configs() if workloads.needs_deployer(c)}
         findings, account = [], names.DEPLOYER_ACCOUNT
         for namespace in sorted(custom):
-            exists = (
-                await self._client.get(resources.SERVICE_ACCOUNTS, namespace, account, Object) is not None
-            )
+            exists = await self._exists(resources.SERVICE_ACCOUNTS, namespace, account)
             scale = rights.Right("update", "", "replicationcontrollers/scale", namespace)
             allowed = exists and not await rights.missing(self._client, namespace, account, [scale])
             findings.append(workloads.deployer(namespace, exists=exists, allowed=allowed))

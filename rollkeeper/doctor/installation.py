@@ -13,6 +13,10 @@ from rollkeeper.doctor.findings import Finding, error, ok, some, warning
 
 CERTIFICATE_MARGIN_SECONDS = 7 * 86400
 REINSTALL = "run `helm upgrade --install`, or apply deploy/install.yaml, from this version of Rollkeeper"
+SERVE = (
+    "start the controller that should, add each namespace to a controller's --namespaces, "
+    "or label it to match a --shard-selector"
+)
 
 
 @dataclass(frozen=True)
@@ -87,13 +91,29 @@ def leadership(controllers: Sequence[Controller], namespaces: Iterable[str]) -> 
     if unserved := [name for name, found in leases.items() if not found]:
         yield error(
             f"no controller serves the DeploymentConfigs in {some(unserved)}",
-            "add each namespace to a controller's --namespaces, or label it to match a --shard-selector",
+            SERVE,
         )
     if shared := [f"{name} ({' and '.join(found)})" for name, found in leases.items() if len(found) > 1]:
         yield error(
             f"several controllers serve {some(shared)}",
             "make their --namespaces and --shard-selector exclude each other",
         )
+
+
+def unserved_streams(controllers: Sequence[Controller], namespaces: Iterable[str]) -> Iterator[Finding]:
+    """`namespaces` are those that hold ImageStreams. With no leader at all, `leadership` has said enough."""
+    unserved = [name for name in sorted(set(namespaces)) if not any(c.serves(name) for c in controllers)]
+    if unserved and any(controller.leader for controller in controllers):
+        yield warning(
+            f"no controller serves the ImageStreams in {some(unserved)}, so no push moves their tags", SERVE
+        )
+
+
+def vanished(controller: Controller, namespaces: Iterable[str]) -> Finding:
+    return warning(
+        f"the controller of {controller.lease} is set to serve {some(namespaces)}, which does not exist",
+        "take it out of the chart's `namespaces`, or of --namespaces; `helm upgrade` fails until you do",
+    )
 
 
 def gateway_service(api_service: Json | None) -> Json | None:

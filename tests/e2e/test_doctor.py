@@ -9,6 +9,11 @@ from rollkeeper.sandbox.state import SYSTEM_NAMESPACE
 from tests.e2e.harness import dc, eventually, pod, stream
 
 DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+LEASE_RULE = {
+    "apiGroups": ["coordination.k8s.io"],
+    "resources": ["leases"],
+    "verbs": ["get", "create", "patch"],
+}
 JSON_PATCH = "application/json-patch+json"
 
 
@@ -69,6 +74,7 @@ def test_a_sound_installation_passes_and_users_faults_are_warnings(ns):
 def test_a_broken_installation_gets_a_finding_for_each_fault(private_ns):
     ns, client, elsewhere = private_ns, private_ns.client, private_ns.cluster.namespace()
     elsewhere.create(dc())
+    elsewhere.create(stream())
     held = pod("web-1-hook-pre")
     held["metadata"] |= {"labels": {names.DEPLOYER_POD_FOR: "web-1"}, "finalizers": [names.OUTCOME_FINALIZER]}
     elsewhere.create(held)
@@ -79,6 +85,7 @@ def test_a_broken_installation_gets_a_finding_for_each_fault(private_ns):
     code, problems = diagnose(ns)
     assert code == 1
     only(problems, "leader", "error", f"no controller serves the DeploymentConfigs in {elsewhere.name}")
+    only(problems, "leader", "warning", f"no controller serves the ImageStreams in {elsewhere.name}")
     only(problems, "registry", "warning", "no cluster registry")
     only(problems, "gateway", "warning", "does not serve v1.apps.openshift.io")
     follow_advice(ns, only(problems, "finalizers", "warning", "web-1-hook-pre"))
@@ -106,3 +113,19 @@ def test_a_broken_installation_gets_a_finding_for_each_fault(private_ns):
     only(problems, "rbac", "error", f"{SYSTEM_NAMESPACE}/rollkeeper-controller may not get deploymentconfigs")
     only(problems, "crds", "error", "lacks spec.rolloutRequest")
     only(problems, "openshift", "error", "openshift-apiserver/api")
+
+
+def test_a_healthy_release_does_not_hide_what_ails_a_leaderless_one(private_ns):
+    ns, team = private_ns, private_ns.cluster.namespace()
+    healthy = ns.start_controller()
+    ailing = ns.start_controller(f"--lease-namespace={team.name}", f"--namespaces={team.name},deleted")
+    team.grant("rollkeeper-controller", rules=[LEASE_RULE], account_namespace=SYSTEM_NAMESPACE)
+    for controller in (healthy, ailing):
+        eventually(lambda c=controller: c.metrics().total("rollkeeper_leader"))
+    ailing.stop()
+    assert not [finding for finding in diagnose(ns)[1] if finding["check"] == "rbac"], "as if uninstalled"
+
+    team.create({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "rollkeeper-controller"}})
+    _, problems = diagnose(ns)
+    only(problems, "rbac", "warning", "serve deleted, which does not exist")
+    only(problems, "rbac", "error", f"{team.name}/rollkeeper-controller may not")
