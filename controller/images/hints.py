@@ -38,8 +38,8 @@ class Hints:
         self._importer = importer
         self._by_repository = runtime.streams.index(self._repositories)
         self._slots = asyncio.Semaphore(WRITERS)
-        self._unsent: dict[Key, tuple[list[str], asyncio.Task[None]]] = {}
-        self._sending: dict[Key, asyncio.Task[None]] = {}
+        self._unsent: dict[Key, tuple[list[str], asyncio.Task[bool]]] = {}
+        self._sending: dict[Key, asyncio.Task[bool]] = {}
 
     def _repositories(self, stream: ImageStream) -> Iterator[str]:
         for source in sources.sources(stream).values():
@@ -49,7 +49,7 @@ class Hints:
     async def deliver(self, pushes: list[ImageRef]) -> int:
         """How many streams were told. Raises `Unavailable` if the sender should try again."""
         told: set[Key] = set()
-        writes = set()
+        writes: dict[asyncio.Task[bool], Key] = {}
         for push in pushes:
             note = notes.text(self._runtime.hosts, push)
             keys = set(self._by_repository.keys(notes.split(self._runtime.hosts, note)[0]))
@@ -62,55 +62,57 @@ class Hints:
                         continue
                     if self._importer.leading and all(need.interval_seconds for need in concerned.values()):
                         self._importer.hint(stream, concerned, note)
+                        told.add(key)
                     else:
-                        writes.add(self._record(key, note))
+                        writes[self._record(key, note)] = key
                 elif self._creator.may_create(key) or not self._runtime.streams.covers(key[0]):
                     # It is to be created, or another shard may serve it.
-                    writes.add(self._record(key, note))
-                else:
-                    continue
-                told.add(key)
+                    writes[self._record(key, note)] = key
         await asyncio.shield(asyncio.gather(*writes))
-        return len(told)
+        return len(told | {key for write, key in writes.items() if write.result()})
 
     def _own_stream(self, push: ImageRef) -> Key | None:
         namespace, _, name = push.path.partition("/")
         valid = sources.is_object_name(namespace) and sources.is_object_name(name)
         return (namespace, name) if valid and self._lookups.in_cluster_registry(push) else None
 
-    def _record(self, key: Key, note: str) -> asyncio.Task[None]:
+    def _record(self, key: Key, note: str) -> asyncio.Task[bool]:
         """Hints that arrive while a stream is being written all go into its next write."""
         if key not in self._unsent:
             self._unsent[key] = [], asyncio.create_task(self._send(key))
         self._unsent[key][0].append(note)
         return self._unsent[key][1]
 
-    async def _send(self, key: Key) -> None:
+    async def _send(self, key: Key) -> bool:
+        """Whether the stream got the hints."""
         if key in self._sending:
             await asyncio.wait([self._sending[key]])
         async with self._slots:
             batch, self._sending[key] = self._unsent.pop(key)
             try:
-                await self._write(key, batch)
+                return await self._write(key, batch)
             except Unavailable:
                 raise
             except ApiError as error:
                 # Sending it again would not help, and distribution holds later events behind a refused one.
                 log.info("dropped a hint", namespace=key[0], name=key[1], cause=error.message)
+                return False
             finally:
                 del self._sending[key]
 
-    async def _write(self, key: Key, batch: list[str]) -> None:
+    async def _write(self, key: Key, batch: list[str]) -> bool:
         nonce = uuid.uuid4().hex[:12]
         patch = {"metadata": {"annotations": dict(notes.annotation(note, nonce) for note in batch)}}
         try:
             await self._runtime.client.patch(resources.STREAMS, *key, patch)
         except NotFound:
             if not self._creator.may_create(key):
-                return
+                return False
             tags = {notes.split(self._runtime.hosts, note)[1] for note in batch} - {""}
             for pause_seconds in (0, *ECHO_SECONDS[:CREATE_ECHOES]):
                 await asyncio.sleep(pause_seconds)
                 if await self._creator.create(self._runtime.client, key, tags):
                     await self._runtime.client.patch(resources.STREAMS, *key, patch)
-                    return
+                    return True
+            return False
+        return True

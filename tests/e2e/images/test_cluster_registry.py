@@ -129,6 +129,7 @@ def test_a_hint_reaches_the_leader_from_a_standby_and_from_another_shard(bare_ns
         ns.wait_tag("web:latest", image)
         assert receiver.metrics().total("rollkeeper_image_lookups_total") == 0
     eventually(lambda: hints_on(ns), equals=[])
+    assert hint(ns, other_shard, "unknown:latest", digest=image.digest).json()["result"] == "ignored"
 
 
 def test_polling_undoes_no_promotion_or_deletion_and_writes_nothing_when_idle(bare_ns):
