@@ -67,6 +67,8 @@ class WorkQueue(Generic[K]):
         `reconcile` returns the seconds until it wants the key again, or None. That replaces any earlier
         timer. If it raises, that key alone is retried with backoff.
         """
+        # Time spent as a standby was no wait for a worker.
+        self._waiting_since = dict.fromkeys(self._waiting_since, time.monotonic())
         async with asyncio.TaskGroup() as group:
             for _ in range(workers):
                 group.create_task(self._work(reconcile))

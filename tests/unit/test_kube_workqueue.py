@@ -5,6 +5,7 @@ import selectors
 from types import SimpleNamespace
 
 import pytest
+from prometheus_client import REGISTRY
 
 from controller.kube import workqueue
 from controller.kube.client import HAS_WRITTEN
@@ -30,7 +31,7 @@ def serve(monkeypatch):
     loop.time = lambda: clock.now
     monkeypatch.setattr(workqueue, "time", SimpleNamespace(monotonic=loop.time))
 
-    def run(keys, reconcile=None, *, adds_at=(), workers=2):
+    def run(keys, reconcile=None, *, adds_at=(), workers=2, standby_seconds=0):
         async def noting(key):
             calls.append((key, round(clock.now, 3)))
             return (
@@ -40,6 +41,7 @@ def serve(monkeypatch):
         async def main():
             for key in keys:
                 queue.add(key)
+            await asyncio.sleep(standby_seconds)
             for seconds in adds_at:
                 loop.call_later(seconds, queue.add, "a")
             with pytest.raises(TimeoutError):
@@ -55,6 +57,15 @@ def serve(monkeypatch):
 
 def test_a_key_waits_once(serve):
     assert serve("abab") == [("a", 0), ("b", 0)]
+
+
+def test_time_as_a_standby_is_not_reported_as_a_wait(serve):
+    def waited():
+        return REGISTRY.get_sample_value("rollkeeper_queue_wait_seconds_sum", {"queue": "test"}) or 0
+
+    before = waited()
+    assert serve("a", standby_seconds=60) == [("a", 60)]
+    assert waited() == before
 
 
 def test_a_key_added_during_its_reconcile_runs_once_more_afterwards(serve):
