@@ -102,6 +102,9 @@ def test_a_release_for_some_namespaces_works_upgrades_its_crds_and_leaves_them(p
     assert "deletionTimestamp" not in home.client.request("GET", CRD)["metadata"]
     assert shop.get("dc", "web")["status"]["availableReplicas"] == 1
 
+    helm("install", "again", chart, "--values=-", f"--namespace={closed.name}", "--take-ownership")
+    assert home.client.request("GET", CRD)["metadata"]["annotations"]["meta.helm.sh/release-name"] == "again"
+
 
 def test_the_plain_manifest_applies_and_its_documented_removal_keeps_dcs(private_ns):
     ns = private_ns
