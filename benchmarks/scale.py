@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 import time
 from collections.abc import AsyncIterator
 
@@ -16,7 +17,7 @@ from controller.kube.resources import CONFIGS, STREAMS
 PER_NAMESPACE = 100
 SOAK_ROLLOUTS = 2000
 WARM_UP_ROLLOUTS = 600
-CAUGHT_UP = {'rollkeeper_leader{lease="rollkeeper"} 1.0', 'rollkeeper_queue_depth{queue="rollouts"} 0.0'}
+CAUGHT_UP = (r"^rollkeeper_leader\{.*\} 1\.0$", r'^rollkeeper_queue_depth\{queue="rollouts"\} 0\.0$')
 
 
 async def populate(rig: Rig, namespace: str, count: int, *, revisions: int = 1, replicas: int = 0) -> None:
@@ -44,8 +45,8 @@ async def restart(rig: Rig) -> tuple[float, float]:
     async with aiohttp.ClientSession() as http, asyncio.timeout(GIVE_UP_SECONDS):
         while True:
             async with http.get(rig.sandbox.metrics_url) as response:
-                lines = (await response.text()).splitlines()
-            if CAUGHT_UP.issubset(lines):
+                text = await response.text()
+            if all(re.search(line, text, re.MULTILINE) for line in CAUGHT_UP):
                 return time.perf_counter() - started, rig.memory_mib()
             await asyncio.sleep(0.2)
 

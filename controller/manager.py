@@ -47,14 +47,13 @@ async def run(settings: Settings) -> None:
     stop = serving.stop_signal()
     connection = connect(settings.kubeconfig, settings.context)
     async with Client(connection) as client:
-        elector = None
+        elector, namespace = None, settings.lease_namespace or connection.namespace
         if settings.leader_elect:
-            namespace = settings.lease_namespace or connection.namespace
             elector = Elector(
                 client, namespace, lease_name(settings), settings.lease_seconds, _scope(settings)
             )
         else:
-            metrics.LEADER.labels(lease_name(settings)).set(1)
+            metrics.LEADER.labels(lease_name(settings), namespace).set(1)
         runtime = _runtime(settings, client, client.fenced(elector.fence) if elector else client)
         components = [build(runtime) for build in COMPONENTS]
         app = serving.monitoring_app(runtime.informers.synced.is_set)

@@ -86,6 +86,7 @@ AGE = f"max by (namespace, name) ({ACTIVE}{{{CHOSEN}}})"
 NOT_ROLLING = f'rollkeeper_deploymentconfig_state{{state!="rolling", {CHOSEN}}}'
 TROUBLE = f"max by (namespace, name, state, cause) ({NOT_ROLLING})"
 FINISHED = "sum by (outcome, strategy) (increase(rollkeeper_rollouts_total[$__rate_interval])) > 0"
+LEADERLESS = "sum(1 - max by (lease_namespace, lease) (rollkeeper_leader))"
 SILENCE = "max by (resource) (time() - rollkeeper_watch_last_contact_timestamp_seconds)"
 MEMORY = "process_resident_memory_bytes and on (job, instance) rollkeeper_leader"
 CPU = "rate(process_cpu_seconds_total[$__rate_interval]) and on (job, instance) rollkeeper_leader"
@@ -138,7 +139,7 @@ ROWS: dict[str, list[Any]] = {
     "Controller": [
         number("Leaders", "sum(rollkeeper_leader)", alarm="green", width=6),
         number("Replicas", "count(rollkeeper_leader)", width=6),
-        number("Leases with no leader", "sum(1 - max by (lease) (rollkeeper_leader))", alarm="red", width=6),
+        number("Leases with no leader", LEADERLESS, alarm="red", width=6),
         number("Series left out", "sum(rollkeeper_omitted_series)", alarm="orange", width=6),
         graph("Queue depth", "short", {"{{queue}}": of_leaders("queue_depth", "queue")}),
         graph(

@@ -56,7 +56,7 @@ class Elector:
         self._renewed_at = float("-inf")
         self.identity = f"{socket.gethostname()}_{uuid.uuid4().hex[:8]}"
         self.elected = asyncio.Event()
-        metrics.LEADER.labels(name).set_function(lambda: float(self.leading))
+        metrics.LEADER.labels(name, namespace).set_function(lambda: float(self.leading))
 
     @property
     def leading(self) -> bool:

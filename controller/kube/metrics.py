@@ -14,7 +14,7 @@ WATCH_RESTARTS = Counter(
 )
 WATCH_CONTACT = Gauge(
     "rollkeeper_watch_last_contact_timestamp_seconds",
-    "When a watch last heard from the server.",
+    "When the most silent watch of a resource last heard from the server.",
     ["resource"],
 )
 CACHED_OBJECTS = Gauge("rollkeeper_cached_objects", "Objects in the cache.", ["resource"])
@@ -27,4 +27,4 @@ RECONCILE_SECONDS = Histogram(
     "rollkeeper_reconcile_duration_seconds", "Time per reconcile.", ["queue"], buckets=FAST_BUCKETS
 )
 EVENTS_DROPPED = Counter("rollkeeper_events_dropped", "Kubernetes events that could not be recorded.")
-LEADER = Gauge("rollkeeper_leader", "1 while this process may write.", ["lease"])
+LEADER = Gauge("rollkeeper_leader", "1 while this process may write.", ["lease", "lease_namespace"])

@@ -49,20 +49,22 @@ groups:
   - alert: RollkeeperNoLeader
     # The second half notices a shard whose replicas have all gone while other shards run.
     expr: |
-      max by (lease) (rollkeeper_leader) == 0
-      or (max by (lease) (max_over_time(rollkeeper_leader[1h])) unless on (lease) rollkeeper_leader)
-        and on () rollkeeper_leader
+      max by (lease_namespace, lease) (rollkeeper_leader) == 0
+      or (
+        max by (lease_namespace, lease) (max_over_time(rollkeeper_leader[1h]))
+        unless on (lease_namespace, lease) rollkeeper_leader
+      ) and on () rollkeeper_leader
     for: 2m
     labels: {severity: critical}
     annotations:
-      summary: "Nobody holds the Lease {{ $labels.lease }}, so its namespaces get no rollouts."
+      summary: "Nobody holds the Lease {{ $labels.lease_namespace }}/{{ $labels.lease }}, so its namespaces get no rollouts."
       runbook: docs/monitoring.md#rollkeepernoleader
   - alert: RollkeeperSeveralLeaders
-    expr: sum by (lease) (rollkeeper_leader) > 1
+    expr: sum by (lease_namespace, lease) (rollkeeper_leader) > 1
     for: 2m
     labels: {severity: critical}
     annotations:
-      summary: "{{ $value }} controllers lead under the name {{ $labels.lease }}."
+      summary: "{{ $value }} controllers lead under the Lease {{ $labels.lease_namespace }}/{{ $labels.lease }}."
       runbook: docs/monitoring.md#rollkeeperseveralleaders
   - alert: RollkeeperQueueSlow
     expr: histogram_quantile(0.9, sum by (queue, le) (rate(rollkeeper_queue_wait_seconds_bucket[5m]))) > 10
@@ -79,13 +81,17 @@ groups:
       summary: "Reconciles in the {{ $labels.queue }} queue keep ending in an unexpected error."
       runbook: docs/monitoring.md#rollkeeperreconcileerrors
   - alert: RollkeeperApiErrors
+    # Calls for the Lease never stop, and would drown a quiet controller's failures.
+    # The floor of one failure in 10 s passes over the retries of a single object.
     expr: |
-      sum by (job) (rate(rollkeeper_api_requests_total{code=~"error|401|403|429|5.."}[5m]))
-      / sum by (job) (rate(rollkeeper_api_requests_total[5m])) > 0.1
+      (sum by (job, instance) (
+        rate(rollkeeper_api_requests_total{resource!="leases", code=~"error|401|403|429|5.."}[5m])
+      ) > 0.1)
+      / sum by (job, instance) (rate(rollkeeper_api_requests_total{resource!="leases"}[5m])) > 0.1
     for: 10m
     labels: {severity: warning}
     annotations:
-      summary: "{{ $value | humanizePercentage }} of the API calls of {{ $labels.job }} fail."
+      summary: "{{ $value | humanizePercentage }} of the API calls of {{ $labels.job }} at {{ $labels.instance }} fail."
       runbook: docs/monitoring.md#rollkeeperapierrors
   - alert: RollkeeperWatchSilent
     expr: max by (instance, resource) (time() - rollkeeper_watch_last_contact_timestamp_seconds) > 300

@@ -26,6 +26,7 @@ METRIC = r"\b(?:rollkeeper|openshift_apps)_\w+"
 DC = 'namespace="shop", name="web"'
 ACTIVE = "openshift_apps_deploymentconfigs_active_rollouts_duration_seconds"
 LEADER, STANDBY = (f'rollkeeper_leader{{lease="rollkeeper", instance="{name}"}}' for name in "ab")
+OTHER_TEAM = 'rollkeeper_leader{lease="rollkeeper", lease_namespace="team", instance="d"}'
 QUICK_WAITS = 'rollkeeper_queue_wait_seconds_bucket{queue="rollouts", le="5"}'
 CONTACT = 'rollkeeper_watch_last_contact_timestamp_seconds{resource="pods", instance="a"}'
 AVAILABLE = 'rollkeeper_gateway_apiservice_available{group="apps.openshift.io"}'
@@ -36,6 +37,7 @@ ZERO, ONE, FEW, MANY = "0x45", "1x45", "0+1x45", "0+100x45"
 HEALTHY = {
     LEADER: ONE,
     STANDBY: ZERO,
+    OTHER_TEAM: ONE,
     f'rollkeeper_deploymentconfig_state{{{DC}, state="rolling"}}': ONE,
     'rollkeeper_deploymentconfig_state{namespace="shop", name="api", state="stuck"}': "_x38 1x6",
     f'{ACTIVE}{{{DC}, phase="running"}}': "0+60x45",
@@ -46,6 +48,7 @@ HEALTHY = {
     'rollkeeper_api_requests_total{code="200"}': MANY,
     'rollkeeper_api_requests_total{code="409"}': MANY,
     'rollkeeper_api_requests_total{code="500"}': FEW,
+    'rollkeeper_api_requests_total{instance="one-full-quota", code="403"}': FEW,
     CONTACT: "0+60x45",
     'rollkeeper_registry_requests_total{registry="cluster", code="404"}': MANY,
     'rollkeeper_registry_requests_total{registry="cluster", code="error"}': FEW,
@@ -67,13 +70,21 @@ FAULTS = [
     ("RolloutDeferred", in_state("deferred")),
     ("ConfigInvalid", in_state("invalid")),
     ("RolloutSlow", {f'{ACTIVE}{{{DC}, phase="running"}}': "3000+60x45"}),
-    ("Absent", {LEADER: "1x10 stale", STANDBY: "0x10 stale"}),
+    ("Absent", {LEADER: "1x10 stale", STANDBY: "0x10 stale", OTHER_TEAM: "1x10 stale"}),
     ("NoLeader", {LEADER: ZERO}),
     ("NoLeader", {'rollkeeper_leader{lease="a-shard", instance="c"}': "1x10 stale"}),
+    ("NoLeader", {OTHER_TEAM: "1x10 stale"}),
     ("SeveralLeaders", {STANDBY: ONE}),
     ("QueueSlow", {QUICK_WAITS: FEW}),
     ("ReconcileErrors", {'rollkeeper_reconciles_total{queue="rollouts", result="error"}': FEW}),
     ("ApiErrors", {'rollkeeper_api_requests_total{code="error"}': MANY}),
+    (
+        "ApiErrors",
+        {
+            'rollkeeper_api_requests_total{instance="quiet", code="403"}': "0+10x45",
+            'rollkeeper_api_requests_total{instance="quiet", code="200", resource="leases"}': MANY,
+        },
+    ),
     ("WatchSilent", {CONTACT: "60x45"}),
     ("RegistryErrors", {'rollkeeper_registry_requests_total{registry="cluster", code="429"}': MANY}),
     ("WebhooksRefused", {'rollkeeper_webhook_requests_total{sender="harbor", result="unauthorized"}': MANY}),
