@@ -18,12 +18,12 @@ IDLE_SECONDS = 10
 
 
 async def run(rig: Rig) -> AsyncIterator[Result]:
-    namespace, sandbox = await rig.namespace("economy"), rig.sandbox
+    namespace, paced, sandbox = await rig.namespace("economy"), await rig.namespace("paced"), rig.sandbox
     with FaultProxy(sandbox) as proxy:
         file = sandbox.write_kubeconfig(
             sandbox.secret("proxy.kubeconfig"), sandbox.token(CONTROLLER_ACCOUNT), server=proxy.url
         )
-        flags = (f"--kubeconfig={file}", f"--namespaces={namespace}")
+        flags = (f"--kubeconfig={file}", f"--namespaces={namespace},{paced}")
         await rig.start_controller(*flags)
         sent: dict[str, list[list[Request]]] = {"a template change": [], "a push": []}
         async with Pusher(rig, namespace, replicas=3) as pusher, rig.watch(CONFIGS, namespace) as watch:
@@ -40,6 +40,13 @@ async def run(rig: Rig) -> AsyncIterator[Result]:
                         )
                     await rig.quiet()
                     runs.append(proxy.requests[first:])
+        async with Pusher(rig, paced, replicas=3, paced=True) as pusher:
+            for _ in range(RUNS):
+                await rig.quiet()
+                first = len(proxy.requests)
+                await pusher.seconds_to_rc()
+                await rig.quiet()
+                sent.setdefault("a push, at the default pace", []).append(proxy.requests[first:])
         for cause, runs in sent.items():
             yield _per_rollout(cause, runs)
 

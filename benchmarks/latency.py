@@ -47,7 +47,8 @@ async def run(rig: Rig) -> AsyncIterator[Result]:
 class Pusher:
     """Rolls one DC out again and again, each time by a push and a webhook."""
 
-    def __init__(self, rig: Rig, namespace: str, replicas: int = 1) -> None:
+    def __init__(self, rig: Rig, namespace: str, replicas: int = 1, *, paced: bool = False) -> None:
+        self._paced = paced
         self._rig, self._namespace, self._replicas, self._version = rig, namespace, replicas, 1
         self._watches = rig.watch(CONFIGS, namespace), rig.watch(REVISIONS, namespace)
 
@@ -57,7 +58,7 @@ class Pusher:
         self._configs, self._revisions = [await watch.__aenter__() for watch in self._watches]
         await self._rig.push(namespace, "web")
         await client.create(STREAMS, namespace, {"metadata": {"name": "web"}})
-        manifest = manifests.config("web", self._replicas, tag="web:latest")
+        manifest = manifests.config("web", self._replicas, paced=self._paced, tag="web:latest")
         await self._configs.rolled_out(await client.create(CONFIGS, namespace, manifest))
         return self
 

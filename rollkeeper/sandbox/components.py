@@ -114,6 +114,8 @@ def controller_manager(sandbox: Sandbox) -> Command:
         "--secure-port=0",
         "--kube-api-qps=5000",
         "--kube-api-burst=10000",
+        # As many workers as our controller has, for a fair benchmark.
+        "--concurrent-deployment-syncs=32",
         "--horizontal-pod-autoscaler-sync-period=2s",
     ]
     return Command(argv)
