@@ -99,6 +99,7 @@ def test_a_terminal_gets_bars_and_its_cursor_back(ns):
     ns.create(dc(replicas=2))
     ours, theirs = pty.openpty()
     env = {"KUBECONFIG": str(ns.kubeconfig), "TERM": "xterm", "COLUMNS": "100", "PYTHONUTF8": "1"}
+    env["HOME"] = str(ns.cluster.directory)
     argv = [sys.executable, "-m", "rollkeeper", "status", "web", "--wait", "--timeout=90s"]
     drawn = b""
     with subprocess.Popen(argv, stdout=theirs, env=env) as process:
