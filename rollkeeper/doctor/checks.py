@@ -40,6 +40,7 @@ class Checks:
         self._controller_namespace = controller_namespace
         self._found_controllers: list[Controller] | None = None
         self._found_configs: list[StoredConfig] | None = None
+        self._found_streams: list[ImageStream] | None = None
 
     async def run(self) -> list[Finding]:
         checks = {
@@ -78,7 +79,7 @@ class Checks:
 
     async def _leader(self) -> list[Finding]:
         namespaces = (config.metadata.namespace for config in await self._configs())
-        controllers, streams = await self._controllers(), await self._list(resources.STREAMS, Object)
+        controllers, streams = await self._controllers(), await self._streams()
         return [
             *installation.leadership(controllers, namespaces),
             *installation.unserved_streams(controllers, (stream.metadata.namespace for stream in streams)),
@@ -140,7 +141,7 @@ class Checks:
         return _or_ok(map(workloads.config, configs), f"none of {len(configs)} is in trouble")
 
     async def _imagestreams(self) -> list[Finding]:
-        streams = await self._list(resources.STREAMS, ImageStream)
+        streams = await self._streams()
         findings = (finding for stream in streams for finding in workloads.stream(stream))
         return _or_ok(findings, f"none of {len(streams)} has a failing import")
 
@@ -173,6 +174,11 @@ class Checks:
         if self._found_configs is None:
             self._found_configs = await self._list(resources.CONFIGS, StoredConfig)
         return self._found_configs
+
+    async def _streams(self) -> list[ImageStream]:
+        if self._found_streams is None:
+            self._found_streams = await self._list(resources.STREAMS, ImageStream)
+        return self._found_streams
 
     async def _api_services(self) -> dict[str, Json | None]:
         wanted = [f"v1.{group}" for group in GROUPS]
