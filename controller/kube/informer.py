@@ -138,8 +138,9 @@ class Informers:
         metrics.CACHED_OBJECTS.labels(label).set_function(informer.__len__)
         metrics.CONFLICTS.labels(resource.plural)
         scopes = self._namespaces or ("",)
-        self._feeds += [self._feed(informer, resource, view, label, scope, selector) for scope in scopes]
-        _report_contact(label, self._feeds[-len(scopes) :])
+        feeds = [self._feed(informer, resource, view, label, scope, selector) for scope in scopes]
+        self._feeds += feeds
+        _report_contact(label, feeds)
         return informer
 
     async def run(self) -> None:
@@ -187,19 +188,27 @@ class Informers:
 
     def _admit(self) -> None:
         """Start on the namespaces that every cache now holds. Sooner, a running hook would look deleted."""
-        complete_at: dict[str, float] = {}
-        for feed in self._feeds:
-            complete_at[feed.namespace] = min(feed.listed_at, complete_at.get(feed.namespace, feed.listed_at))
+        complete_at = self._complete_at()
         everywhere = complete_at.get("", NEVER)
         ready = {name for name, at in self._joining.items() if at < complete_at.get(name, everywhere)}
         self._joining = {name: at for name, at in self._joining.items() if name not in ready}
-        if not self.synced.is_set():
-            answered = all(feed.listed.is_set() or feed.was_forbidden for feed in self._feeds)
-            if answered and max(complete_at.values(), default=NEVER) > NEVER:
-                self.synced.set()
-        elif ready:
+        # Until then no queue runs, so no reconcile has passed these namespaces over.
+        if ready and self.synced.is_set():
             for cache in self._caches:
                 cache.announce(ready)
+
+    def _note_synced(self) -> None:
+        """Every first list is in or forbidden, and there is at least one whole namespace to serve."""
+        answered = all(feed.listed.is_set() or feed.was_forbidden for feed in self._feeds)
+        if answered and any(at > NEVER for at in self._complete_at().values()):
+            self.synced.set()
+
+    def _complete_at(self) -> dict[str, float]:
+        """The oldest `listed_at` in each watched namespace; "" is the whole cluster."""
+        oldest: dict[str, float] = {}
+        for feed in self._feeds:
+            oldest[feed.namespace] = min(feed.listed_at, oldest.get(feed.namespace, feed.listed_at))
+        return oldest
 
     def _feed(
         self, store: Store[T], resource: Resource, view: type[T], label: str, namespace: str, selector: str
@@ -213,6 +222,7 @@ class Informers:
             feed.listed_at = asked_at
             feed.listed.set()
             self._admit()
+            self._note_synced()
 
         def take_event(obj: T, deleted: bool) -> None:
             if keep(obj):
@@ -221,7 +231,7 @@ class Informers:
         def take_refusal() -> None:
             if not feed.was_forbidden:
                 feed.was_forbidden = True
-                self._admit()
+                self._note_synced()
 
         source = Source(
             connection=self._connection,
