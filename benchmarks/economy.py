@@ -3,7 +3,7 @@
 import asyncio
 import sys
 from collections import Counter
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 
 from benchmarks import manifests
 from benchmarks.latency import Pusher
@@ -25,28 +25,32 @@ async def run(rig: Rig) -> AsyncIterator[Result]:
         )
         flags = (f"--kubeconfig={file}", f"--namespaces={namespace},{paced}")
         await rig.start_controller(*flags)
-        sent: dict[str, list[list[Request]]] = {"a template change": [], "a push": []}
-        async with Pusher(rig, namespace, replicas=3) as pusher, rig.watch(CONFIGS, namespace) as watch:
+        async with (
+            Pusher(rig, namespace, replicas=3) as pusher,
+            Pusher(rig, paced, replicas=3, paced=True) as paced_pusher,
+            rig.watch(CONFIGS, namespace) as watch,
+        ):
             await watch.rolled_out(await rig.client.create(CONFIGS, namespace, manifests.config("edited", 3)))
-            for number in range(RUNS):
-                for cause, runs in sent.items():
+            changes = map(manifests.change, range(RUNS))
+
+            async def edit() -> float:
+                return await watch.rolled_out(
+                    await rig.client.patch(CONFIGS, namespace, "edited", next(changes))
+                )
+
+            rollouts: dict[str, Callable[[], Awaitable[float]]] = {
+                "a template change": edit,
+                "a push": pusher.seconds_to_rc,
+                "a push, at the default pace": paced_pusher.seconds_to_rc,
+            }
+            sent: dict[str, list[list[Request]]] = {cause: [] for cause in rollouts}
+            for _ in range(RUNS):
+                for cause, roll_out in rollouts.items():
                     await rig.quiet()
                     first = len(proxy.requests)
-                    if cause == "a push":
-                        await pusher.seconds_to_rc()
-                    else:
-                        await watch.rolled_out(
-                            await rig.client.patch(CONFIGS, namespace, "edited", manifests.change(number))
-                        )
+                    await roll_out()
                     await rig.quiet()
-                    runs.append(proxy.requests[first:])
-        async with Pusher(rig, paced, replicas=3, paced=True) as pusher:
-            for _ in range(RUNS):
-                await rig.quiet()
-                first = len(proxy.requests)
-                await pusher.seconds_to_rc()
-                await rig.quiet()
-                sent.setdefault("a push, at the default pace", []).append(proxy.requests[first:])
+                    sent[cause].append(proxy.requests[first:])
         for cause, runs in sent.items():
             yield _per_rollout(cause, runs)
 
