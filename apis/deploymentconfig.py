@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from apis.meta import Condition, Json, Object, ObjectReference, View
+from apis.meta import Condition, Json, Object, ObjectReference, View, raw_spec
 
 API_VERSION = "apps.openshift.io/v1"
 KIND = "DeploymentConfig"
@@ -165,8 +165,7 @@ class StoredConfig(Object, frozen=True):
     status: ConfigStatus = ConfigStatus()
 
     def __post_init__(self) -> None:
-        # A decoded Raw points into the whole response, which it would keep alive.
-        msgspec.structs.force_setattr(self, "spec", self.spec.copy())
+        msgspec.structs.force_setattr(self, "spec", raw_spec(self.spec))
 
 
 class DeploymentConfig(Object, frozen=True):

@@ -8,7 +8,11 @@ from typing import Any
 
 import msgspec
 
+from apis import nesting
+
 Json = dict[str, Any]
+
+_LAST_SECOND = datetime(9999, 12, 31, tzinfo=UTC).timestamp()
 
 
 class View(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):
@@ -47,6 +51,11 @@ class Object(View, frozen=True):
 
     metadata: ObjectMeta = ObjectMeta()
 
+    @property
+    def has_status(self) -> bool:
+        """Whether the server sent one, even an empty one. Without it the view holds its class's default."""
+        return getattr(self, "status", None) is not getattr(type(self)(), "status", None)
+
 
 class ObjectReference(View, frozen=True):
     kind: str = ""
@@ -63,6 +72,11 @@ class Condition(View, frozen=True):
     last_transition_time: str | None = None
 
 
+def raw_spec(spec: msgspec.Raw) -> msgspec.Raw:
+    """A copy that is safe to decode. The original points into the whole response, and would keep it alive."""
+    return msgspec.Raw(nesting.cut(bytes(spec)))
+
+
 def find_condition(conditions: tuple[Condition, ...], type_: str) -> Condition | None:
     return next((condition for condition in conditions if condition.type == type_), None)
 
@@ -71,9 +85,14 @@ def parse_time(text: str | None) -> float:
     """An RFC 3339 timestamp in Unix seconds; 0 if it is absent or malformed."""
     try:
         return datetime.fromisoformat(text).timestamp() if text else 0.0
-    except ValueError:
+    except (ValueError, OverflowError):
         return 0.0
 
 
+def utc(seconds: float) -> datetime:
+    """A time from a damaged record becomes the nearest one that a calendar has."""
+    return datetime.fromtimestamp(min(max(0, seconds), _LAST_SECOND), UTC)
+
+
 def format_time(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return utc(seconds).strftime("%Y-%m-%dT%H:%M:%SZ")

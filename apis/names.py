@@ -54,6 +54,8 @@ CANCELLED_BY_USER = "cancelled by the user"
 SUPERSEDED = "newer deployment was found running"
 
 DEPLOYER_ACCOUNT = "deployer"
+# A stream has no service account of its own, so this one stands for its namespace.
+STREAM_ACCOUNT = "default"
 
 
 def revision_name(config_name: str, version: int) -> str:

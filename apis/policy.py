@@ -9,7 +9,7 @@ import msgspec
 from apis import names
 from apis.core import Revision
 from apis.deploymentconfig import ConfigSpec
-from apis.meta import Condition, Object, View
+from apis.meta import Condition, Object, View, raw_spec
 from apis.snapshot import Invalid
 
 API_VERSION = "rollkeeper.io/v1"
@@ -76,7 +76,7 @@ class StoredPolicy(Object, frozen=True):
     status: PolicyStatus = PolicyStatus()
 
     def __post_init__(self) -> None:
-        msgspec.structs.force_setattr(self, "spec", self.spec.copy())
+        msgspec.structs.force_setattr(self, "spec", raw_spec(self.spec))
 
 
 def read(stored: StoredPolicy) -> Policy | Invalid:

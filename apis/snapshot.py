@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import msgspec
 
-from apis import defaults, names, shapes, validation
+from apis import defaults, names, nesting, shapes, validation
 from apis.core import Revision
 from apis.deploymentconfig import API_VERSION, KIND, ConfigSpec, DeploymentConfig, StoredConfig
 from apis.meta import Json
@@ -69,9 +69,9 @@ def of(revision: Revision) -> DeploymentConfig | None:
 @lru_cache(CACHE_SIZE)
 def _decode(text: str) -> DeploymentConfig | None:
     try:
-        config = defaults.default_config(msgspec.json.decode(text, type=dict))
+        config = defaults.default_config(msgspec.json.decode(nesting.cut(text.encode()), type=dict))
         if shapes.type_errors(config, KIND) or "template" not in config["spec"]:
             return None
         return msgspec.convert(config, DeploymentConfig)
-    except (msgspec.DecodeError, RecursionError):
+    except msgspec.DecodeError:
         return None

@@ -40,9 +40,18 @@ def with_cluster(
     from controller.kube.connection import connect
     from controller.kube.errors import ApiError, ConnectionSettingsError
 
+    complained: set[tuple[str, str]] = set()
+
+    def complain(resource: str, name: str, problem: str) -> None:
+        from rollkeeper.rollouts import display
+
+        if (resource, name) not in complained:
+            complained.add((resource, name))
+            display.warn(f"{resource} {name}: {problem}")
+
     async def main() -> T:
         connection = connect(kubeconfig, context)
-        async with Client(connection, manager="rollkeeper-cli") as client:
+        async with Client(connection, manager="rollkeeper-cli", complain=complain) as client:
             return await work(client, namespace or connection.namespace)
 
     try:

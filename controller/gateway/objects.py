@@ -6,14 +6,16 @@ from collections.abc import AsyncGenerator
 import msgspec
 from aiohttp import web
 
-from apis import strategic_merge
+from apis import nesting, patches, strategic_merge
 from apis.loose import Json, mapping, text
+from apis.shapes import FieldError
 from apis.strategic_merge import Schema
 from controller.gateway import admission, bodies, refusals, rollouts, streaming, streamwrites, tables, views
 from controller.gateway.calls import Call, answer
 from controller.gateway.refusals import Refusal
 from controller.gateway.relay import STREAMING
 from controller.gateway.upstream import CONFLICT_ROUNDS, Relayed, Upstream
+from controller.kube import decoding
 from controller.kube.client import APPLY_PATCH, JSON, MERGE_PATCH
 from controller.kube.converge import converge
 from controller.kube.errors import Conflict
@@ -95,7 +97,7 @@ class Objects:
                 yield b"".join(self._event(call, line) for line in lines if line.strip())
 
     def _event(self, call: Call, line: bytes) -> bytes:
-        event = msgspec.json.decode(line)
+        event = decoding.decode(line, dict)
         obj = event["object"]
         if event["type"] == "BOOKMARK" and obj.get("kind") == self._resource.kind:
             obj["apiVersion"] = self._resource.public.api_version
@@ -130,10 +132,13 @@ class Objects:
         body, content_type = result, JSON
         if call.verb == "patch":
             body, content_type = strategic_merge.merge_diff(stored, result), MERGE_PATCH
-            metadata = body.setdefault("metadata", {})
-            metadata["resourceVersion"] = result["metadata"]["resourceVersion"]
+            body = patches.merge_at_version(result["metadata"]["resourceVersion"], body)
             if "managedFields" not in result["metadata"]:
-                metadata.pop("managedFields", None)
+                body["metadata"].pop("managedFields", None)
+        if field := nesting.deep_field(body):
+            # What we read of it was cut short, and must not replace the whole.
+            error = FieldError(field, f"{nesting.TOO_DEEP}; remove it")
+            raise refusals.invalid(self._resource, call.target.name, [error])
         try:
             written, _ = await self._upstream.as_user(
                 call, call.request.method, self._path(call), body=body, content_type=content_type

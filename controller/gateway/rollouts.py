@@ -14,6 +14,7 @@ from controller.gateway import refusals, views
 from controller.gateway.calls import Call, answer, typed
 from controller.gateway.refusals import Refusal
 from controller.gateway.upstream import CONFLICT_ROUNDS, Upstream
+from controller.kube import decoding
 from controller.kube.client import MERGE_PATCH
 from controller.kube.converge import converge
 from controller.kube.resources import CONFIGS, REVISIONS, STREAMS
@@ -127,7 +128,7 @@ async def find_revision(upstream: Upstream, config: Json, version: int) -> Revis
 
 def _rolled_back(shown: Json, revision: Revision, request: _Rollback) -> Json:
     chosen, spec = request.spec, shown["spec"]
-    encoded = msgspec.json.decode(revision.metadata.annotations[names.SNAPSHOT])
+    encoded = decoding.decode(revision.metadata.annotations[names.SNAPSHOT].encode(), dict)
     past = views.default_spec(encoded["spec"], revision.metadata.namespace)
     included = {
         "template": chosen.include_template,

@@ -2,10 +2,9 @@
 
 import time
 
-import msgspec
 from aiohttp import web
 
-from apis import imageref, shapes
+from apis import imageref, names, shapes
 from apis.imagestream import API_VERSION, ImageStream
 from apis.loose import Json, mapping, text, without_nulls
 from apis.shapes import FieldError
@@ -14,8 +13,7 @@ from controller.gateway import bodies, refusals, streamwrites, tables, tagviews,
 from controller.gateway.calls import Call, answer
 from controller.gateway.refusals import Refusal
 from controller.gateway.tagviews import TAGS
-from controller.gateway.upstream import CONFLICT_ROUNDS, Upstream, refusal_for
-from controller.images.lookups import ACCOUNT
+from controller.gateway.upstream import CONFLICT_ROUNDS, Upstream, read_for, refusal_for
 from controller.kube.converge import converge
 from controller.kube.resources import STREAMS
 from triggers import history, sources
@@ -41,7 +39,7 @@ async def list_all(upstream: Upstream, call: Call) -> web.Response:
         data = await response.read()
     if response.status >= 300:
         raise refusal_for(response.status, data)
-    page = views.show(msgspec.json.decode(data))
+    page = views.show(read_for(call, data))
     every = (
         tagviews.stream_tag(stream, entry["tag"])
         for stream in page["items"]
@@ -172,7 +170,7 @@ async def _checked_source(upstream: Upstream, call: Call, stream: Json, entry: J
         raise _invalid(full_name, "tag.from", denial)
     origin = await upstream.client.get(STREAMS, home, other, ImageStream)
     found = history.find(origin, f"{home}/{other}", part)
-    importable = await upstream.access.may_read_stream(namespace, ACCOUNT, home, other)
+    importable = await upstream.access.may_read_stream(namespace, names.STREAM_ACCOUNT, home, other)
     if isinstance(found, history.Found):
         # The importer would judge the copy by this namespace's rights, but the user's are what count here.
         # As a reference, since this namespace may have no pull secret for the image's registry either.

@@ -4,26 +4,29 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
+from itertools import islice
 from typing import Any
 
 import aiohttp
 import msgspec
 
-from apis.loose import Json, mapping
+from apis import nesting
+from apis.loose import Json, mapping, mappings
 from controller.gateway import refusals
 from controller.gateway.calls import Call, Target
 from controller.gateway.identity import User
 from controller.gateway.refusals import Refusal
 from controller.gateway.relay import BOUNDED, Relay
 from controller.gateway.settings import GatewaySettings
-from controller.kube import resources
+from controller.kube import decoding, resources
 from controller.kube.access import Access
-from controller.kube.client import JSON, Client, Page
+from controller.kube.client import JSON, Client
 from controller.kube.errors import ApiError, Conflict
 from controller.kube.resources import Resource
 
 # The controller writes status many times a second during a rollout, and a user has no queue to fall back on.
 CONFLICT_ROUNDS = 25
+MAX_WARNINGS = 10
 
 
 class Relayed(Exception):
@@ -37,7 +40,7 @@ class Relayed(Exception):
 
 def refusal_for(code: int, data: bytes, retry_after: str = "") -> Exception:
     try:
-        status = msgspec.json.decode(data, type=dict)
+        status = decoding.decode(data, dict)
     except msgspec.DecodeError:
         status = {}
     # A 404 that names no object means that `direct` is not served. Passed on, it would tell the
@@ -48,6 +51,19 @@ def refusal_for(code: int, data: bytes, retry_after: str = "") -> Exception:
             503, f"the API server answered the gateway with {code}; check its account and the CRDs"
         )
     return Relayed({**status, "code": code}, retry_after)
+
+
+def read_for(call: Call, data: bytes) -> Json:
+    """An answer to pass on. The user is warned of each object in it that had to be cut."""
+    shallow = nesting.cut(data)
+    found = msgspec.json.decode(shallow, type=dict)
+    if shallow is not data:
+        objects = found.get("items") or [row.get("object") for row in mappings(found.get("rows"))] or [found]
+        deep = ((obj["metadata"], field) for obj in mappings(objects) if (field := nesting.deep_field(obj)))
+        for metadata, field in islice(deep, MAX_WARNINGS):
+            name = f"{metadata.get('namespace')}/{metadata.get('name')}"
+            call.warn(f"{name}: {field} {nesting.TOO_DEEP} and is shown cut short; remove it")
+    return found
 
 
 class Upstream:
@@ -90,7 +106,7 @@ class Upstream:
 
     async def as_user(self, call: Call, method: str, path: str, **options: Any) -> tuple[Json, int]:
         async with self.open_as_user(call, method, path, **options) as response:
-            return msgspec.json.decode(await response.read()), response.status
+            return read_for(call, await response.read()), response.status
 
     async def allows(self, user: User, verb: str, target: Target) -> bool:
         attributes = {
@@ -111,7 +127,7 @@ class Upstream:
         async with self.client.open("GET", resource.path(namespace, name)) as response:
             data = await response.read()
         if response.status < 300:
-            return msgspec.json.decode(data, type=dict)
+            return decoding.decode(data, dict)
         failure = refusal_for(response.status, data)
         if not isinstance(failure, Relayed):
             raise failure
@@ -135,7 +151,7 @@ class Upstream:
             raise Conflict(409, "the object keeps changing; try again")
         if response.status >= 300:
             raise refusal_for(response.status, data)
-        return msgspec.json.decode(data, type=dict)
+        return decoding.decode(data, dict)
 
     async def only_status_moved(self, resource: Resource, stored: Json, since_version: str) -> bool:
         """Whether a user who read `since_version` has missed nothing but the controller's bookkeeping."""
@@ -155,7 +171,7 @@ class Upstream:
             )
         except ApiError:
             return False
-        then = [msgspec.json.decode(item) for item in msgspec.json.decode(data, type=Page).items or ()]
+        then = mappings(decoding.decode(data, dict).get("items"))
         return len(then) == 1 and _intent(then[0]) == _intent(stored)
 
     async def wait(

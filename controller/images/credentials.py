@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 import structlog
+from cachetools import TTLCache
 
 from apis import loose
 from apis.meta import Object
@@ -23,6 +24,7 @@ log = structlog.get_logger()
 EXCLUDE = "openshift.io/image.excludeSecret"
 SECRET_KEYS = {"kubernetes.io/dockerconfigjson": ".dockerconfigjson", "kubernetes.io/dockercfg": ".dockercfg"}
 REMEMBER_SECONDS = 60
+MAX_NAMESPACES = 10_000
 MAX_TRIED = 3
 
 
@@ -91,7 +93,9 @@ def _host_fits(pattern: str, host: str) -> bool:
 class PullSecrets:
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._reads: dict[str, tuple[float, asyncio.Task[list[Entry]]]] = {}
+        self._reads: TTLCache[str, tuple[float, asyncio.Task[list[Entry]]]] = TTLCache(
+            MAX_NAMESPACES, REMEMBER_SECONDS
+        )
 
     async def find(
         self, namespace: str, repository: Repository, written_host: str, max_age_seconds: float
@@ -99,17 +103,15 @@ class PullSecrets:
         read = self._reads.get(namespace)
         if read is None or (read[1].done() and time.monotonic() - read[0] > max_age_seconds):
             read = self._reads[namespace] = time.monotonic(), asyncio.create_task(self._read(namespace))
-            asyncio.get_running_loop().call_later(REMEMBER_SECONDS, self._forget, namespace, read[0])
+            # Otherwise credentials would stay in memory until the next look-up.
+            asyncio.get_running_loop().call_later(REMEMBER_SECONDS + 1, self._reads.expire)
         try:
             entries = await asyncio.shield(read[1])
         except ApiError:
-            self._forget(namespace, read[0])
+            if self._reads.get(namespace) is read:
+                self._reads.pop(namespace, None)
             raise
         return matching(entries, (repository.host, written_host), repository.path)
-
-    def _forget(self, namespace: str, read_at: float) -> None:
-        if namespace in self._reads and self._reads[namespace][0] == read_at:
-            del self._reads[namespace]
 
     async def _read(self, namespace: str) -> list[Entry]:
         entries = []

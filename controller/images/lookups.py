@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
-from apis import imageref
+from apis import imageref, names
 from apis.imageref import ImageRef
 from apis.meta import Object
 from controller.images import credentials
@@ -25,8 +25,7 @@ from triggers.hosts import Hosts
 
 T = TypeVar("T")
 
-ACCOUNT = "default"
-"""A stream has no service account of its own, so this one stands for its namespace."""
+ACCOUNT = names.STREAM_ACCOUNT
 PER_HOST = 16
 SHARE_SECONDS = 5
 FRESH_SECRETS_SECONDS = 1

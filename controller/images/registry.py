@@ -6,9 +6,10 @@ import random
 import re
 import time
 from dataclasses import dataclass, field
-from typing import Self, TypeVar
+from typing import Self
 
 import msgspec
+from cachetools import LRUCache, TLRUCache
 from yarl import URL
 
 from apis import imageref, loose
@@ -19,9 +20,6 @@ from controller.images.errors import RegistryError
 from controller.images.transport import NoConnection, Reply, Transport, host_list, join, same_origin
 from controller.settings import RegistrySettings
 from triggers.hosts import DOCKER_HUB, Hosts
-
-K = TypeVar("K")
-V = TypeVar("V")
 
 # Without the index types a registry answers for one platform; without the OCI types, with a 404.
 MANIFEST_TYPES = (
@@ -78,9 +76,12 @@ class Registry:
     def __init__(self, settings: RegistrySettings) -> None:
         self._insecure = host_list(settings.insecure_registries, "--insecure-registries")
         self._transport = Transport(settings)
-        self._plain_hosts: dict[str, bool] = {}
-        self._authorizations: dict[Repository, tuple[str, float]] = {}
-        self._pauses: dict[tuple[str, Credential | None], tuple[float, int]] = {}
+        self._plain_hosts: LRUCache[str, None] = LRUCache(MAX_REMEMBERED)
+        # Each with the seconds for which it is good.
+        self._authorizations: TLRUCache[Repository, tuple[str, float]] = TLRUCache(
+            MAX_REMEMBERED, lambda _, authorization, now: now + authorization[1]
+        )
+        self._pauses: LRUCache[tuple[str, Credential | None], tuple[float, int]] = LRUCache(MAX_REMEMBERED)
 
     async def __aenter__(self) -> Self:
         return self
@@ -156,7 +157,7 @@ class Registry:
             asked = headers.retry_after_seconds(reply.headers.get("Retry-After", ""), time.time())
             backoff = min(2.0 ** min(refusals, 20), MAX_PAUSE_SECONDS)
             until = time.monotonic() + max(asked, backoff) * random.uniform(1, 1.1)
-            _remember(self._pauses, account, (until, refusals + 1))
+            self._pauses[account] = until, refusals + 1
         message = f"{repository.host} is limiting our requests (429); poll less often, or add a pull secret"
         raise RegistryError("TooManyRequests", message, retry_at=until)
 
@@ -166,9 +167,8 @@ class Registry:
         insecure = repository.insecure or self._insecure.names(repository.host)
         host = "registry-1.docker.io" if repository.host == DOCKER_HUB else repository.host
         sent = {"Accept": ", ".join(MANIFEST_TYPES) if path.startswith("manifests/") else "*/*"}
-        authorization, expires = self._authorizations.get(repository, ("", 0.0))
-        if time.monotonic() < expires:
-            sent["Authorization"] = authorization
+        if remembered := self._authorizations.get(repository):
+            sent["Authorization"] = remembered[0]
         schemes = ["https", "http"] if insecure else ["https"]
         if host in self._plain_hosts:
             schemes.reverse()
@@ -183,7 +183,7 @@ class Registry:
                 if not schemes:
                     raise
         if url.scheme == "http" and reply.status != 400:
-            _remember(self._plain_hosts, host, True)
+            self._plain_hosts[host] = None
         else:
             self._plain_hosts.pop(host, None)
         # A challenge from where we were redirected to must not be answered with this host's credential.
@@ -200,7 +200,7 @@ class Registry:
             authorization, seconds = repository.credential.basic(), 3600
         else:
             return reply
-        _remember(self._authorizations, repository, (authorization, time.monotonic() + seconds))
+        self._authorizations[repository] = authorization, seconds
         sent["Authorization"] = authorization
         return await self._transport.send(method, url, sent, insecure=insecure)
 
@@ -254,10 +254,3 @@ def _expect_success(reply: Reply, repository: Repository, version: str) -> None:
         raise RegistryError(reason, f"access to {name} was refused ({reply.status}); {fix}")
     reason = "BadRequest" if 400 <= reply.status < 500 else "InternalError"
     raise RegistryError(reason, f"{repository.host} answered {reply.status} for {name}")
-
-
-def _remember(memory: dict[K, V], key: K, value: V) -> None:
-    memory.pop(key, None)
-    memory[key] = value
-    if len(memory) > MAX_REMEMBERED:
-        del memory[next(iter(memory))]

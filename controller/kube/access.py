@@ -1,8 +1,7 @@
 """Asks the API server what a tenant's service account may do, so that tenants never borrow our rights."""
 
-import time
-
 import msgspec
+from cachetools import TLRUCache
 
 from apis import names
 from controller.kube import resources
@@ -18,7 +17,9 @@ class Access:
     def __init__(self, client: Client, shared_namespaces: tuple[str, ...]) -> None:
         self._client = client
         self._shared_namespaces = shared_namespaces
-        self._verdicts: dict[tuple[str, ...], tuple[bool, float]] = {}
+        self._verdicts: TLRUCache[tuple[str, ...], bool] = TLRUCache(
+            MAX_REMEMBERED, lambda _, allowed, now: now + (ALLOWED_SECONDS if allowed else DENIED_SECONDS)
+        )
 
     async def may_read_stream(self, namespace: str, account: str, stream_namespace: str, stream: str) -> bool:
         if stream_namespace == namespace or stream_namespace in self._shared_namespaces:
@@ -36,8 +37,7 @@ class Access:
         )
 
     async def _review(self, *question: str) -> bool:
-        allowed, expires = self._verdicts.get(question, (False, 0.0))
-        if time.monotonic() < expires:
+        if (allowed := self._verdicts.get(question)) is not None:
             return allowed
         namespace, account, verb, resource, subresource, target_namespace, name = question
         spec = {
@@ -65,11 +65,5 @@ class Access:
             if error.status not in (400, 403, 404, 422):
                 raise
             allowed = False
-        self._verdicts.pop(question, None)
-        self._verdicts[question] = (
-            allowed,
-            time.monotonic() + (ALLOWED_SECONDS if allowed else DENIED_SECONDS),
-        )
-        if len(self._verdicts) > MAX_REMEMBERED:
-            del self._verdicts[next(iter(self._verdicts))]
+        self._verdicts[question] = allowed
         return allowed

@@ -6,18 +6,16 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from contextvars import ContextVar
 from typing import Any, Self, TypeVar
-from urllib.parse import urlencode
 
 import aiohttp
 import msgspec
-from kubernetes.aio.client import Configuration
-from kubernetes.aio.client.rest import RESTClientObject
-from kubernetes.client.rest import should_bypass_proxies
 
-from apis import names
+from apis import loose, names
 from apis.meta import Json
-from controller.kube import metrics
-from controller.kube.connection import Connection
+from apis.patches import pointer as pointer
+from controller.kube import decoding, metrics
+from controller.kube.connection import Connection, Pool
+from controller.kube.decoding import Page as Page
 from controller.kube.errors import ApiError, Conflict, NotFound, NotLeading, Unavailable
 from controller.kube.resources import Resource
 
@@ -29,41 +27,28 @@ MERGE_PATCH = "application/merge-patch+json"
 APPLY_PATCH = "application/apply-patch+yaml"
 PAGE_SIZE = 500
 
+MAX_CONNECTIONS = 200
+
 HAS_WRITTEN = ContextVar("has_written", default=False)
-"""Set in the calling task when a write lands, so that a queue can tell progress from a standstill."""
-
-_TLS_SETTINGS = ("ssl_ca_cert", "cert_file", "key_file", "verify_ssl", "tls_server_name", "proxy")
-
-
-class _PageMeta(msgspec.Struct, rename="camel"):
-    resource_version: str = ""
-    next: str = msgspec.field(name="continue", default="")
-
-
-class Page(msgspec.Struct):
-    metadata: _PageMeta
-    items: list[msgspec.Raw] | None = None
+"""Setting this in a reconcile is another way to call `WorkQueue.progressed`."""
 
 
 class Client:
     """One connection pool. Nothing here retries: the caller's queue owns backoff."""
 
     def __init__(
-        self, connection: Connection, *, manager: str = names.FIELD_MANAGER, timeout_seconds: float = 30
+        self,
+        connection: Connection,
+        *,
+        manager: str = names.FIELD_MANAGER,
+        timeout_seconds: float = 30,
+        complain: decoding.Complain = decoding.log_complaint,
     ) -> None:
-        configuration = Configuration()
-        for setting in _TLS_SETTINGS:
-            setattr(configuration, setting, getattr(connection.configuration, setting))
-        # The library's blocking client, which the watches use, heeds NO_PROXY; its asyncio client does not.
-        if should_bypass_proxies(connection.host, connection.configuration.no_proxy or ""):
-            configuration.proxy = None
-        configuration.connection_pool_maxsize = 200
-        # With `trust_env`, aiohttp looks for a .netrc in a thread before every request.
-        configuration.client_session_kwargs = {"trust_env": False}
+        """`complain` hears of each object in a list that cannot be read whole."""
         self.connection = connection
-        self._rest = RESTClientObject(configuration)
+        self._pool = Pool(connection, limit=MAX_CONNECTIONS)
         self._manager = manager
-        self._auth: tuple[float, dict[str, str]] = float("-inf"), {}
+        self._complain = complain
         self._timeout_seconds = timeout_seconds
         self._fence: Callable[[], float] | None = None
 
@@ -71,7 +56,7 @@ class Client:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._rest.close()
+        await self._pool.aclose()
 
     def fenced(self, fence: Callable[[], float]) -> Self:
         """A view whose writes first call `fence`, which raises or returns the seconds they may take."""
@@ -85,13 +70,6 @@ class Client:
             return self._fence is None or self._fence() > 0
         except NotLeading:
             return False
-
-    def _auth_headers(self) -> dict[str, str]:
-        # The library's token refresh rereads all its settings. It renews well ahead of an expiry.
-        read_at, headers = self._auth
-        if time.monotonic() - read_at > 5:
-            self._auth = time.monotonic(), (headers := self.connection.auth_headers())
-        return headers
 
     @asynccontextmanager
     async def open(
@@ -108,14 +86,18 @@ class Client:
         timeout = timeout or aiohttp.ClientTimeout(total=self._timeout_seconds)
         if self._fence and method != "GET":
             timeout = aiohttp.ClientTimeout(total=min(self._fence(), self._timeout_seconds))
-        url = self.connection.host + path + (f"?{urlencode(params)}" if params else "")
         # The server takes the field manager from the User-Agent when a request names none.
-        sent = {"Accept": JSON, "User-Agent": self._manager, **self._auth_headers()}
+        sent = {"Accept": JSON, "Content-Type": JSON, "User-Agent": self._manager, **(headers or {})}
         try:
-            reply = await self._rest.request(
-                method, url, headers=sent | dict(headers or {}), body=body, _request_timeout=timeout
-            )
-            async with reply.response as response:
+            async with self._pool.request(
+                method,
+                path,
+                params=params,
+                headers=[*sent.items()],
+                body=body,
+                timeout=timeout,
+                redirects=True,
+            ) as response:
                 yield response
         except (aiohttp.ClientError, TimeoutError) as error:
             # Only connection errors are quoted: the others can print the request's headers.
@@ -147,8 +129,6 @@ class Client:
             metrics.API_SECONDS.labels(method).observe(time.monotonic() - started)
         if status >= 300:
             raise error_for(status, data, content_type, response.headers.get("Retry-After", ""))
-        if method != "GET" and not resource.endswith("reviews"):
-            HAS_WRITTEN.set(True)
         return data
 
     async def get(self, resource: Resource, namespace: str, name: str, view: type[T]) -> T | None:
@@ -157,7 +137,7 @@ class Client:
             data = await self.request("GET", resource.path(namespace, name), resource=resource.plural)
         except NotFound:
             return None
-        return msgspec.json.decode(data, type=view)
+        return decoding.decode(data, view)
 
     async def list_all(
         self, resource: Resource, namespace: str, view: type[T], *, labels: str = "", fields: str = ""
@@ -168,8 +148,8 @@ class Client:
             data = await self.request(
                 "GET", resource.path(namespace), params=params, resource=resource.plural
             )
-            page = msgspec.json.decode(data, type=Page)
-            found += [msgspec.json.decode(item, type=view) for item in page.items or ()]
+            objects, page = decoding.page(data, view, resource.plural, self._complain)
+            found += objects
             if not page.metadata.next:
                 return found
             params["continue"] = page.metadata.next
@@ -200,25 +180,21 @@ class Client:
 
 def error_for(status: int, data: bytes, content_type: str = JSON, retry_after: str = "") -> ApiError:
     try:
-        answer = msgspec.json.decode(data, type=dict)
+        answer = decoding.decode(data, dict)
     except msgspec.DecodeError:
         answer = {}
     message = str(answer.get("message") or f"the API server answered {status}")
     reason = str(answer.get("reason") or "")
     # A JSON patch that does not apply, as when a `test` fails, is a 422 that blames no field.
     failed_test = status == 422 and content_type == JSON_PATCH and not answer.get("details")
+    details = loose.mapping(answer.get("details"))
     if status == 409 or failed_test:
-        return Conflict(status, message, reason)
+        return Conflict(status, message, reason, details)
     if status == 404:
-        return NotFound(status, message, reason)
+        return NotFound(status, message, reason, details)
     if status in (401, 429) or status >= 500:
         error = Unavailable(status, message, reason)
         if retry_after.isascii() and retry_after.isdigit():
             error.retry_after_seconds = min(int(retry_after), 60)
         return error
-    return ApiError(status, message, reason)
-
-
-def pointer(*parts: str | int) -> str:
-    """A JSON pointer. Annotation names contain slashes."""
-    return "".join("/" + str(part).replace("~", "~0").replace("/", "~1") for part in parts)
+    return ApiError(status, message, reason, details)

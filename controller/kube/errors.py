@@ -1,14 +1,18 @@
 """Failures of API calls, typed by what the caller should do next."""
 
+from apis.meta import Json
+
 
 class ApiError(Exception):
     """The server refused a request. Sending it again unchanged is unlikely to help."""
 
-    def __init__(self, status: int, message: str, reason: str = "") -> None:
+    def __init__(self, status: int, message: str, reason: str = "", details: Json | None = None) -> None:
         super().__init__(message)
         self.status = status
         self.message = message
         self.reason = reason
+        self.details = details or {}
+        """Of the server's Status: the `kind` and `name` that it is about, and the fields' `causes`."""
 
 
 class NotFound(ApiError):

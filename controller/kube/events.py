@@ -4,6 +4,7 @@ import asyncio
 import time
 
 import structlog
+from cachetools import TTLCache
 
 from apis.meta import Json, ObjectMeta, format_time
 from controller.kube import metrics, resources
@@ -24,7 +25,7 @@ class Recorder:
     def __init__(self, client: Client) -> None:
         self._client = client
         self._queue: asyncio.Queue[Json] = asyncio.Queue(MAX_QUEUED)
-        self._warned_at: dict[tuple[str, str, str], float] = {}
+        self._warned: TTLCache[tuple[str, str, str], None] = TTLCache(MAX_REMEMBERED, REPEAT_SECONDS)
 
     def record(
         self,
@@ -38,8 +39,10 @@ class Recorder:
     ) -> None:
         """Log the event and queue it. A warning is not repeated within ten minutes."""
         message = message[:MAX_MESSAGE_CHARS]
-        if warning and self._is_repeat((subject.uid, reason, message)):
-            return
+        if warning:
+            if (key := (subject.uid, reason, message)) in self._warned:
+                return
+            self._warned[key] = None
         write = log.warning if warning else log.info
         write(message, reason=reason, kind=resource.kind, namespace=subject.namespace, name=subject.name)
         now = format_time(time.time())
@@ -80,13 +83,3 @@ class Recorder:
                 metrics.EVENTS_DROPPED.inc()
                 log.debug("dropped an event", reason=event["reason"], cause=error.message)
             self._queue.task_done()
-
-    def _is_repeat(self, key: tuple[str, str, str]) -> bool:
-        now = time.monotonic()
-        if key in self._warned_at and now - self._warned_at[key] < REPEAT_SECONDS:
-            return True
-        self._warned_at.pop(key, None)
-        self._warned_at[key] = now
-        if len(self._warned_at) > MAX_REMEMBERED:
-            del self._warned_at[next(iter(self._warned_at))]
-        return False

@@ -1,6 +1,7 @@
 """Caches that the watchers keep current, and the set of them that one process runs."""
 
 import asyncio
+import re
 import threading
 import time
 from collections.abc import Callable
@@ -8,28 +9,29 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-import msgspec
-
 from apis.meta import Json, Object
-from controller.kube import metrics, resources
+from controller.kube import decoding, metrics, resources
 from controller.kube.client import Client
 from controller.kube.errors import NotFound
 from controller.kube.resources import Resource
-from controller.kube.store import Store
-from controller.kube.watcher import Source, Watcher
+from controller.kube.store import Store, key_of
+from controller.kube.watcher import Subscription, Watcher
 
 T = TypeVar("T", bound=Object)
 
 # Namespaces often come in batches, and a relist is dear. It also gives the shard that had them time to stop.
 JOIN_DELAY_SECONDS = 1
 NEVER = float("-inf")
+_LABEL_KEY = re.compile(r"[-\w./]+")
 
 
 class Informer(Store[T]):
     """A store with calls to the server whose answers it takes in, so that we read our own writes."""
 
-    def __init__(self, resource: Resource, view: type[T], scope: "Informers") -> None:
+    def __init__(self, resource: Resource, view: type[T], scope: "Informers", selector: str = "") -> None:
+        """`selector` is the key of a label that every cached object has."""
         super().__init__()
+        self._selector = selector
         self.resource = resource
         self.view = view
         self.covers = scope.covers
@@ -47,13 +49,13 @@ class Informer(Store[T]):
 
     async def create(self, client: Client, namespace: str, body: Json) -> T:
         data = await client.create(self.resource, namespace, body)
-        return self.take(msgspec.json.decode(data, type=self.view))
+        return self.take(decoding.decode(data, self.view))
 
     async def patch(self, client: Client, obj: T, patch: Json | list[Json], subresource: str = "") -> T:
         data = await client.patch(
             self.resource, obj.metadata.namespace, obj.metadata.name, patch, subresource
         )
-        return self.take(msgspec.json.decode(data, type=self.view))
+        return self.take(decoding.decode(data, self.view))
 
     async def delete(self, client: Client, obj: T, *, unchanged: bool = False) -> None:
         """Delete this very object; with `unchanged`, only at this version."""
@@ -64,13 +66,18 @@ class Informer(Store[T]):
         except NotFound:
             data = b"{}"
         # The answer is the object while it lingers, and may be a Status once it is gone.
-        if msgspec.json.decode(data, type=Object).metadata.deletion_timestamp:
-            self.take(msgspec.json.decode(data, type=self.view))
+        if decoding.decode(data, Object).metadata.deletion_timestamp:
+            self.take(decoding.decode(data, self.view))
         else:
             self.forget(obj)
 
+    def selects(self, obj: T) -> bool:
+        """Whether the watch reports this object."""
+        return not self._selector or self._selector in obj.metadata.labels
+
     def take(self, obj: T) -> T:
-        if self._follows(obj.metadata.namespace):
+        # The watch would never report the end of one that it has not seen.
+        if self._follows(obj.metadata.namespace) and (self.selects(obj) or self.get(*key_of(obj))):
             self.put(obj)
         return obj
 
@@ -133,7 +140,7 @@ class Informers:
     def add(self, resource: Resource, view: type[T], *, selector: str = "", label: str = "") -> Informer[T]:
         """A new cache. Call it before `run`."""
         label = label or resource.plural
-        informer = Informer(resource, view, self)
+        informer = Informer(resource, view, self, selector if _LABEL_KEY.fullmatch(selector) else "")
         self._caches.append(informer)
         metrics.CACHED_OBJECTS.labels(label).set_function(informer.__len__)
         metrics.CONFLICTS.labels(resource.plural)
@@ -233,7 +240,7 @@ class Informers:
                 feed.was_forbidden = True
                 self._note_synced()
 
-        source = Source(
+        source = Subscription(
             connection=self._connection,
             resource=resource,
             view=view,

@@ -6,11 +6,15 @@ Everything here runs on the event loop.
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator
 from typing import Generic, TypeVar
 
+import structlog
+
 from apis.meta import Object
 
 T = TypeVar("T", bound=Object)
 Key = tuple[str, str]
 """Namespace and name."""
+
+log = structlog.get_logger()
 
 
 def key_of(obj: Object) -> Key:
@@ -27,7 +31,7 @@ class Index(Generic[T]):
     def __init__(self, values: Callable[[T], Iterable[Hashable]], objects: dict[Key, T]) -> None:
         self._values = values
         self._objects = objects
-        self._keys: dict[Hashable, set[Key]] = {}
+        self._keys: dict[Hashable, dict[Key, None]] = {}
 
     def keys(self, value: Hashable) -> list[Key]:
         return list(self._keys.get(value, ()))
@@ -39,14 +43,20 @@ class Index(Generic[T]):
         return len(self._keys.get(value, ()))
 
     def update(self, key: Key, old: T | None, new: T | None) -> None:
-        before = set(self._values(old)) if old else set()
-        after = set(self._values(new)) if new else set()
+        before, after = self._values_of(old), self._values_of(new)
         for value in before - after:
-            self._keys[value].discard(key)
+            self._keys[value].pop(key, None)
             if not self._keys[value]:
                 del self._keys[value]
         for value in after - before:
-            self._keys.setdefault(value, set()).add(key)
+            self._keys.setdefault(value, {})[key] = None
+
+    def _values_of(self, obj: T | None) -> set[Hashable]:
+        try:
+            return set(self._values(obj)) if obj else set()
+        except Exception:
+            _log_fault(obj)
+            return set()
 
 
 class Store(Generic[T]):
@@ -106,7 +116,7 @@ class Store(Generic[T]):
                     del fresh[key]
                 else:
                     del self._gone[key]
-        for key in {key for key in self._objects if scope in ("", key[0])} | fresh.keys():
+        for key in {key: None for key in self._objects if scope in ("", key[0])} | fresh:
             cached, new = self._objects.get(key), fresh.get(key)
             if cached and new and _version(cached) == _version(new):
                 continue
@@ -144,8 +154,7 @@ class Store(Generic[T]):
         """Tell the listeners of every object in these namespaces, as a change that changes nothing."""
         for obj in self:
             if obj.metadata.namespace in namespaces:
-                for listener in self._listeners:
-                    listener(obj, obj)
+                self._tell(obj, obj)
 
     def _set(self, key: Key, new: T | None) -> None:
         old = self._objects.get(key)
@@ -155,5 +164,18 @@ class Store(Generic[T]):
             self._objects[key] = new
         for index in self._indexes:
             index.update(key, old, new)
+        self._tell(old, new)
+
+    def _tell(self, old: T | None, new: T | None) -> None:
         for listener in self._listeners:
-            listener(old, new)
+            try:
+                listener(old, new)
+            except Exception:
+                _log_fault(new or old)
+
+
+def _log_fault(obj: Object | None) -> None:
+    """A bug that one tenant's object sets off must not keep the rest of a list from the cache."""
+    log.exception(
+        "an object could not be indexed", view=type(obj).__name__, name=obj and "/".join(key_of(obj))
+    )

@@ -35,6 +35,7 @@ class WorkQueue(Generic[K]):
         self._timers: dict[K, tuple[float, asyncio.TimerHandle]] = {}
         self._failures: dict[K, int] = {}
         self._throttled: set[K] = set()
+        self._progressed: set[K] = set()
         metrics.QUEUE_DEPTH.labels(name).set_function(self._ready.qsize)
         metrics.QUEUE_WAIT_SECONDS.labels(name)
         metrics.RECONCILE_SECONDS.labels(name)
@@ -52,6 +53,11 @@ class WorkQueue(Generic[K]):
         """The worker that has `key` is looking at everything that has happened, its own writes included."""
         if key in self._active:
             self._waiting_since.pop(key, None)
+
+    def progressed(self, key: K) -> None:
+        """A write has landed in the reconcile of `key`, so a failure after it is no standstill."""
+        if key in self._active:
+            self._progressed.add(key)
 
     def add_after(self, key: K, seconds: float) -> None:
         """Of two timers for one key, the earlier stands."""
@@ -98,6 +104,7 @@ class WorkQueue(Generic[K]):
             metrics.RECONCILES.labels(self.name, result).inc()
             metrics.RECONCILE_SECONDS.labels(self.name).observe(time.monotonic() - started)
             self._active.discard(key)
+            self._progressed.discard(key)
             if key in self._waiting_since:
                 self._ready.put_nowait(key)
             if delay is not None:
@@ -107,7 +114,7 @@ class WorkQueue(Generic[K]):
 
     def _back_off(self, key: K, *, flaky: bool = False) -> float:
         self._failures[key] = self._failures.get(key, 0) + 1
-        if flaky and HAS_WRITTEN.get():
+        if flaky and (key in self._progressed or HAS_WRITTEN.get()):
             self._failures[key] = min(self._failures[key], MAX_FAILURES_WITH_PROGRESS)
         return backoff_seconds(self._failures[key]) * random.uniform(0.75, 1)
 

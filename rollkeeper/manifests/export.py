@@ -1,10 +1,10 @@
 """Reads a namespace's DeploymentConfigs, streams and revisions through `oc`, however it is logged in."""
 
-import json
 from collections.abc import Callable, Iterator
 
-from apis import deploymentconfig, imagestream, names
+from apis import deploymentconfig, imagestream, names, nesting
 from apis.loose import Json, mapping, mappings, text, without_nulls
+from controller.kube import decoding
 from rollkeeper.errors import UserError
 from rollkeeper.manifests import exported, kinds
 
@@ -34,17 +34,19 @@ def fetch(*, namespace: str, context: str, kubeconfig: str) -> list[Json]:
         if result.status() != 0:
             cause = result.err().strip().rpartition("\n")[2] or f"no answer within {_TIMEOUT_SECONDS} seconds"
             raise UserError(f"oc could not list {kind}s: {cause}; check oc login and the namespace")
-        objects += [
-            {**item, "apiVersion": api_version, "kind": kind} for item in json.loads(result.out())["items"]
-        ]
+        items = decoding.decode(result.out().encode(), dict)["items"]
+        objects += [{**item, "apiVersion": api_version, "kind": kind} for item in items]
     return objects
 
 
 def portable(live_objects: list[Json], warn: Callable[[str], None]) -> list[Json]:
     """The objects as `rollkeeper apply` restores them: streams, then revisions, then DeploymentConfigs."""
-    objects: list[Json] = [
-        without_nulls(obj) for obj in live_objects if not obj["metadata"].get("deletionTimestamp")
-    ]
+    objects: list[Json] = []
+    for obj in live_objects:
+        if field := nesting.deep_field({"spec": obj.get("spec")}):
+            warn(f"{kinds.label(obj)}: left out, because {field} {nesting.TOO_DEEP}; remove that field")
+        elif not obj["metadata"].get("deletionTimestamp"):
+            objects.append(without_nulls(obj))
     configs = [obj for obj in objects if kinds.is_config(obj)]
     streams = [obj for obj in objects if kinds.is_stream(obj)]
     revisions = []

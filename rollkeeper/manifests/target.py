@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, replace
 
 from apis.loose import Json, mappings
+from controller.kube import decoding
 from controller.kube.client import JSON, Client, error_for
 from controller.kube.errors import NotFound
 from controller.kube.resources import CONFIGS, STREAMS, Resource
@@ -67,7 +68,7 @@ class Target:
         if response.status >= 300:
             raise error_for(response.status, data, content_type)
         warnings = (_WARNING.fullmatch(header) for header in response.headers.getall("Warning", ()))
-        return json.loads(data), [match[1].replace('\\"', '"') for match in warnings if match]
+        return decoding.decode(data, dict), [match[1].replace('\\"', '"') for match in warnings if match]
 
     async def _resources(self, resource: Resource) -> list[Json]:
         version = resource.api_version

@@ -8,6 +8,7 @@ import aiohttp
 import msgspec
 import structlog
 
+from controller.kube import decoding
 from rollkeeper.sandbox.node.containers import Json
 
 FAULTS = (aiohttp.ClientError, TimeoutError)
@@ -34,7 +35,7 @@ class Api:
                 raise aiohttp.ClientResponseError(
                     response.request_info, (), status=response.status, message=message
                 )
-            return msgspec.json.decode(answer)
+            return decoding.decode(answer, dict)
 
     async def follow(
         self, resource: str, replace: Callable[[list[Json]], None], change: Callable[[str, Json], None]
@@ -59,7 +60,7 @@ class Api:
             partial = b""
             async for chunk in response.content.iter_any():
                 *lines, partial = (partial + chunk).split(b"\n")
-                for event in map(msgspec.json.decode, lines):
+                for event in (decoding.decode(line, dict) for line in lines):
                     if event["type"] == "ERROR":
                         return
                     change(event["type"], event["object"])
