@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from apis import names
+from apis import names, records
 from apis.meta import Condition, Object, View
 
 
@@ -19,6 +19,14 @@ class Phase(StrEnum):
 
 
 _PHASES = {phase.value: phase for phase in Phase}
+
+
+class _Course(View, frozen=True):
+    """The part of the progress annotation that tells how far a rollout came."""
+
+    started_at: float = 0
+    finished_at: float = 0
+    failure: str = ""
 
 
 class RevisionSpec(View, frozen=True):
@@ -45,12 +53,29 @@ class Revision(Object, frozen=True):
 
     @property
     def version(self) -> int:
-        text = self.metadata.annotations.get(names.VERSION, "")
-        return int(text) if text.isascii() and text.isdigit() and len(text) < 19 else -1
+        """If the annotation of an RC that has a snapshot is damaged, its name still tells."""
+        meta = self.metadata
+        version = _number(meta.annotations.get(names.VERSION, ""))
+        if version < 0 and names.SNAPSHOT in meta.annotations:
+            return _number(meta.name.removeprefix(f"{meta.labels.get(names.CONFIG_NAME)}-"))
+        return version
 
     @property
     def phase(self) -> Phase:
-        return _PHASES.get(self.metadata.annotations.get(names.PHASE, ""), Phase.NEW)
+        return _PHASES.get(self.metadata.annotations.get(names.PHASE, "")) or self._recorded_phase()
+
+    def _recorded_phase(self) -> Phase:
+        """For a phase that is missing or unknown. Taken for New, a good revision would lose its place."""
+        annotations = self.metadata.annotations
+        course = records.read(annotations.get(names.PROGRESS, "{}"), _Course)
+        if course.finished_at:
+            return Phase.FAILED if course.failure else Phase.COMPLETE
+        if course.started_at:
+            return Phase.RUNNING
+        if names.DEPLOYER_COMPLETED_AT in annotations:
+            # OpenShift rolled it out, and drops the desired size only on success.
+            return Phase.FAILED if self.cancelled or names.DESIRED_REPLICAS in annotations else Phase.COMPLETE
+        return Phase.NEW
 
     @property
     def cancelled(self) -> bool:
@@ -68,6 +93,10 @@ class Revision(Object, frozen=True):
             self.status.replicas == self.spec.replicas
             and self.status.observed_generation >= self.metadata.generation
         )
+
+
+def _number(text: str) -> int:
+    return int(text) if text.isascii() and text.isdigit() and len(text) < 19 else -1
 
 
 class Waiting(View, frozen=True):

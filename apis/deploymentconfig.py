@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from apis import causes
 from apis.meta import Condition, Json, Object, ObjectReference, View, raw_spec
 
 API_VERSION = "apps.openshift.io/v1"
@@ -122,14 +123,14 @@ class ImageCause(View, frozen=True):
     source: ObjectReference = msgspec.field(name="from", default=ObjectReference())
 
 
-class Cause(View, frozen=True):
+class TriggerCause(View, frozen=True):
     type: str = ""
     image_trigger: ImageCause | None = None
 
 
 class Details(View, frozen=True):
     message: str = ""
-    causes: tuple[Cause, ...] = ()
+    causes: tuple[TriggerCause, ...] = ()
 
 
 class TriggeredImage(View, frozen=True):
@@ -138,6 +139,20 @@ class TriggeredImage(View, frozen=True):
     namespace: str = ""
     name: str = ""
     image: str = ""
+
+
+class RolloutStatus(View, frozen=True):
+    """The `Progressing` condition as facts. A DC whose latest rollout is complete has none."""
+
+    revision: int = 0
+    """The version that this is about, if it is about one."""
+    message: str = ""
+    """What is waited for, or what went wrong."""
+    cause: causes.Cause | None = None
+    stuck: bool = False
+    """Whether a rollout that has not ended has a fault that someone should look at."""
+    hold: str = ""
+    """A `causes.Hold`."""
 
 
 class ConfigStatus(View, frozen=True):
@@ -153,6 +168,7 @@ class ConfigStatus(View, frozen=True):
     selector: str = ""
     triggered_by: str = ""
     last_triggered_images: tuple[TriggeredImage, ...] = ()
+    rollout: RolloutStatus | None = None
 
     def to_json(self) -> Json:
         """Scripts compare these counters with 0, so they are present even then."""
@@ -190,3 +206,7 @@ def containers(template: Json) -> Iterator[tuple[str, int, dict[str, Any]]]:
 def images(template: Json) -> dict[str, str]:
     """The image of each container and init container, by name."""
     return {c.get("name", ""): c.get("image") or "" for _, _, c in containers(template)}
+
+
+# Released name.
+Cause = TriggerCause

@@ -57,6 +57,9 @@ DEPLOYER_ACCOUNT = "deployer"
 # A stream has no service account of its own, so this one stands for its namespace.
 STREAM_ACCOUNT = "default"
 
+# Stands for a deployer pod where `pre`, `mid` and `post` stand for hook pods.
+DEPLOYER_POINT = "deploy"
+
 
 def revision_name(config_name: str, version: int) -> str:
     return f"{config_name}-{version}"
@@ -68,3 +71,7 @@ def hook_pod_name(revision: str, point: str) -> str:
 
 def deployer_pod_name(revision: str) -> str:
     return f"{revision}-deploy"
+
+
+def job_pod_name(revision: str, point: str) -> str:
+    return deployer_pod_name(revision) if point == DEPLOYER_POINT else hook_pod_name(revision, point)

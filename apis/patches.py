@@ -64,6 +64,15 @@ def annotate(meta: ObjectMeta, changes: Mapping[str, str | None]) -> list[Json]:
     ]
 
 
+def set_owner(meta: ObjectMeta, owner: Json | None) -> list[Json]:
+    """Add an owner reference, or with None remove the controller's."""
+    path = "/metadata/ownerReferences"
+    if owner is None:
+        index = next(i for i, reference in enumerate(meta.owner_references) if reference.controller)
+        return [at_version(meta), remove(f"{path}/{index}")]
+    return [at_version(meta), add(f"{path}/-", owner) if meta.owner_references else add(path, [owner])]
+
+
 def set_status(obj: Object, before: Json, after: Json) -> list[Json]:
     """Touches only what differs, so that fields which our view of the status lacks are kept."""
     changes = _changes("/status", before, after) if obj.has_status else [add("/status", after)]

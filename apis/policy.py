@@ -3,10 +3,11 @@
 import math
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import Annotated
 
 import msgspec
 
-from apis import names
+from apis import names, nesting, records
 from apis.core import Revision
 from apis.deploymentconfig import ConfigSpec
 from apis.meta import Condition, Object, View, raw_spec
@@ -17,6 +18,8 @@ KIND = "RolloutPolicy"
 MAX_ITEMS = 20
 MAX_QUERY_CHARS = 4000
 
+_Int32 = Annotated[int, msgspec.Meta(lt=2**31)]
+
 
 class _Strict(View, frozen=True, forbid_unknown_fields=True):
     """A misspelt guard must not pass for no guard."""
@@ -24,7 +27,7 @@ class _Strict(View, frozen=True, forbid_unknown_fields=True):
 
 class CanaryStep(_Strict, frozen=True):
     percent: int
-    hold_seconds: int = 0
+    hold_seconds: _Int32 = 0
     approval: bool = False
 
 
@@ -33,7 +36,7 @@ class Check(_Strict, frozen=True):
     query: str
     max: float | None = None
     min: float | None = None
-    interval_seconds: int = 30
+    interval_seconds: _Int32 = 30
     failure_limit: int = 0
     """How many failures are tolerated."""
 
@@ -42,7 +45,7 @@ class Cutover(_Strict, frozen=True):
     services: tuple[str, ...]
     preview_services: tuple[str, ...] = ()
     approval: bool = False
-    keep_old_seconds: int = 30
+    keep_old_seconds: _Int32 = 30
 
 
 class Policy(_Strict, frozen=True):
@@ -84,15 +87,25 @@ def read(stored: StoredPolicy) -> Policy | Invalid:
 
 
 def of(revision: Revision) -> Policy | Invalid:
-    """The policy that was fixed for this RC's rollout. An RC with none gets an empty one."""
-    return _read(revision.metadata.annotations.get(names.POLICY, "{}").encode(errors="replace"))
+    """The policy that was fixed for this RC's rollout. An RC with none gets an empty one.
+
+    It was valid when it was stored, so an unknown key there is a later release's, and no typing error.
+    """
+    return _read_fixed(revision.metadata.annotations.get(names.POLICY, "{}"))
+
+
+@lru_cache(256)
+def _read_fixed(text: str) -> Policy | Invalid:
+    return _read(records.without_unknown_keys(text, Policy))
 
 
 @lru_cache(256)
 def _read(spec: bytes) -> Policy | Invalid:
+    if nesting.too_deep(spec):
+        return Invalid(f"spec: {nesting.TOO_DEEP}; remove the field that does")
     try:
         policy = msgspec.json.decode(spec, type=Policy)
-    except (msgspec.DecodeError, RecursionError) as error:
+    except msgspec.DecodeError as error:
         cause, _, path = str(error).partition(" - at `$")
         return Invalid(f"spec{path.rstrip('`')}: {cause[:200]}; see `kubectl explain rolloutpolicy.spec`")
     return next(map(Invalid, _errors(policy)), policy)

@@ -18,3 +18,5 @@ INVALID = "InvalidConfig"
 INVALID_POLICY = "InvalidPolicy"
 SERVICE_CONFLICT = "ServiceConflict"
 NO_CONFIG = "NoDeploymentConfig"
+
+UNDER_WAY = (PENDING, CREATED, UPDATED)

@@ -5,6 +5,7 @@ The CRDs keep pod fields unchecked, so this is what stops `value: 5` before it r
 that no Go client can read.
 """
 
+import dataclasses
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,6 +21,8 @@ class FieldError:
 
     field: str
     message: str
+    needs_unquoting: bool = dataclasses.field(default=False, compare=False)
+    """It is text where a number or a boolean belongs."""
 
     def __str__(self) -> str:
         return f"{self.field}: {self.message}" if self.field else self.message
@@ -189,7 +192,7 @@ def _mismatch(path: str, value: Any, shape: str, expected: str) -> FieldError:
     if shape == "string" and isinstance(value, int | float):
         return FieldError(path, f"is {found}, not text; put it in quotes")
     if isinstance(value, str) and shape in ("int32", "int64", "boolean"):
-        return FieldError(path, f"is text; write {expected}, without quotes")
+        return FieldError(path, f"is text; write {expected}, without quotes", needs_unquoting=True)
     if found == "a number" and shape.startswith("int"):
         return FieldError(path, f"is out of range or has a fraction; write {expected}")
     return FieldError(path, f"is {found}; write {expected}")

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from apis.loose import Json, items, mapping, text
+from apis.loose import Json, items, mapping, text, without_nulls
 
 _DIRECTIVE = "$patch"
 _RETAIN = "$retainKeys"
@@ -64,14 +64,18 @@ def merge_patch(original: Any, patch: Any) -> Any:
 
 
 def merge_diff(before: Json, after: Json) -> Json:
-    """The RFC 7386 patch that turns `before` into `after`, which must hold no nulls."""
-    patch: Json = dict.fromkeys(before.keys() - after.keys())
+    """The RFC 7386 patch that turns `before` into `after`, which must hold no nulls.
+
+    A null in `before` counts as absent, so that it alone causes no write.
+    """
+    patch: Json = {key: None for key, old in before.items() if key not in after and old is not None}
     for key, value in after.items():
         old = before.get(key)
-        if value != old:
-            patch[key] = (
-                merge_diff(old, value) if isinstance(old, dict) and isinstance(value, dict) else value
-            )
+        if isinstance(old, dict) and isinstance(value, dict):
+            if old != value and (inner := merge_diff(old, value)):
+                patch[key] = inner
+        elif value != old and value != without_nulls(old):
+            patch[key] = value
     return patch
 
 

@@ -11,10 +11,12 @@ from apis.loose import Json, without_nulls
 from apis.podrules import Errors, quoted
 from apis.shapes import FieldError
 
-__all__ = ["FieldError", "is_stream_name", "validate_config", "validate_stream"]
+__all__ = ["FieldError", "is_stream_name", "name_warning", "validate_config", "validate_stream"]
 
 _STREAM_NAME = re.compile(r"[a-z0-9]+(?:[._-][a-z0-9]+)*")
 _STREAM_NAME_FIX = "use lower-case letters and digits, joined by single '.', '_' or '-'"
+_VERSION_DIGITS = 4
+_BEST_NAME_LENGTH = podrules.MAX_LABEL_LENGTH - _VERSION_DIGITS - 1
 _PERCENTAGE = re.compile(r"[0-9]{1,9}%")
 _C_IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
@@ -29,6 +31,18 @@ def validate_config(defaulted: Json) -> list[FieldError]:
 def validate_stream(obj: Json) -> list[FieldError]:
     """What is wrong with an ImageStream, defaulted or not."""
     return shapes.type_errors(obj, "ImageStream") or list(_check_stream(without_nulls(obj)))
+
+
+def name_warning(name: str) -> FieldError | None:
+    """For a DC whose name is valid today, but leaves its revision numbers little room."""
+    digits = podrules.MAX_LABEL_LENGTH - len(name) - 1
+    if not 0 < digits < _VERSION_DIGITS:
+        return None
+    return FieldError(
+        "metadata.name",
+        f"has {len(name)} characters, so no revision after {10**digits - 1} can be created: "
+        f"NAME-VERSION must fit a 63-character label value; shorten it to {_BEST_NAME_LENGTH} or fewer",
+    )
 
 
 def is_stream_name(name: str) -> bool:
@@ -68,7 +82,7 @@ def _check_config_name(config: Json) -> Errors:
         yield FieldError(
             "metadata.name",
             f"has {len(name)} characters, and with {suffix!r} it must fit a 63-character label value; "
-            "shorten it, best to 58 or fewer",
+            f"shorten it, best to {_BEST_NAME_LENGTH} or fewer",
         )
 
 

@@ -924,6 +924,27 @@ spec:
                 description: Pods of all revisions.
                 format: int32
                 type: integer
+              rollout:
+                description: The Progressing condition as facts. Absent while the
+                  latest rollout is complete.
+                properties:
+                  cause:
+                    description: The kind of fault, such as crash_loop or no_image.
+                    type: string
+                  hold:
+                    description: 'What a policy''s gate waits for: approval or time.'
+                    type: string
+                  message:
+                    description: What is waited for, or what went wrong.
+                    type: string
+                  revision:
+                    description: The revision that this is about.
+                    format: int64
+                    type: integer
+                  stuck:
+                    description: The rollout has not ended and has a fault.
+                    type: boolean
+                type: object
               selector:
                 description: The pods' label selector, for autoscalers.
                 type: string
@@ -1778,6 +1799,27 @@ spec:
                 description: Pods of all revisions.
                 format: int32
                 type: integer
+              rollout:
+                description: The Progressing condition as facts. Absent while the
+                  latest rollout is complete.
+                properties:
+                  cause:
+                    description: The kind of fault, such as crash_loop or no_image.
+                    type: string
+                  hold:
+                    description: 'What a policy''s gate waits for: approval or time.'
+                    type: string
+                  message:
+                    description: What is waited for, or what went wrong.
+                    type: string
+                  revision:
+                    description: The revision that this is about.
+                    format: int64
+                    type: integer
+                  stuck:
+                    description: The rollout has not ended and has a fault.
+                    type: boolean
+                type: object
               selector:
                 description: The pods' label selector, for autoscalers.
                 type: string

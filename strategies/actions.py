@@ -1,48 +1,69 @@
-"""What a decision can ask for: one write, one look at the world, or time.
+"""The writes and questions of the strategies."""
 
-The reconciler carries it out and decides again, so any of them may be the last before a crash.
-"""
-
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import msgspec
 
+from apis import names, patches
 from apis.core import Pod, Revision, RevisionSpec
-from apis.meta import Json
+from apis.meta import Json, ObjectMeta
+from strategies import tallies
+from strategies.steps import Create, Delete, Kind, Patch, SetTags, WriteKey
+from strategies.steps import Note as Note
+from strategies.steps import Question as Question
+from strategies.steps import Step as Step
+from strategies.steps import Wait as Wait
+from strategies.steps import Write as Write
+from strategies.tallies import Tally
+
+# What a decision about an RC rests on. Its resourceVersion would not do: the RC's own status updates and
+# other people's annotations would then conflict with us all the time. The server compares a `test` by its
+# JSON spelling, in which Go and Python differ for `>` and non-ASCII text. So a serial number stands in for
+# the progress annotation, and an odd value falls back to the resourceVersion.
+_GUARDED_ANNOTATIONS = (names.PHASE, names.CANCELLED, names.PROGRESS_SERIAL)
 
 
 @dataclass(frozen=True)
-class Note:
-    """An event on the DC, recorded once the write that carries it has landed."""
+class RevisionWrite(Write):
+    revision: Revision
 
-    reason: str
-    message: str
-    warning: bool = False
-    component: str = "deploymentconfig-controller"
-
-
-@dataclass(frozen=True)
-class Write:
-    notes: tuple[Note, ...] = field(default=(), kw_only=True)
+    kind = Kind.REVISIONS
 
     @property
-    def key(self) -> tuple[str, str]:
-        """The verb and the object's name, under which a refusal is reported back."""
-        raise NotImplementedError
+    def name(self) -> str:
+        return self.revision.name
 
 
 @dataclass(frozen=True)
-class UpdateRevision(Write):
+class UpdateRevision(RevisionWrite):
     """Conditional on the RC's size, phase, cancellation and progress being as in `revision`."""
 
-    revision: Revision
     replicas: int | None = None
     annotations: Mapping[str, str | None] = field(default_factory=dict)
 
     @property
-    def key(self) -> tuple[str, str]:
-        return "annotate" if self.replicas is None else "scale", self.revision.name
+    def key(self) -> WriteKey:
+        return "annotate" if self.replicas is None else "scale", self.name
+
+    @property
+    def refusal_reason(self) -> str:
+        return "" if self.replicas is None else "ReplicationControllerScaleFailed"
+
+    def request(self) -> Patch:
+        meta, changes = self.revision.metadata, dict(self.annotations)
+        if names.PROGRESS in changes:
+            # Each write is made from a later version than the one before, so this never repeats.
+            changes[names.PROGRESS_SERIAL] = meta.resource_version
+        resize = [] if self.replicas is None else [patches.add("/spec/replicas", self.replicas)]
+        return Patch(self.revision, [*_guards(meta), *resize, *patches.annotate(meta, changes)])
+
+    def tallies(self, now: float) -> Iterator[Tally]:
+        if not self.revision.phase.terminal:
+            updated = self.result()
+            yield from tallies.of_outcome(updated)
+            yield from tallies.of_guards(self.revision, updated)
 
     def result(self) -> Revision:
         """The RC as this write leaves it."""
@@ -66,30 +87,61 @@ class UpdateRevision(Write):
         )
 
 
+def _guards(meta: ObjectMeta) -> list[Json]:
+    guarded = {key: meta.annotations.get(key) for key in _GUARDED_ANNOTATIONS}
+    if not meta.annotations:
+        rest = [patches.at_version(meta), patches.add("/metadata/annotations", {})]
+    elif all(value is None or (value.isascii() and value.isalnum()) for value in guarded.values()):
+        rest = [patches.expect(patches.annotation(key), value) for key, value in guarded.items()]
+    else:
+        rest = [patches.at_version(meta)]
+    return patches.same_spec(meta) + rest
+
+
 @dataclass(frozen=True)
 class CreatePod(Write):
     body: Json
 
+    kind = Kind.JOB_PODS
+    verb = "create pod"
+    refusal_reason = "FailedCreate"
+
     @property
-    def key(self) -> tuple[str, str]:
-        return "create pod", self.body["metadata"]["name"]
+    def name(self) -> str:
+        return str(self.body["metadata"]["name"])
+
+    def request(self) -> Create:
+        return Create(self.body)
 
 
 @dataclass(frozen=True)
 class PodWrite(Write):
     pod: Pod
 
+    kind = Kind.JOB_PODS
+
     @property
-    def key(self) -> tuple[str, str]:
-        return type(self).__name__, self.pod.metadata.name
+    def name(self) -> str:
+        return self.pod.metadata.name
+
+    @classmethod
+    def key_for(cls, name: str) -> WriteKey:
+        return cls.__name__, name
 
 
 class DeletePod(PodWrite):
-    pass
+    def request(self) -> Delete:
+        return Delete(self.pod)
 
 
 class ReleasePod(PodWrite):
     """Remove our finalizer."""
+
+    def request(self) -> Patch:
+        meta = self.pod.metadata
+        path = patches.pointer("metadata", "finalizers", meta.finalizers.index(names.OUTCOME_FINALIZER))
+        guards = [patches.same_object(meta), patches.expect(path, names.OUTCOME_FINALIZER)]
+        return Patch(self.pod, [*guards, patches.remove(path)])
 
 
 @dataclass(frozen=True)
@@ -98,53 +150,62 @@ class OwnPod(PodWrite):
 
     owner: Json
 
-
-@dataclass(frozen=True)
-class Question:
-    """I/O whose result comes back in `Scene.answers`, for the rest of this reconcile."""
+    def request(self) -> Patch:
+        return Patch(self.pod, patches.set_owner(self.pod.metadata, self.owner))
 
 
 @dataclass(frozen=True)
-class LiveRevision(Question):
+class TagImages(Write):
+    """Write each (namespace, `stream:tag`, image), which is safe to repeat."""
+
+    tags: tuple[tuple[str, str, str], ...]
+    account: str
+
+    kind = Kind.STREAMS
+    # Its request reads each stream afresh.
+    name = ""
+
+    @property
+    def key(self) -> WriteKey:
+        return "tag", ", ".join(f"{namespace}/{tag} as {image}" for namespace, tag, image in self.tags)
+
+    @property
+    def settles(self) -> tuple[Question[Any], ...]:
+        return (Tagged(self.tags),)
+
+    def request(self) -> SetTags:
+        return SetTags(self.tags, self.account)
+
+
+@dataclass(frozen=True)
+class Tagged(Question[None]):
+    """Never asked: `TagImages` answers it by landing."""
+
+    tags: tuple[tuple[str, str, str], ...]
+
+
+@dataclass(frozen=True)
+class LiveRevision(Question[Revision | None]):
     """Reread an RC, before a write to some other object that only its state justifies."""
 
     name: str
 
 
 @dataclass(frozen=True)
-class LivePods(Question):
-    """Answer: the DC's application pods, from the server."""
+class LivePods(Question[list[Pod]]):
+    """The DC's application pods, from the server."""
+
+    ages = True
 
 
 @dataclass(frozen=True)
-class AccountExists(Question):
+class AccountExists(Question[bool]):
     name: str
 
 
 @dataclass(frozen=True)
-class PodWarning(Question):
-    """Answer: the message of the pod's newest Warning event, or ""."""
+class PodWarning(Question[str]):
+    """The message of the pod's newest Warning event, or ""."""
 
     name: str
     uid: str
-
-
-@dataclass(frozen=True)
-class TagImages(Question):
-    """Write each (namespace, `stream:tag`, image), which is safe to repeat. Answer: the errors, or ""."""
-
-    tags: tuple[tuple[str, str, str], ...]
-    account: str
-
-
-@dataclass(frozen=True)
-class Wait:
-    until: float | None = None
-    """When to look again even if nothing happens."""
-    message: str = ""
-    """What is being waited for."""
-    stuck: bool = False
-    """Whether `message` is a fault that someone should look at."""
-
-
-Step = Write | Question | Wait

@@ -1,20 +1,22 @@
 """One rollout in progress: its RC, its snapshot, and the writes that record each step on that RC."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
 
 from apis import names, policy
+from apis.causes import Cause
 from apis.core import Phase, Revision
 from apis.deploymentconfig import ConfigSpec, Strategy, containers
 from apis.policy import Policy
-from strategies.actions import Note, UpdateRevision, Wait
-from strategies.progress import Progress
+from strategies.actions import UpdateRevision
+from strategies.progress import CLOCK_SKEW_SECONDS, Progress
 from strategies.rolling import Resize
 from strategies.scene import Scene
+from strategies.steps import Note, Wait
 
 MAX_FAILURE_CHARS = 900
 DEPLOYER = "deployer-controller"
@@ -49,7 +51,9 @@ class Attempt:
     def last_scale_down_at(self) -> float:
         """0 if this rollout has removed no pod yet."""
         times = [_number(other.metadata.annotations.get(names.SCALED_DOWN_AT, "0")) for other in self.others]
-        return max((min(time, self.now) for time in times if time >= self.progress.started_at), default=0)
+        # One from the far future is damaged. Taken for now, it would put the timeout off for ever.
+        plausible = (t for t in times if self.progress.started_at <= t <= self.now + CLOCK_SKEW_SECONDS)
+        return min(max(plausible, default=0), self.now)
 
     @property
     def timeout_seconds(self) -> int:
@@ -79,9 +83,14 @@ class Attempt:
         replicas: int | None = None,
         annotations: Mapping[str, str | None] | None = None,
         notes: tuple[Note, ...] = (),
+        point: str = "",
+        retry: bool = False,
         **changes: Any,
     ) -> UpdateRevision:
-        """A write to the target with journal `lines`, and `changes` to the fields of its progress."""
+        """A write to the target with journal `lines`, and `changes` to the fields of its progress.
+
+        With `point`, the lines announce the start of that hook's or deployer's pod, or its `retry`.
+        """
         sizes = {other.name: other.spec.replicas for other in self.others}
         resized = [
             _scaling_line(name, before, size)
@@ -89,8 +98,9 @@ class Attempt:
             if size != (before := self.progress.sizes.get(name, 0))
         ]
         changes["sizes"] = {name: size for name, size in sizes.items() if size}
-        progress = msgspec.structs.replace(self.progress, **changes).noting(self.now, *resized, *lines)
-        merged = {names.PROGRESS: progress.encode(), **(annotations or {})}
+        progress = msgspec.structs.replace(self.progress, **changes).noting(self.now, *resized)
+        progress = progress.noting(self.now, *lines, point=point, retry=retry)
+        merged = {names.PROGRESS: progress.encode_over(self.target), **(annotations or {})}
         return UpdateRevision(self.target, replicas, merged, notes=notes)
 
     def resize(self, resize: Resize, *, in_steps: bool = True) -> UpdateRevision:
@@ -108,8 +118,8 @@ class Attempt:
     def wait_or_fail(self, wait: Wait) -> UpdateRevision | Wait:
         """Wait, unless `timeoutSeconds` have passed without progress."""
         if self.now >= self.stall_deadline:
-            return self.fail(f"no progress in {self.timeout_seconds}s: {wait.message}")
-        return Wait(min(wait.until or self.stall_deadline, self.stall_deadline), wait.message, wait.stuck)
+            return self.fail(f"no progress in {self.timeout_seconds}s: {wait.message}", kind=wait.cause)
+        return replace(wait, until=min(wait.until or self.stall_deadline, self.stall_deadline))
 
     def complete(self) -> UpdateRevision:
         name, seconds = self.target.name, self.now - self.progress.started_at
@@ -127,8 +137,13 @@ class Attempt:
             finished_at=self.now,
         )
 
-    def fail(self, cause: str, *, note: Note | None = None, status_reason: str = "") -> UpdateRevision:
-        """Mark the RC Failed. The way back is `strategies.settling`, which starts from that mark."""
+    def fail(
+        self, cause: str, *, kind: Cause = Cause.OTHER, note: Note | None = None, status_reason: str = ""
+    ) -> UpdateRevision:
+        """Mark the RC Failed. `cause` is the sentence for people, and `kind` the same for programs.
+
+        The way back is `strategies.settling`, which starts from that mark.
+        """
         cause = cause[:MAX_FAILURE_CHARS]
         annotations = {names.PHASE: Phase.FAILED.value, names.DEPLOYER_COMPLETED_AT: go_time(self.now)}
         if status_reason:
@@ -137,13 +152,14 @@ class Attempt:
         # here: counting for ever would turn every later restart of a pod into a scale-down.
         keep = 0 if self.scene.test else self.target.available
         trim = (self.scene.active is None or self.scene.test) and keep < self.target.spec.replicas
-        trim = trim and ("scale", self.target.name) not in self.scene.refusals
+        trim = trim and UpdateRevision(self.target, keep).key not in self.scene.refusals
         return self.record(
             f"error: {cause}",
             replicas=keep if trim else None,
             annotations=annotations,
             notes=(note or Note("RolloutFailed", f'Rollout of "{self.target.name}" failed: {cause}', True),),
             failure=cause,
+            cause=kind,
             finished_at=self.now,
         )
 

@@ -5,20 +5,12 @@ from dataclasses import dataclass
 from string import Template
 
 from apis import names
+from apis.causes import Cause
 from apis.policy import Check
-from strategies.actions import Question, Step, Wait
 from strategies.attempt import Attempt
 from strategies.diagnosis import clean
 from strategies.progress import CheckRecord, CheckResult
-
-
-@dataclass(frozen=True)
-class Measure(Question):
-    """Answer: a `Sample`, or None while the query is under way."""
-
-    query: str
-    round: float
-    """Tells one measurement from the next."""
+from strategies.steps import Question, Step, Wait
 
 
 @dataclass(frozen=True)
@@ -26,6 +18,17 @@ class Sample:
     values: tuple[float, ...] = ()
     """One for each series."""
     error: str = ""
+
+
+@dataclass(frozen=True)
+class Measure(Question[Sample | None]):
+    """The answer is None while the query is under way."""
+
+    ages = True
+
+    query: str
+    round: float
+    """Tells one measurement from the next."""
 
 
 def judge(check: Check, sample: Sample) -> tuple[CheckResult, str]:
@@ -38,9 +41,8 @@ def judge(check: Check, sample: Sample) -> tuple[CheckResult, str]:
     if numbers and check.min is not None and min(numbers) < check.min:
         return CheckResult.FAILED, f"{min(numbers):g} is below the minimum of {check.min:g}"
     if not all(map(math.isfinite, sample.values)):
-        return CheckResult.UNKNOWN, "the value is infinite" if numbers == [
-            *sample.values
-        ] else "the value is NaN"
+        has_nan = len(numbers) < len(sample.values)
+        return CheckResult.UNKNOWN, "the value is NaN" if has_nan else "the value is infinite"
     return CheckResult.PASSED, f"{min(numbers) if check.max is None else max(numbers):g}"
 
 
@@ -59,14 +61,15 @@ def run(attempt: Attempt) -> Step:
             question = Measure(_query(attempt, check), max(record.at, since))
             if question not in attempt.scene.answers:
                 return question
-            if sample := attempt.scene.answers[question]:
+            if sample := question.answer_in(attempt.scene.answers):
                 return _record(attempt, check, record, sample)
         if record.at >= progress.hold_started_at and record.result is not CheckResult.PASSED:
             blockers.append(f"check {check.name}: {record.detail}")
             unknown |= record.result is CheckResult.UNKNOWN
         elif not fresh:
             blockers.append(f"check {check.name}: measuring")
-    return Wait(min(due_times, default=None), "; ".join(blockers), stuck=unknown and progress.released_at > 0)
+    stuck, cause = unknown and progress.released_at > 0, Cause.CHECK if blockers else Cause.OTHER
+    return Wait(min(due_times, default=None), "; ".join(blockers), stuck, cause)
 
 
 def _query(attempt: Attempt, check: Check) -> str:
@@ -90,4 +93,5 @@ def _record(attempt: Attempt, check: Check, before: CheckRecord, sample: Sample)
     if failures <= check.failure_limit:
         return update
     times = "once" if failures == 1 else f"{failures} times"
-    return update.then(attempt.after(update).fail(f"check {check.name} failed {times}: {detail}"))
+    message = f"check {check.name} failed {times}: {detail}"
+    return update.then(attempt.after(update).fail(message, kind=Cause.CHECK))

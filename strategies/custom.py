@@ -1,15 +1,17 @@
 """`customParams`: a deployer pod does the scaling and the hooks, and we only watch it."""
 
 from apis import names
+from apis.causes import Cause
 from apis.core import Phase, Pod
 from apis.deploymentconfig import CustomParams
 from apis.meta import parse_time
 from strategies import diagnosis, jobpods, jobs
-from strategies.actions import AccountExists, Step, Wait
+from strategies.actions import AccountExists
 from strategies.attempt import Attempt, go_time
 from strategies.progress import HookRecord, HookState
+from strategies.steps import Step, Wait
 
-POINT = "deploy"
+POINT = names.DEPLOYER_POINT
 DEAD_NODE_SECONDS = 60
 
 
@@ -24,6 +26,7 @@ def run(attempt: Attempt, params: CustomParams) -> Step | None:
         return _missing_prerequisite(attempt, image) or attempt.record(
             f"--> Running deployer pod {name} ...",
             annotations={names.DEPLOYER_POD_NAME: name, names.DEPLOYER_CREATED_AT: go_time(attempt.now)},
+            point=POINT,
             hooks={POINT: HookRecord()},
             progress_at=attempt.now,
         )
@@ -31,8 +34,8 @@ def run(attempt: Attempt, params: CustomParams) -> Step | None:
     running = {names.PHASE: Phase.RUNNING.value}
     if isinstance(step, jobs.Outcome):
         if step.failure:
-            gone = "deployer pod no longer exists" if "was deleted" in step.failure else ""
-            return attempt.fail(f"the deployer {step.failure}", status_reason=gone)
+            gone = "deployer pod no longer exists" if step.deleted else ""
+            return attempt.fail(f"the deployer {step.failure}", kind=Cause.DEPLOYER, status_reason=gone)
         done = {POINT: HookRecord(HookState.SUCCEEDED, created=True)}
         return attempt.record(annotations=running, hooks=done, progress_at=attempt.now)
     if not isinstance(step, Pod):
@@ -42,7 +45,7 @@ def run(attempt: Attempt, params: CustomParams) -> Step | None:
         return attempt.record(annotations=annotations, hooks={POINT: HookRecord(created=True)})
     if not record.created:
         return attempt.record(hooks={POINT: HookRecord(created=True)})
-    return jobs.waiting_for(attempt, step, "the deployer")
+    return jobs.waiting_for(attempt, step, "the deployer", Cause.DEPLOYER)
 
 
 def still_running(attempt: Attempt) -> Wait | None:
@@ -63,11 +66,12 @@ def _missing_prerequisite(attempt: Attempt, image: str) -> Step | None:
         cause = "customParams has no image; set one, or start the controller with --deployer-image"
     elif account not in attempt.scene.answers:
         return account
-    elif not attempt.scene.answers[account]:
+    elif not account.answer_in(attempt.scene.answers):
         cause = (
             f"namespace {namespace} has no service account {account.name}; "
             "create it and bind it to the ClusterRole system:deployer"
         )
     else:
         return None
-    return attempt.wait_or_fail(Wait(attempt.now + diagnosis.PATIENCE_SECONDS / 2, cause, stuck=True))
+    until = attempt.now + diagnosis.PATIENCE_SECONDS / 2
+    return attempt.wait_or_fail(Wait(until, cause, stuck=True, cause=Cause.DEPLOYER))

@@ -3,7 +3,7 @@
 from apis import names, policy, snapshot
 from apis.core import Phase, Revision, Service
 from apis.policy import Cutover, Policy
-from strategies.progress import HookState, Progress
+from strategies.progress import Progress
 from strategies.scene import Scene
 
 
@@ -39,6 +39,4 @@ def only_keeping_old(revision: Revision) -> bool:
     if revision.cancelled or revision.phase is not Phase.RUNNING or not progress.switched or not config:
         return False
     post = progress.hooks.get("post")
-    return config.spec.strategy.params.post is None or (
-        post is not None and post.state is not HookState.RUNNING
-    )
+    return config.spec.strategy.params.post is None or (post is not None and post.state.ended)

@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
+from apis.causes import Cause, first_known
 from apis.core import ContainerStatus, Pod, Revision
 from apis.deploymentconfig import containers
 from apis.meta import Json, find_condition, parse_time
@@ -23,6 +24,11 @@ RECOVERY_SECONDS = 10
 _PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff")
 _UNUSABLE = ("InvalidImageName", "ErrImageNeverPull", "CreateContainerConfigError")
 _STARTING = ("", "ContainerCreating", "PodInitializing")
+# By how the kubelet's reason starts.
+_WAITING_CAUSES = {
+    ("ErrImage", "InvalidImageName"): Cause.IMAGE_PULL,
+    ("CreateContainer", "RunContainer"): Cause.CONTAINER_SETUP,
+}
 _SIGNALLED = (137, 143)
 _SECRETS = re.compile(
     r"(?<=://)[^\s/]{1,200}(?=@)"
@@ -43,6 +49,7 @@ class Problem:
     """Waiting is unlikely to help: a crash loop, or an unusable image or config."""
     slow: bool = False
     """No fault so far, unless an event says otherwise."""
+    cause: Cause = field(default=Cause.OTHER, compare=False)
 
 
 @dataclass(frozen=True)
@@ -51,6 +58,8 @@ class Diagnosis:
     hopeless: bool = False
     slow: bool = False
     """Every pod in `text` is merely slow to start."""
+    cause: Cause = field(default=Cause.OTHER, compare=False)
+    """Of the largest group that has a known one."""
 
     @property
     def stuck(self) -> bool:
@@ -67,26 +76,46 @@ def diagnose_revision(scene: Scene, revision: Revision, template: Json) -> Diagn
     cause = clean(re.sub(r'^pods? "[^"]*" is forbidden: ', "", failure.message))
     missing = max(1, revision.spec.replicas - revision.status.replicas)
     refused = f"{missing} of {revision.spec.replicas} pods: cannot be created, {cause}"
-    return Diagnosis("; ".join(filter(None, (refused, found.text))), found.hopeless)
+    return Diagnosis("; ".join(filter(None, (refused, found.text))), found.hopeless, cause=Cause.REFUSED)
 
 
 def diagnose(scene: Scene, pods: Sequence[Pod], template: Json) -> Diagnosis | PodWarning:
     """May first ask for the events of one pod in each group."""
     found = [(pod, problem(pod, template, scene.now)) for pod in sorted(pods, key=lambda p: p.metadata.name)]
     counts = Counter(trouble.text for _, trouble in found if trouble)
-    parts, slow = [], bool(counts) and all(trouble.slow for _, trouble in found if trouble)
+    slow = bool(counts) and all(trouble.slow for _, trouble in found if trouble)
+    parts, causes = [], []
     for text, count in sorted(counts.items(), key=lambda group: (-group[1], group[0]))[:MAX_GROUPS]:
         pod, trouble = next((pod, trouble) for pod, trouble in found if trouble and trouble.text == text)
-        if trouble.vague:
-            question = PodWarning(pod.metadata.name, pod.metadata.uid)
-            if question not in scene.answers:
-                return question
-            if warning := scene.answers[question]:
-                text, slow = f"{text} ({clean(warning)})", False
-        parts.append(f"{count} of {len(pods)} pods: {text}")
+        explained = _explained(scene, pod, trouble)
+        if isinstance(explained, PodWarning):
+            return explained
+        slow &= explained.slow
+        parts.append(f"{count} of {len(pods)} pods: {explained.text}")
+        causes.append(trouble.cause)
     if len(counts) > MAX_GROUPS:
         parts.append(f"and {len(counts) - MAX_GROUPS} more causes")
-    return Diagnosis("; ".join(parts), any(trouble and trouble.hopeless for _, trouble in found), slow)
+    hopeless = any(trouble and trouble.hopeless for _, trouble in found)
+    return Diagnosis("; ".join(parts), hopeless, slow, first_known(causes))
+
+
+def diagnose_pod(scene: Scene, pod: Pod) -> Diagnosis | PodWarning:
+    """For a hook or deployer pod, which stands alone."""
+    trouble = problem(pod, {}, scene.now)
+    found = _explained(scene, pod, trouble) if trouble else Problem("")
+    if isinstance(found, PodWarning):
+        return found
+    return Diagnosis(found.text, found.hopeless, found.slow, found.cause)
+
+
+def _explained(scene: Scene, pod: Pod, trouble: Problem) -> Problem | PodWarning:
+    if not trouble.vague:
+        return trouble
+    question = PodWarning(pod.metadata.name, pod.metadata.uid)
+    if question not in scene.answers:
+        return question
+    warning = question.answer_in(scene.answers)
+    return replace(trouble, text=f"{trouble.text} ({clean(warning)})", slow=False) if warning else trouble
 
 
 def problem(pod: Pod, template: Json, now: float) -> Problem | None:
@@ -97,23 +126,28 @@ def problem(pod: Pod, template: Json, now: float) -> Problem | None:
         return Problem(f"{status.reason}, {clean(status.message)}".rstrip(", "))
     for condition in status.conditions:
         if condition.type == "PodScheduled" and condition.status == "False":
-            return Problem(f"{condition.reason or 'Unschedulable'}, {clean(condition.message)}".rstrip(", "))
+            text = f"{condition.reason or 'Unschedulable'}, {clean(condition.message)}".rstrip(", ")
+            return Problem(text, cause=Cause.UNSCHEDULABLE)
     specs = {container.get("name"): container for _, _, container in containers(template)}
     for container in status.init_container_statuses + status.container_statuses:
         init = container in status.init_container_statuses
         if trouble := _container_problem(container, specs.get(container.name, {}), now, init=init):
             where = f" in {'init ' if init else ''}container {container.name}" if len(specs) > 1 else ""
-            return Problem(trouble.text + where, trouble.vague, trouble.hopeless)
+            return replace(trouble, text=trouble.text + where)
     age = now - parse_time(pod.metadata.creation_timestamp)
     if status.phase != "Pending" or age <= PATIENCE_SECONDS:
         return None
     # Sidecars come first in the list and keep running, so the last one is what the pod waits for.
     initialising = [c.name for c in status.init_container_statuses if c.state.running and not c.ready]
-    text = "ContainerCreating" if status.container_statuses else "Pending"
     if initialising:
-        text = f"init container {initialising[-1]} still running"
+        text, cause = f"init container {initialising[-1]} still running", Cause.INIT_CONTAINER
+    elif status.container_statuses:
+        text, cause = "ContainerCreating", Cause.CONTAINER_SETUP
+    else:
+        text, cause = "Pending", Cause.UNSCHEDULABLE
     slow = age <= SLOW_START_SECONDS
-    return Problem(text if slow else f"{text} after {SLOW_START_SECONDS}s", vague=not initialising, slow=slow)
+    text = text if slow else f"{text} after {SLOW_START_SECONDS}s"
+    return Problem(text, vague=not initialising, slow=slow, cause=cause)
 
 
 def just_crashed(pod: Pod, now: float) -> bool:
@@ -133,28 +167,31 @@ def _container_problem(container: ContainerStatus, spec: Json, now: float, *, in
     if reason in _PULL_FAILURES:
         # The two reasons alternate; one name keeps the pods in one group and the condition still.
         text = f"ImagePullBackOff, cannot pull {clean(spec.get('image') or container.image)}"
-        return Problem(text, hopeless=reason == "ImagePullBackOff")
+        return Problem(text, hopeless=reason == "ImagePullBackOff", cause=Cause.IMAGE_PULL)
     if state.waiting and reason not in (*_STARTING, "CrashLoopBackOff"):
-        return Problem(f"{reason}, {clean(state.waiting.message)}".rstrip(", "), hopeless=reason in _UNUSABLE)
+        text = f"{reason}, {clean(state.waiting.message)}".rstrip(", ")
+        cause = first_known(cause for starts, cause in _WAITING_CAUSES.items() if reason.startswith(starts))
+        return Problem(text, hopeless=reason in _UNUSABLE, cause=cause)
     if ended := state.terminated or container.last_state.terminated:
         looping = container.restart_count >= 2 or (
             reason == "CrashLoopBackOff" and container.restart_count > 0
         )
         if ended.reason == "OOMKilled":
-            return Problem(
-                f"OOMKilled, exit code {ended.exit_code}; raise the memory limit", hopeless=looping
-            )
+            text = f"OOMKilled, exit code {ended.exit_code}; raise the memory limit"
+            return Problem(text, hopeless=looping, cause=Cause.OUT_OF_MEMORY)
         killed_by_probe = ended.exit_code in _SIGNALLED and (
             "livenessProbe" in spec or "startupProbe" in spec
         )
-        return Problem(f"CrashLoopBackOff, exit code {ended.exit_code}", killed_by_probe, looping)
+        text = f"CrashLoopBackOff, exit code {ended.exit_code}"
+        return Problem(text, killed_by_probe, looping, cause=Cause.CRASH_LOOP)
     if reason == "CrashLoopBackOff":
-        return Problem(reason, hopeless=True)
+        return Problem(reason, hopeless=True, cause=Cause.CRASH_LOOP)
     if state.running and not init:
         probes = [name for name in ("startup", "readiness") if f"{name}Probe" in spec]
         delay = max((spec[f"{name}Probe"].get("initialDelaySeconds", 0) for name in probes), default=0)
         if now - parse_time(state.running.started_at) > delay + PATIENCE_SECONDS:
-            return Problem(f"{' or '.join(probes)} probe failing" if probes else "not ready", vague=True)
+            text = f"{' or '.join(probes)} probe failing" if probes else "not ready"
+            return Problem(text, vague=True, cause=Cause.NOT_READY)
     return None
 
 

@@ -6,16 +6,18 @@ is released; it opens when the pods are still available and every check has pass
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from apis import names
+from apis.causes import Hold, first_known
 from apis.core import Revision
 from apis.meta import format_time
 from apis.policy import Policy
 from strategies import checks
-from strategies.actions import Note, Step, UpdateRevision, Wait
+from strategies.actions import UpdateRevision
 from strategies.attempt import Attempt
 from strategies.progress import Progress
+from strategies.steps import Note, Step, Wait
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Gate:
     hold_seconds: int = 0
     approval: bool = False
     after_switch: bool = False
+    is_step: bool = field(default=False, compare=False)
+    """Of a canary."""
 
     def replicas(self, desired: int) -> int:
         """Rounded up: 20% of 4 is 1."""
@@ -41,6 +45,7 @@ def of(policy: Policy) -> list[Gate]:
             step.percent,
             step.hold_seconds,
             step.approval,
+            is_step=True,
         )
         for number, step in enumerate(policy.steps, 1)
     ]
@@ -84,16 +89,19 @@ def pass_through(attempt: Attempt, gate: Gate, scale: Callable[[Attempt], Step |
         return checking
     waits = [wait for wait in (scaling, checking) if isinstance(wait, Wait)]
     if holding and now < hold_until:
-        waits.insert(0, Wait(hold_until, f"holding until {format_time(hold_until)}"))
+        waits.insert(0, Wait(hold_until, f"holding until {format_time(hold_until)}", hold=Hold.TIME))
     elif holding:
         config = attempt.target.metadata.labels.get(names.CONFIG_NAME, "")
-        waits.insert(0, Wait(message=f"waiting for approval; run `rollkeeper promote {config}`"))
+        message = f"waiting for approval; run `rollkeeper promote {config}`"
+        waits.insert(0, Wait(message=message, hold=Hold.APPROVAL))
     elif not scaling and not checking.message:
         return _open(attempt, gate)
     wait = Wait(
         min((wait.until for wait in waits if wait.until), default=None),
         f"{gate.title}: " + "; ".join(wait.message for wait in waits if wait.message),
         any(wait.stuck for wait in waits),
+        first_known(wait.cause for wait in sorted(waits, key=lambda wait: not wait.stuck)),
+        waits[0].hold,
     )
     return wait if holding else attempt.wait_or_fail(wait)
 
@@ -109,4 +117,4 @@ def _open(attempt: Attempt, gate: Gate) -> UpdateRevision:
 
 
 def _at(gate: Gate) -> str:
-    return f"at {gate.title}" if gate.title.startswith("step") else gate.title
+    return f"at {gate.title}" if gate.is_step else gate.title

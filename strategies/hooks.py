@@ -3,13 +3,15 @@
 import msgspec
 
 from apis import names
+from apis.causes import Cause
 from apis.core import Pod
 from apis.deploymentconfig import ExecNewPod, Hook, images
 from strategies import jobpods, jobs
-from strategies.actions import LiveRevision, Note, Step, TagImages, UpdateRevision
+from strategies.actions import LiveRevision, Tagged, TagImages, UpdateRevision
 from strategies.attempt import Attempt
 from strategies.jobs import Outcome
 from strategies.progress import HookRecord, HookState
+from strategies.steps import Note, Step
 
 
 def run(attempt: Attempt, point: str, hook: Hook | None) -> Step | None:
@@ -20,7 +22,14 @@ def run(attempt: Attempt, point: str, hook: Hook | None) -> Step | None:
     if record is None:
         what = "Running hook pod ..." if hook.exec_new_pod else "Tagging images ..."
         note = _note(attempt, "Started", f"Running {point}-hook for rollout {attempt.target.name}")
-        return _record(attempt, point, HookRecord(), f"--> {point}: {what}", notes=(note,))
+        return _record(
+            attempt,
+            point,
+            HookRecord(),
+            f"--> {point}: {what}",
+            notes=(note,),
+            announces=bool(hook.exec_new_pod),
+        )
     if hook.exec_new_pod:
         step = _run_pod(attempt, point, hook.exec_new_pod, record, retry=hook.failure_policy == "Retry")
     else:
@@ -42,9 +51,8 @@ def _run_pod(
     seen = HookRecord(created=True, restarts=max(record.restarts, jobs.restarts(step)))
     if seen != record:
         retries = range(record.restarts + 1, seen.restarts + 1)[-10:]
-        return _record(
-            attempt, point, seen, *(f"--> {point}: Retrying hook pod (retry #{k})" for k in retries)
-        )
+        lines = (f"--> {point}: Retrying hook pod (retry #{k})" for k in retries)
+        return _record(attempt, point, seen, *lines, announces=True, retry=True)
     return jobs.waiting_for(attempt, step, f"the {point} hook")
 
 
@@ -52,14 +60,16 @@ def _tag_images(attempt: Attempt, hook: Hook) -> Step | Outcome:
     by_name, namespace = images(attempt.spec.template), attempt.target.metadata.namespace
     if unknown := [tag.container_name for tag in hook.tag_images if tag.container_name not in by_name]:
         return Outcome(f"the template has no container named {unknown[0]!r}; fix containerName")
-    question = TagImages(
+    write = TagImages(
         tuple((t.to.namespace or namespace, t.to.name, by_name[t.container_name]) for t in hook.tag_images),
         attempt.spec.service_account,
     )
-    if question in attempt.scene.answers:
-        return Outcome(attempt.scene.answers[question])
+    if refusal := attempt.scene.refusals.get(write.key):
+        return Outcome(refusal.message)
+    if Tagged(write.tags) in attempt.scene.answers:
+        return Outcome()
     live = LiveRevision(attempt.target.name)
-    return question if live in attempt.scene.answers else live
+    return write if live in attempt.scene.answers else live
 
 
 def _finish(attempt: Attempt, point: str, hook: Hook, record: HookRecord, outcome: Outcome) -> UpdateRevision:
@@ -76,14 +86,27 @@ def _finish(attempt: Attempt, point: str, hook: Hook, record: HookRecord, outcom
             attempt, point, record, f"--> {point}: Failed, ignored: {outcome.failure}", notes=(note,)
         )
     recorded = _record(attempt, point, record, notes=(note,))
-    return recorded.then(attempt.after(recorded).fail(cause))
+    return recorded.then(attempt.after(recorded).fail(cause, kind=Cause.HOOK))
 
 
 def _record(
-    attempt: Attempt, point: str, record: HookRecord, *lines: str, notes: tuple[Note, ...] = ()
+    attempt: Attempt,
+    point: str,
+    record: HookRecord,
+    *lines: str,
+    notes: tuple[Note, ...] = (),
+    announces: bool = False,
+    retry: bool = False,
 ) -> UpdateRevision:
     hooks = attempt.progress.hooks | {point: record}
-    return attempt.record(*lines, notes=notes, hooks=hooks, progress_at=attempt.now)
+    return attempt.record(
+        *lines,
+        notes=notes,
+        point=point if announces else "",
+        retry=retry,
+        hooks=hooks,
+        progress_at=attempt.now,
+    )
 
 
 def _note(attempt: Attempt, reason: str, message: str) -> Note:

@@ -6,16 +6,18 @@ never run, and a deleted one still shows how it ended.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from apis import names
+from apis.causes import Cause
 from apis.core import Phase, Pod, Revision
 from apis.meta import Json, parse_time
 from strategies import diagnosis, jobpods
-from strategies.actions import CreatePod, DeletePod, LiveRevision, OwnPod, PodWrite, ReleasePod, Step, Wait
+from strategies.actions import CreatePod, DeletePod, LiveRevision, OwnPod, PodWrite, ReleasePod
 from strategies.attempt import Attempt
-from strategies.progress import HookRecord, HookState, Progress
+from strategies.progress import HookRecord, Progress
 from strategies.scene import Scene
+from strategies.steps import Step, Wait
 
 MAX_OUTPUT_CHARS = 400
 
@@ -23,6 +25,8 @@ MAX_OUTPUT_CHARS = 400
 @dataclass(frozen=True)
 class Outcome:
     failure: str = ""
+    deleted: bool = field(default=False, compare=False)
+    """Whether it failed because its pod was deleted."""
 
 
 def run(attempt: Attempt, name: str, record: HookRecord, build: Callable[[], Json]) -> Step | Outcome | Pod:
@@ -33,8 +37,8 @@ def run(attempt: Attempt, name: str, record: HookRecord, build: Callable[[], Jso
     if pod:
         return _outcome(pod) or pod
     if record.created:
-        return Outcome(f"pod {name} was deleted before it finished")
-    if refusal := attempt.scene.refusals.get(("create pod", name)):
+        return _deleted(name)
+    if refusal := attempt.scene.refusals.get(CreatePod.key_for(name)):
         cause = f"pod {name} cannot be created: {diagnosis.clean(refusal.message)}"
         return Outcome(cause) if refusal.permanent else _blocked(attempt, cause)
     for other in attempt.scene.job_pods:
@@ -47,23 +51,21 @@ def run(attempt: Attempt, name: str, record: HookRecord, build: Callable[[], Jso
     return CreatePod(build())
 
 
-def waiting_for(attempt: Attempt, pod: Pod, what: str) -> Step:
+def waiting_for(attempt: Attempt, pod: Pod, what: str, cause: Cause = Cause.HOOK) -> Step:
     """`timeoutSeconds` does not apply to a pod that exists; `activeDeadlineSeconds` does."""
     message = f"waiting for {what} (pod {pod.metadata.name})"
     # The kubelet reports a container's exit one update before the pod's phase.
     exited = any(container.state.terminated for container in pod.status.container_statuses)
     if (pod.status.phase == "Running" or exited) and not restarts(pod):
-        return Wait(message=message)
-    found = diagnosis.diagnose(attempt.scene, [pod], {})
+        return Wait(message=message, cause=cause)
+    found = diagnosis.diagnose_pod(attempt.scene, pod)
     if not isinstance(found, diagnosis.Diagnosis):
         return found
-    cause = found.text.removeprefix("1 of 1 pods: ")
     # A hook under Retry is meant to crash until it works.
     if found.hopeless and attempt.policy.fail_fast and not restarts(pod):
-        return attempt.fail(f"failFast: {what} cannot start: {cause}")
-    return Wait(
-        attempt.now + diagnosis.PATIENCE_SECONDS, f"{message}: {cause}" if cause else message, found.stuck
-    )
+        return attempt.fail(f"failFast: {what} cannot start: {found.text}", kind=cause)
+    message = f"{message}: {found.text}" if found.text else message
+    return Wait(attempt.now + diagnosis.PATIENCE_SECONDS, message, found.stuck, cause)
 
 
 def restarts(pod: Pod) -> int:
@@ -73,7 +75,12 @@ def restarts(pod: Pod) -> int:
 def _blocked(attempt: Attempt, cause: str) -> Wait | Outcome:
     if attempt.now >= attempt.stall_deadline:
         return Outcome(cause)
-    return Wait(min(attempt.stall_deadline, attempt.now + diagnosis.PATIENCE_SECONDS), cause, stuck=True)
+    until = min(attempt.stall_deadline, attempt.now + diagnosis.PATIENCE_SECONDS)
+    return Wait(until, cause, stuck=True, cause=Cause.REFUSED)
+
+
+def _deleted(name: str) -> Outcome:
+    return Outcome(f"pod {name} was deleted before it finished", deleted=True)
 
 
 def _outcome(pod: Pod) -> Outcome | None:
@@ -84,7 +91,7 @@ def _outcome(pod: Pod) -> Outcome | None:
         # A script that exits 0 on SIGTERM has not done its work.
         deleted_at = parse_time(meta.deletion_timestamp) - meta.deletion_grace_period_seconds
         if not pod.finished or not ended or parse_time(ended.finished_at) > deleted_at:
-            return Outcome(f"pod {meta.name} was deleted before it finished")
+            return _deleted(meta.name)
     if pod.status.phase == "Succeeded":
         return Outcome()
     if pod.status.phase != "Failed":
@@ -114,8 +121,8 @@ def tidy(scene: Scene) -> Iterator[PodWrite | LiveRevision]:
         if write is None or write.key in scene.refusals:
             continue
         # Acting on a stale RC here would cut short a hook that a fresher one has started.
-        unsure = revision and not isinstance(write, OwnPod) and not pod.finished
-        if revision and unsure and LiveRevision(revision.name) not in scene.answers:
+        cuts_short = not isinstance(write, OwnPod) and not pod.finished
+        if revision and cuts_short and LiveRevision(revision.name) not in scene.answers:
             yield LiveRevision(revision.name)
         else:
             yield write
@@ -134,4 +141,4 @@ def _awaited(pod: Pod, revision: Revision) -> bool:
     if all(owner.uid != revision.metadata.uid for owner in pod.metadata.owner_references):
         return False
     record = Progress.of(revision).hooks.get(pod.metadata.name.rpartition("-")[2])
-    return record is None or record.state is HookState.RUNNING
+    return record is None or not record.state.ended

@@ -5,17 +5,29 @@ from functools import lru_cache
 
 import msgspec
 
-from apis import names
+from apis import format1, names, records
+from apis.causes import Cause
 from apis.core import Revision
 from apis.meta import View
 
 MAX_JOURNAL_LINES = 60
+CLOCK_SKEW_SECONDS = 60
 
 
 class HookState(StrEnum):
     RUNNING = "Running"
     SUCCEEDED = "Succeeded"
     FAILED = "Failed"
+    UNKNOWN = "Unknown"
+    """Any that a later release wrote. The hook counts as running if its pod exists, and as over if not."""
+
+    @classmethod
+    def _missing_(cls, value: object) -> "HookState":
+        return cls.UNKNOWN
+
+    @property
+    def ended(self) -> bool:
+        return self in (HookState.SUCCEEDED, HookState.FAILED)
 
 
 class HookRecord(View, frozen=True):
@@ -41,8 +53,17 @@ class CheckRecord(View, frozen=True):
     failures: int = 0
 
 
+class PodLine(View, frozen=True):
+    """A line of the journal that a pod's output belongs after."""
+
+    number: int = 0
+    """Counted from the journal's first line ever."""
+    point: str = ""
+    retry: bool = False
+
+
 class Progress(View, frozen=True):
-    """Times are Unix seconds. Unknown keys are ignored and absent ones default, so the format can grow."""
+    """Times are Unix seconds. It is read and rewritten by `apis.records`, so the format can grow."""
 
     started_at: float = 0
     progress_at: float = 0
@@ -66,6 +87,8 @@ class Progress(View, frozen=True):
     journal: tuple[tuple[float, str], ...] = ()
     dropped_lines: int = 0
     """How many lines have left the front of the journal."""
+    cause: Cause | None = None
+    pod_lines: tuple[PodLine, ...] = ()
 
     @classmethod
     def of(cls, revision: Revision) -> "Progress":
@@ -74,21 +97,51 @@ class Progress(View, frozen=True):
     def encode(self) -> str:
         return msgspec.json.encode(self).decode()
 
+    def encode_over(self, revision: Revision) -> str:
+        """As the next value of that RC's annotation, with whatever else the annotation holds."""
+        stored = revision.metadata.annotations.get(names.PROGRESS, "{}")
+        return records.rewrite(stored, _decode(stored), self)
+
+    @property
+    def failure_cause(self) -> Cause:
+        return self.cause or format1.cause(self.failure)
+
+    @property
+    def announced_pods(self) -> tuple[PodLine, ...]:
+        lines = () if self.pod_lines else enumerate(self.journal, self.dropped_lines)
+        found = ((number, format1.announced_pod(line)) for number, (_, line) in lines)
+        return self.pod_lines or tuple(PodLine(number, *pod) for number, pod in found if pod)
+
+    def mended(self, now: float) -> "Progress":
+        """With no time in the future, where it would put a deadline off for ever."""
+        return msgspec.structs.replace(
+            self,
+            # An approval names the start, so that moves only if no leader's clock can explain it.
+            started_at=now if self.started_at > now + CLOCK_SKEW_SECONDS else self.started_at,
+            progress_at=min(self.progress_at, now),
+            hold_started_at=min(self.hold_started_at, now),
+            released_at=min(self.released_at, now),
+            checks={name: msgspec.structs.replace(c, at=min(c.at, now)) for name, c in self.checks.items()},
+        )
+
     def restarted(self, now: float) -> "Progress":
         """With the timeout counting from `now`."""
         return msgspec.structs.replace(self, progress_at=now)
 
-    def noting(self, now: float, *lines: str) -> "Progress":
+    def noting(self, now: float, *lines: str, point: str = "", retry: bool = False) -> "Progress":
+        """With `lines` in the journal. With `point`, each of them announces that hook's or deployer's pod."""
         journal = self.journal + tuple((now, line) for line in lines)
         excess = max(0, len(journal) - MAX_JOURNAL_LINES)
+        dropped, pod_lines = self.dropped_lines + excess, self.pod_lines
+        if point:
+            first = self.dropped_lines + len(self.journal)
+            new = (PodLine(first + index, point, retry) for index in range(len(lines)))
+            pod_lines = tuple(line for line in (*self.announced_pods, *new) if line.number >= dropped)
         return msgspec.structs.replace(
-            self, journal=journal[excess:], dropped_lines=self.dropped_lines + excess
+            self, journal=journal[excess:], dropped_lines=dropped, pod_lines=pod_lines
         )
 
 
 @lru_cache(256)
 def _decode(text: str) -> Progress:
-    try:
-        return msgspec.json.decode(text, type=Progress)
-    except (msgspec.DecodeError, RecursionError):
-        return Progress()
+    return records.read(text, Progress)

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 
 from apis import names
 from apis.core import Pod, Revision
-from strategies.actions import LivePods, Wait
+from strategies.actions import LivePods
 from strategies.rolling import Resize
 from strategies.scene import Scene
+from strategies.steps import Wait
 
 MAX_PODS_NAMED = 3
 
@@ -27,7 +28,7 @@ def clear_the_way(scene: Scene, target: Revision, *, confirm: bool) -> Resize | 
     if not lingering and confirm and others:
         if LivePods() not in scene.answers:
             return LivePods()
-        lingering = _lingering(scene.answers[LivePods()], others)
+        lingering = _lingering(LivePods().answer_in(scene.answers), others)
     if not lingering:
         return None
     more = f" and {len(lingering) - MAX_PODS_NAMED} more" if len(lingering) > MAX_PODS_NAMED else ""

@@ -66,9 +66,18 @@ def step(
 ) -> Resize | None:
     """One resize, or None if only time can help.
 
-    `active` names the last good RC among `others`; its pods go last. With `backfill` it grows first, when
-    the DC was scaled up and the target cannot be trusted with the new pods. `cap` stops the target short
-    of the desired size, and `keep` is a size that the active RC holds meanwhile, growing to it if need be.
+    `active` names the last good RC among `others`; its pods go last. Take 10 replicas, so a floor of 8 and
+    a ceiling of 13. The target grows to 3, which fills the ceiling, and the active RC shrinks to the floor
+    of 8. That makes room for 5, and each new pod that becomes available frees one more old one.
+
+    `backfill` is for a DC that was scaled up before any new pod had proved itself. Scaled from 10 to 20
+    (16 to 25) with 8 old and 5 new pods, the active RC first grows to 16, and only then the target to 9.
+
+    `cap` stops the target short of the desired size. At a canary step of 20% it is 2, so the target grows
+    to 2 and not to 3.
+
+    `keep` is a size that the active RC holds, growing to it if need be. At that step it is 8. Without it,
+    the active RC would go down to 6 once the 2 new pods were available, and 8 pods would serve, not 10.
     """
     goal = bounds.desired if cap is None else min(cap, bounds.desired)
     good = next((size for size in others if size.name == active), None)
@@ -81,7 +90,8 @@ def step(
 
     if target.replicas > bounds.desired:
         return Resize(target.name, bounds.desired)
-    if good and (backfill or keep) and good.replicas < reserve and room > 0:
+    short_of_reserve = good is not None and good.replicas < reserve
+    if good and short_of_reserve and (backfill or keep) and room > 0:
         return None if good.shrinking else Resize(good.name, min(reserve, good.replicas + room))
     if target.replicas < goal and room > 0 and not target.shrinking:
         return Resize(target.name, min(goal, target.replicas + room))

@@ -7,15 +7,17 @@ from functools import partial
 import msgspec
 
 from apis import names, policy, snapshot
+from apis.causes import Cause
 from apis.core import Phase, Revision
 from apis.deploymentconfig import ConfigSpec
 from apis.meta import parse_time
 from strategies import custom, cutover, diagnosis, gates, hooks, scaling, settling
-from strategies.actions import Note, Step, UpdateRevision, Wait
+from strategies.actions import UpdateRevision
 from strategies.attempt import DEPLOYER, Attempt
 from strategies.progress import HookState, Progress
 from strategies.rolling import Resize
 from strategies.scene import Scene
+from strategies.steps import Note, Step, Wait
 
 
 def advance(scene: Scene, target: Revision) -> Step:
@@ -31,16 +33,19 @@ def advance(scene: Scene, target: Revision) -> Step:
         return _leave_alone(attempt)
     if target.phase is Phase.NEW or not attempt.progress.started_at:
         return _start(attempt)
+    if (mended := attempt.progress.mended(scene.now)) != attempt.progress:
+        return replace(attempt, progress=mended).record()
 
     step = _proceed(attempt)
     if isinstance(step, UpdateRevision) and (refusal := scene.refusals.get(step.key)):
         cause = f"cannot update {step.revision.name}: {diagnosis.clean(refusal.message)}"
-        step = attempt.wait_or_fail(Wait(message=cause, stuck=True))
+        step = attempt.wait_or_fail(Wait(message=cause, stuck=True, cause=Cause.REFUSED))
     if not isinstance(step, Wait):
         return step
     if scene.now >= attempt.final_deadline:
         seconds = attempt.strategy.active_deadline_seconds
-        return attempt.fail(f"not finished within activeDeadlineSeconds ({seconds}s): {step.message}")
+        message = f"not finished within activeDeadlineSeconds ({seconds}s): {step.message}"
+        return attempt.fail(message, kind=step.cause)
     return replace(step, until=min(step.until or attempt.final_deadline, attempt.final_deadline))
 
 
@@ -48,8 +53,9 @@ def supersede(scene: Scene, revision: Revision, version: int, *, by_rollback: bo
     """End the rollout of an RC that `version` has overtaken."""
     if revision.cancelled:
         return advance(scene, revision)
-    if cutover.only_keeping_old(revision) and not by_rollback and revision.available >= scene.replicas:
-        # It has the traffic. Sending that back to its predecessor first would undo a good release.
+    has_the_traffic = cutover.only_keeping_old(revision) and revision.available >= scene.replicas
+    if has_the_traffic and not by_rollback:
+        # Sending the traffic back to its predecessor first would undo a good release.
         return _attempt(scene, revision).complete()
     note = Note("DeploymentCancelled", f'Cancelled "{revision.name}", superseded by version {version}')
     annotations = {names.CANCELLED: "true", names.STATUS_REASON: names.SUPERSEDED}
@@ -65,7 +71,26 @@ def _attempt(scene: Scene, target: Revision) -> Attempt:
         # With no readiness probe, a crashing container is Ready for a moment after each restart.
         status = msgspec.structs.replace(target.status, available_replicas=max(0, steady))
         target = msgspec.structs.replace(target, status=status)
-    return Attempt(scene, target, config.spec if config else ConfigSpec(), Progress.of(target))
+    return Attempt(scene, target, config.spec if config else ConfigSpec(), _progress(scene, target))
+
+
+def _progress(scene: Scene, target: Revision) -> Progress:
+    """A hook in a state that we do not know is judged by its pod, and is never run again."""
+    progress = Progress.of(target)
+    resumed = {
+        point: msgspec.structs.replace(record, state=HookState.RUNNING)
+        for point, record in progress.hooks.items()
+        if record.state is HookState.UNKNOWN and scene.job_pod(names.job_pod_name(target.name, point))
+    }
+    return msgspec.structs.replace(progress, hooks=progress.hooks | resumed) if resumed else progress
+
+
+def first_step(scene: Scene, new: Revision) -> UpdateRevision:
+    """What an RC that does not exist yet is born with, which saves two writes.
+
+    That is its start and, unless a hook or Recreate comes first, its first scale-up.
+    """
+    return with_next_step(scene, UpdateRevision(new))
 
 
 def with_next_step(scene: Scene, update: UpdateRevision) -> UpdateRevision:
@@ -94,7 +119,11 @@ def _start(attempt: Attempt) -> Step:
     if (active := scene.active) and attempt.strategy.type == "Rolling" and phase is Phase.RUNNING:
         annotations[names.UPDATE_SOURCE] = f"{active.name}:{active.metadata.uid}"
     sizes = {other.name: other.spec.replicas for other in attempt.others}
-    fresh = Progress(started_at=scene.now, progress_at=scene.now, desired=scene.replicas, sizes=sizes)
+    # A running rollout that has only lost its start time keeps the rest, so that no hook runs again.
+    base = Progress() if target.phase is Phase.NEW else attempt.progress
+    fresh = msgspec.structs.replace(
+        base, started_at=scene.now, progress_at=scene.now, desired=scene.replicas, sizes=sizes
+    )
     return with_next_step(scene, replace(attempt, progress=fresh).record(annotations=annotations))
 
 
@@ -163,7 +192,7 @@ def _cut_over(attempt: Attempt) -> Step:
 
     def scale(attempt: Attempt) -> Step | None:
         if problem := attempt.scene.routing_problem:
-            return attempt.wait_or_fail(Wait(message=problem, stuck=True))
+            return attempt.wait_or_fail(Wait(message=problem, stuck=True, cause=attempt.scene.routing_cause))
         return scaling.side_by_side(attempt)
 
     gate = gates.current(attempt.policy, attempt.progress)

@@ -2,10 +2,10 @@
 
 from apis import names
 from strategies import diagnosis, hooks, recreate, rolling
-from strategies.actions import Step, Wait
 from strategies.attempt import Attempt
 from strategies.progress import HookState
 from strategies.rolling import Resize, Size
+from strategies.steps import Step, Wait
 
 
 def to_the_end(attempt: Attempt) -> Step | None:
@@ -98,7 +98,8 @@ def _wait_for_pods(attempt: Attempt, wanted: int) -> Step | None:
     if not isinstance(found, diagnosis.Diagnosis):
         return found
     if found.hopeless and attempt.policy.fail_fast:
-        return attempt.fail(f"failFast: {found.text}")
+        return attempt.fail(f"failFast: {found.text}", kind=found.cause)
     message = found.text or f"{target.available} of {wanted} new pods are available"
     # Some faults show only as time passes, such as a probe that never succeeds.
-    return attempt.wait_or_fail(Wait(attempt.now + diagnosis.PATIENCE_SECONDS, message, found.stuck))
+    until = attempt.now + diagnosis.PATIENCE_SECONDS
+    return attempt.wait_or_fail(Wait(until, message, found.stuck, found.cause))

@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from apis import names
+from apis.causes import Cause
 from apis.core import Phase, Pod, Revision
-from strategies.actions import Question
+from strategies.steps import Answers, WriteKey
 
 
 @dataclass(frozen=True)
-class Refusal:
+class RefusedWrite:
     message: str
     permanent: bool
     """True for a malformed object; False where quota or a permission might yet be granted."""
@@ -30,9 +30,10 @@ class Scene:
     deployer_image: str = ""
     routing_problem: str = ""
     """Why a cut-over's Service does not select the revision that it should."""
-    answers: Mapping[Question, Any] = field(default_factory=dict)
-    refusals: Mapping[tuple[str, str], Refusal] = field(default_factory=dict)
+    answers: Answers = field(default_factory=dict)
+    refusals: Mapping[WriteKey, RefusedWrite] = field(default_factory=dict)
     """Writes that the server has refused in this reconcile."""
+    routing_cause: Cause = Cause.SERVICE
 
     @property
     def active(self) -> Revision | None:
@@ -56,3 +57,7 @@ class Scene:
     def with_revision(self, revision: Revision) -> "Scene":
         rest = [other for other in self.revisions if other.name != revision.name]
         return replace(self, revisions=tuple(sorted([*rest, revision], key=lambda r: r.version)))
+
+
+# Released name.
+Refusal = RefusedWrite

@@ -6,9 +6,10 @@ from apis.core import Phase, Pod
 from apis.deploymentconfig import Strategy
 from apis.meta import parse_time
 from strategies import diagnosis, recreate, rolling
-from strategies.actions import LivePods, Note, UpdateRevision, Wait
+from strategies.actions import LivePods, UpdateRevision
 from strategies.rolling import Resize, Size
 from strategies.scene import Scene
+from strategies.steps import Note, Wait
 
 
 def settle(scene: Scene, strategy: Strategy) -> UpdateRevision | LivePods | Wait:
@@ -28,7 +29,8 @@ def next_resize(scene: Scene, strategy: Strategy) -> Resize | LivePods | Wait | 
     if strategy.type == "Recreate":
         if active.spec.replicas > desired:
             return Resize(active.name, desired)
-        returning = active.spec.replicas == 0 < desired and scene.revisions[-1].phase is not Phase.COMPLETE
+        from_nothing = active.spec.replicas == 0 < desired
+        returning = from_nothing and scene.revisions[-1].phase is not Phase.COMPLETE
         # Only a start from nothing waits for the others' pods: a running revision is already beside them.
         step = recreate.clear_the_way(scene, active, confirm=returning)
         if isinstance(step, Wait) and returning and any(_overdue(pod, scene.now) for pod in scene.pods):

@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -13,6 +14,9 @@ settings.load_profile("repeatable")
 
 
 def pytest_configure(config):
+    # A shell starts a background job with SIGINT ignored, and children inherit that. A handler they do not.
+    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
     config.addinivalue_line(
         "markers", "ignore_invariants(*rules): rollout invariants that this test may break"
     )

@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from apis import imageref, templates
+from apis.causes import Cause, first_known
 from apis.deploymentconfig import (
-    Cause,
     DeploymentConfig,
     Details,
     ImageCause,
     ImageChangeParams,
     RolloutRequest,
+    TriggerCause,
     TriggeredImage,
     images,
 )
@@ -20,12 +21,12 @@ from triggers.hosts import Hosts
 from triggers.injection import ImageEdit
 from triggers.tags import Head, TagRef
 
-CONFIG_CHANGE = Details("config change", (Cause("ConfigChange"),))
-MANUAL = Details("manual change", (Cause("Manual"),))
+CONFIG_CHANGE = Details("config change", (TriggerCause("ConfigChange"),))
+MANUAL = Details("manual change", (TriggerCause("Manual"),))
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Evaluation:
     triggered: tuple[TriggeredImage, ...]
     """The value for `status.lastTriggeredImages`."""
     waiting: str = ""
@@ -39,6 +40,8 @@ class Verdict:
     """Tags whose image is new to this DC."""
     due: Details | None = None
     """Set only when there is nothing left to write to the spec."""
+    cause: Cause = field(default=Cause.OTHER, compare=False)
+    """Of `waiting`."""
 
 
 def evaluate(
@@ -48,7 +51,7 @@ def evaluate(
     hosts: Hosts,
     *,
     latest_exists: bool,
-) -> Verdict:
+) -> Evaluation:
     """`latest` is the snapshot on the newest RC. `latest_exists` says whether that RC is `latestVersion`."""
     # A request shapes the template until its RC exists, not just until its version is recorded.
     request = requests.pending(config) or (None if latest_exists else requests.granted(config))
@@ -57,18 +60,19 @@ def evaluate(
         tag = TagRef.of(trigger.source, config.metadata.namespace)
         choice.take(trigger, tag, heads[tag])
     if waiting := choice.waiting():
-        return Verdict(config.status.last_triggered_images, waiting)
+        return Evaluation(config.status.last_triggered_images, waiting, cause=first_known(choice.causes))
 
     triggered = tuple(TriggeredImage(tag.namespace, tag.name, image) for tag, image in choice.last.items())
     edits = injection.edits(config.spec.template, choice.wanted)
     released = choice.holds != choice.rejected
     if edits or released:
         rejected = choice.holds if released else None
-        return Verdict(triggered, "", edits, rejected, choice.moved, choice.arrived)
+        return Evaluation(triggered, "", edits, rejected, choice.moved, choice.arrived)
     # A request skips a version that has no RC. That RC would get the requested template and roll it out too.
-    if config.status.latest_version and not latest_exists and not requests.pending(config):
-        return Verdict(triggered)
-    return Verdict(triggered, due=_due(config, latest, hosts))
+    awaits_its_rc = config.status.latest_version != 0 and not latest_exists
+    if awaits_its_rc and not requests.pending(config):
+        return Evaluation(triggered)
+    return Evaluation(triggered, due=_due(config, latest, hosts))
 
 
 def same_template(a: Json, b: Json, hosts: Hosts) -> bool:
@@ -93,6 +97,7 @@ class _Choice:
         self._current = images(config.spec.template)
         self._deployed = images(latest.spec.template) if latest else {}
         self._blockers: list[str] = []
+        self.causes: list[Cause] = []
         self.rejected = requests.rejected_images(config.metadata)
         self.holds: dict[str, str] = {}
         self.wanted: dict[str, str] = {}
@@ -126,6 +131,7 @@ class _Choice:
             self._want(containers, last, last)
         elif not last and (trigger.automatic or forced):
             self._blockers.append(f"waiting for an image at {tag}: {head.why_not}")
+            self.causes.append(head.cause)
         elif self._first:
             name = self._config.metadata.name
             self._blockers.append(f"the trigger on {tag} is not automatic; run `rollkeeper rollout {name}`")
@@ -163,10 +169,8 @@ class _Choice:
     def _keep(self, containers: list[str], last: str) -> None:
         """The user owns these images. Only a placeholder, as from a re-applied manifest, is replaced."""
         for name in containers:
-            image, deployed = self._current[name].strip(), self._deployed.get(name, "")
-            injected = bool(imageref.digest_of(deployed)) or deployed == last
-            placeholder = not imageref.digest_of(image) and injected and not self._request
-            if deployed and (not image or placeholder):
+            deployed = self._deployed.get(name, "")
+            if injection.stays(deployed, self._current[name], taken=(last,), requested=bool(self._request)):
                 self.wanted[name] = deployed
 
     def _last_image(self, tag: TagRef, containers: list[str]) -> str:
@@ -190,7 +194,9 @@ def _due(config: DeploymentConfig, latest: DeploymentConfig | None, hosts: Hosts
         return CONFIG_CHANGE if spec.has_config_trigger or spec.image_triggers else None
     if spec.image_triggers and (changed := _new_images(spec.template, latest.spec.template, hosts)):
         sources = (ObjectReference(kind="DockerImage", name=image) for image in changed)
-        return Details("image change", tuple(Cause("ImageChange", ImageCause(source)) for source in sources))
+        return Details(
+            "image change", tuple(TriggerCause("ImageChange", ImageCause(source)) for source in sources)
+        )
     if spec.has_config_trigger and not same_template(spec.template, latest.spec.template, hosts):
         return CONFIG_CHANGE
     return None
@@ -206,3 +212,7 @@ def _new_images(template: Json, deployed: Json, hosts: Hosts) -> list[str]:
             hosts.same_image(image, old) for old in ([before[name]] if name in before else before.values())
         )
     ]
+
+
+# Released name.
+Verdict = Evaluation

@@ -26,7 +26,7 @@ from triggers.sources import Source
 
 
 @dataclass(frozen=True)
-class Policy:
+class ImportSettings:
     registry: str = ""
     poll_seconds: float = 60
     import_seconds: float = 900
@@ -42,7 +42,7 @@ class Policy:
             return ""
 
 
-class Question(NamedTuple):
+class ImportQuestion(NamedTuple):
     """`push` looks in the cluster registry; `image` and `copy` follow a spec tag; `listing` lists tags.
 
     A question holds all that its answer depends on, so an answer to an older spec matches nothing.
@@ -68,20 +68,20 @@ class Answer(NamedTuple):
     """A webhook reported this very push after earlier looks had failed, so it is no first sighting."""
 
 
-def push_question(repository: str, tag: str) -> Question:
-    return Question("push", f"{repository}:{tag}", tag)
+def push_question(repository: str, tag: str) -> ImportQuestion:
+    return ImportQuestion("push", f"{repository}:{tag}", tag)
 
 
-def _spec_question(tag: str, source: Source) -> Question:
+def _spec_question(tag: str, source: Source) -> ImportQuestion:
     kind: Literal["image", "copy"] = "image" if source.kind == "image" else "copy"
-    return Question(kind, source.name, tag, source.generation, source.insecure)
+    return ImportQuestion(kind, source.name, tag, source.generation, source.insecure)
 
 
-def _listing_question(stream: ImageStream) -> Question | None:
+def _listing_question(stream: ImageStream) -> ImportQuestion | None:
     name, listing = stream.spec.docker_image_repository, stream.status.observed_repository
     if not name or (listing and listing.name == name):
         return None
-    return Question("listing", name, insecure=sources.is_insecure(stream))
+    return ImportQuestion("listing", name, insecure=sources.is_insecure(stream))
 
 
 def polled_tags(found: Mapping[str, Source], followed: Collection[str]) -> set[str]:
@@ -89,7 +89,9 @@ def polled_tags(found: Mapping[str, Source], followed: Collection[str]) -> set[s
     return {*followed, *(source.name for source in found.values() if source.kind == "alias")}
 
 
-def questions(stream: ImageStream, followed: Collection[str], policy: Policy) -> dict[Question, Need]:
+def questions(
+    stream: ImageStream, followed: Collection[str], policy: ImportSettings
+) -> dict[ImportQuestion, Need]:
     """All that should be asked for a stream. `followed` holds the tags that triggers name."""
     found = sources.sources(stream)
     observed = {entry.tag: entry for entry in stream.status.observed_tags}
@@ -117,15 +119,15 @@ def questions(stream: ImageStream, followed: Collection[str], policy: Policy) ->
             question = push_question(repository, tag)
             asked[question] = Need(question in asked, policy.poll_seconds)
         if policy.poll_all_tags:
-            asked.setdefault(Question("listing", repository), Need(False, policy.poll_seconds))
+            asked.setdefault(ImportQuestion("listing", repository), Need(False, policy.poll_seconds))
     return asked
 
 
 def advance(
     stream: ImageStream,
-    answers: Mapping[Question, Answer],
+    answers: Mapping[ImportQuestion, Answer],
     followed: Collection[str],
-    policy: Policy,
+    policy: ImportSettings,
     now: float,
 ) -> StreamStatus:
     """The status once `answers` are taken in. It equals the old one if they bring no news."""
@@ -161,7 +163,7 @@ def advance(
 
 
 def _repository(
-    stream: ImageStream, answers: Mapping[Question, Answer], now: float
+    stream: ImageStream, answers: Mapping[ImportQuestion, Answer], now: float
 ) -> tuple[ObservedRepository | None, tuple[TagCondition, ...], bool]:
     """The listing of `spec.dockerImageRepository`, the stream's conditions, and whether they are current."""
     status, generation = stream.status, stream.metadata.generation
@@ -268,3 +270,8 @@ class _Draft:
                 self.tags[tag] = replace(entry, conditions=())
             else:
                 del self.tags[tag]
+
+
+# Released names.
+Policy = ImportSettings
+Question = ImportQuestion

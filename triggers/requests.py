@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from apis import imageref, names, snapshot
+from apis import imageref, names, patches, records, snapshot
 from apis.core import Phase, Revision
 from apis.deploymentconfig import DeploymentConfig, RolloutRequest, StoredConfig, images, to_json
 from apis.meta import Json, ObjectMeta
@@ -29,10 +29,7 @@ def _request_for(config: DeploymentConfig, version: int) -> RolloutRequest | Non
 
 def rejected_images(meta: ObjectMeta) -> dict[str, str]:
     """The image that a rollback turned down, by tag."""
-    try:
-        return msgspec.json.decode(meta.annotations.get(names.REJECTED_IMAGES, "{}"), type=dict[str, str])
-    except msgspec.DecodeError:
-        return {}
+    return records.read(meta.annotations.get(names.REJECTED_IMAGES, "{}"), dict[str, str])
 
 
 def encode_rejected(rejected: dict[str, str]) -> str | None:
@@ -45,10 +42,10 @@ def request_body(config: StoredConfig | DeploymentConfig, *, latest: bool) -> Js
 
 def rollout_patch(config: StoredConfig | DeploymentConfig, *, latest: bool) -> Json:
     """A merge patch. With `latest`, every trigger takes its tag's image, even one that was rolled back."""
-    metadata: Json = {"resourceVersion": config.metadata.resource_version}
+    patch: Json = {"spec": {"rolloutRequest": request_body(config, latest=latest)}}
     if latest and names.REJECTED_IMAGES in config.metadata.annotations:
-        metadata["annotations"] = {names.REJECTED_IMAGES: None}
-    return {"metadata": metadata, "spec": {"rolloutRequest": request_body(config, latest=latest)}}
+        patch["metadata"] = {"annotations": {names.REJECTED_IMAGES: None}}
+    return patches.merge_at_version(config.metadata.resource_version, patch)
 
 
 def last_good(config: DeploymentConfig, revisions: Iterable[Revision]) -> Revision | None:
@@ -88,8 +85,8 @@ def rollback_patch(
     if encoded := encode_rejected(rejected):
         annotations[names.REJECTED_IMAGES] = encoded
     return [
-        {"op": "replace", "path": "/metadata/resourceVersion", "value": meta.resource_version},
-        {"op": "add", "path": "/metadata/annotations", "value": annotations},
-        {"op": "add", "path": "/spec/template", "value": to_json(past.spec)["template"]},
-        {"op": "add", "path": "/spec/rolloutRequest", "value": request_body(config, latest=False)},
+        patches.at_version(meta),
+        patches.add("/metadata/annotations", annotations),
+        patches.add("/spec/template", to_json(past.spec)["template"]),
+        patches.add("/spec/rolloutRequest", request_body(config, latest=False)),
     ]

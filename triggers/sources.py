@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from apis import imageref
+from apis import imageref, patches
 from apis.imagestream import IMPORT_INTERVAL, INSECURE_REPOSITORY, ImageStream, ObservedTag, SpecTag
 from apis.meta import Json
 
@@ -129,7 +129,7 @@ def generation_patch(stream: ImageStream) -> list[Json]:
         return []
     newest = max([stream.metadata.generation, *(entry.generation for entry in stream.status.observed_tags)])
     return [
-        {"op": "test", "path": "/metadata/resourceVersion", "value": stream.metadata.resource_version},
+        patches.at_version(stream.metadata),
         *({"op": "replace", "path": f"/spec/tags/{i}/generation", "value": newest + 1} for i in zeros),
     ]
 

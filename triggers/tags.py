@@ -1,9 +1,15 @@
 """From an ImageStreamTag to an image, or to the reason why there is none."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
+import msgspec
+
+from apis.causes import Cause
+from apis.deploymentconfig import ConfigSpec, StoredConfig, Trigger
 from apis.imagestream import ImageStream
-from apis.meta import ObjectReference
+from apis.loose import text
+from apis.meta import ObjectReference, View, parse_time
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,23 +36,55 @@ class Head:
     image: str = ""
     why_not: str = ""
     """Why there is no image, and the fix."""
+    cause: Cause = field(default=Cause.OTHER, compare=False)
+    moved_at: float = field(default=0, compare=False)
+    """When the tag got this image."""
+
+
+class _PodSpec(View, frozen=True):
+    service_account_name: Any = None
+    service_account: Any = None
+
+
+class _Template(View, frozen=True):
+    spec: _PodSpec = _PodSpec()
+
+
+class _Spec(View, frozen=True):
+    triggers: tuple[Trigger, ...] | None = None
+    template: _Template = _Template()
+
+
+def followed(config: StoredConfig) -> tuple[list[TagRef], str]:
+    """The tags that a DC's triggers name, and its service account. It is cheap enough for every event."""
+    try:
+        spec = msgspec.json.decode(config.spec, type=_Spec)
+    except msgspec.DecodeError:
+        # The rollout reconciler reports it.
+        return [], "default"
+    pod, triggers = spec.template.spec, ConfigSpec(triggers=spec.triggers or ()).image_triggers
+    account = text(pod.service_account_name) or text(pod.service_account) or "default"
+    return [TagRef.of(trigger.source, config.metadata.namespace) for trigger in triggers], account
 
 
 def resolve(tag: TagRef, stream: ImageStream | None) -> Head:
     if stream is None:
-        return Head(why_not=f"there is no ImageStream {tag.stream}; create it, or push an image to it")
+        why_not = f"there is no ImageStream {tag.stream}; create it, or push an image to it"
+        return Head(why_not=why_not, cause=Cause.NO_IMAGE)
     if (item := stream.head(tag.tag)) and item.docker_image_reference.strip():
-        return Head(item.docker_image_reference.strip())
+        return Head(item.docker_image_reference.strip(), moved_at=parse_time(item.created))
     entry = stream.status_tag(tag.tag)
     for condition in entry.conditions if entry else ():
         if condition.status == "False":
-            return Head(why_not=f"its import failed: {condition.message or condition.reason}")
-    return Head(why_not="the tag has no image yet; push or tag one")
+            why_not = f"its import failed: {condition.message or condition.reason}"
+            return Head(why_not=why_not, cause=Cause.IMPORT_FAILED)
+    return Head(why_not="the tag has no image yet; push or tag one", cause=Cause.NO_IMAGE)
 
 
 def denied(tag: TagRef, namespace: str, account: str) -> Head:
     """Says nothing of whether the stream exists."""
     return Head(
         why_not=f"service account {namespace}/{account} may not read it; bind that account to the "
-        f"ClusterRole system:image-puller in namespace {tag.namespace}"
+        f"ClusterRole system:image-puller in namespace {tag.namespace}",
+        cause=Cause.IMAGE_ACCESS,
     )

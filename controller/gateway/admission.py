@@ -11,10 +11,15 @@ from apis.loose import Json, items, mapping, mappings, text, without_nulls
 from apis.shapes import FieldError
 from controller.gateway import views
 from controller.kube.resources import CONFIGS, STREAMS, Resource
+from triggers import injection
 
-_OWN_STATUS = {
-    CONFIGS: ("selector", "triggeredBy", "lastTriggeredImages"),
-    STREAMS: ("conditions", "observedGeneration", "observedTags", "observedRepository"),
+# What OpenShift's own types have, and so all that a typed client can send back.
+_OPENSHIFT_STATUS = {
+    CONFIGS: (
+        *("latestVersion", "observedGeneration", "details", "conditions", "replicas", "updatedReplicas"),
+        *("readyReplicas", "availableReplicas", "unavailableReplicas"),
+    ),
+    STREAMS: ("dockerImageRepository", "publicDockerImageRepository", "tags"),
 }
 
 
@@ -45,7 +50,7 @@ def to_store(resource: Resource, wanted: Json, stored: Json | None) -> Json:
 def status_to_store(resource: Resource, wanted: Json, stored: Json) -> Json:
     """A write to `/status`. Typed clients drop the fields that OpenShift lacks, which are kept."""
     result = _as_direct(resource, wanted, stored)
-    ours = {key: value for key, value in stored.get("status", {}).items() if key in _OWN_STATUS[resource]}
+    ours = {k: value for k, value in stored.get("status", {}).items() if k not in _OPENSHIFT_STATUS[resource]}
     return {**result, "spec": stored.get("spec", {}), "status": ours | mapping(result.get("status"))}
 
 
@@ -82,31 +87,36 @@ def new_errors(resource: Resource, result: Json, stored: Json | None) -> list[Fi
 def _config_spec(result: Json, shown: Json, stored: Json) -> Json:
     wanted, old = result.get("spec", {}), without_nulls(stored.get("spec", {}))
     namespace = stored["metadata"]["namespace"]
-    _keep_injected_images(wanted, old)
+    next_version = mapping(stored.get("status")).get("latestVersion", 0) + 1
+    request = {"uid": stored["metadata"]["uid"], "version": next_version}
+    asks = mapping(result.get("status")).get("latestVersion") == next_version
+    requested = (
+        asks or request.items() <= mapping(wanted.get("rolloutRequest", old.get("rolloutRequest"))).items()
+    )
+    _keep_injected_images(wanted, old, stored.get("status"), requested=requested)
     lean = mapping(_without_echoes(wanted, shown, old))
     _release_defaults(wanted, lean)
     meaning = views.default_spec(wanted, namespace)
     _restore(lean, wanted, views.default_spec(lean, namespace), meaning)
     spec = lean if views.default_spec(lean, namespace) == meaning else mapping(wanted)
 
-    next_version = mapping(stored.get("status")).get("latestVersion", 0) + 1
-    request = {"uid": stored["metadata"]["uid"], "version": next_version}
     # Typed clients drop the request. A spent one stays too, so that the generation does not move.
     if "rolloutRequest" in old:
         spec.setdefault("rolloutRequest", old["rolloutRequest"])
-    if mapping(result.get("status")).get("latestVersion") == next_version:
+    if asks:
         spec["rolloutRequest"] = request
     return spec
 
 
-def _keep_injected_images(wanted: Json, old: Json) -> None:
-    """The controller would put them back anyway; this way `diff` is quiet and nothing is written."""
+def _keep_injected_images(wanted: Json, old: Json, status: object, *, requested: bool) -> None:
+    """The controller would put them back anyway; this way `diff` is quiet and nothing is written.
+
+    No trigger counts as automatic here. During a rollback's hold none acts as one, and only the controller,
+    which sees the tags, knows whether that has ended.
+    """
     triggered = defaults.triggered_containers(wanted) & defaults.triggered_containers(old)
-    images = {text(c.get("name")): c.get("image") for c in podspec.containers_of(old.get("template", {}))}
-    for container in podspec.containers_of(wanted.get("template", {})):
-        image = text(images.get(container.get("name", "")))
-        if container.get("name") in triggered and image.strip() and not container.get("image", "").strip():
-            container["image"] = image
+    template, live_template = wanted.get("template", {}), old.get("template", {})
+    injection.keep_images(template, live_template, status, triggered, requested=requested)
 
 
 def _release_defaults(wanted: Json, lean: Json) -> None:

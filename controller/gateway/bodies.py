@@ -6,27 +6,19 @@ from typing import Any
 import jsonpatch
 import jsonpointer
 import msgspec
-import yaml
 
-from apis import strategic_merge
+from apis import kubeyaml, strategic_merge
 from apis.loose import Json
 from controller.gateway.refusals import Refusal
 from controller.kube.client import APPLY_PATCH, JSON_PATCH, MERGE_PATCH
 
 STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 MAX_BYTES = 3 * 1024 * 1024
-# PyYAML is slow, and every other request waits for it. kubectl and oc always send JSON.
+# YAML is slow to read, and every other request waits for it. kubectl and oc always send JSON.
 MAX_YAML_BYTES = 256 * 1024
 MAX_DEPTH = 64
 MAX_VALUES = 200_000
 MAX_OPERATIONS = 1000
-
-
-class _Loader(yaml.SafeLoader):
-    """Leaves timestamps as text, as Kubernetes does."""
-
-
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
 
 
 def decode(data: bytes, content_type: str) -> Any:
@@ -35,17 +27,13 @@ def decode(data: bytes, content_type: str) -> Any:
         raise Refusal(415, f"the gateway does not read {media_type}; send application/json")
     try:
         value = _yaml(data) if media_type.endswith("yaml") else msgspec.json.decode(data)
-    except (ValueError, yaml.YAMLError, RecursionError) as error:
-        # YAML's own message quotes the text, which may hold a password.
-        mark = getattr(error, "problem_mark", None)
-        cause = (
-            f" at line {mark.line + 1}"
-            if mark
-            else f": {error}"
-            if isinstance(error, msgspec.DecodeError)
-            else ""
-        )
-        raise Refusal(400, f"the body is not valid {media_type}{cause}") from None
+    except RecursionError:
+        raise _too_deep() from None
+    except kubeyaml.TooLarge as error:
+        raise Refusal(413, str(error)) from None
+    except (ValueError, kubeyaml.BadInput) as error:
+        cause = "it is not UTF-8" if isinstance(error, UnicodeError) else error
+        raise Refusal(400, f"the body is not valid {media_type}: {cause}") from None
     check_size(value)
     return value
 
@@ -55,9 +43,17 @@ def _yaml(data: bytes) -> Any:
         return msgspec.json.decode(data)
     if len(data) > MAX_YAML_BYTES:
         raise Refusal(413, f"a YAML body may have {MAX_YAML_BYTES} bytes; send it as JSON")
-    value = yaml.load(data, _Loader)
+    documents = [document for document in kubeyaml.load_all(kubeyaml.text_of(data)) if document is not None]
+    if len(documents) > 1:
+        raise kubeyaml.BadInput("it holds several documents; send one at a time")
+    value = documents[0] if documents else None
     check_size(value)
-    return msgspec.json.decode(msgspec.json.encode(msgspec.to_builtins(value, str_keys=True)))
+    # An alias is the same object twice, and defaulting edits in place.
+    return msgspec.json.decode(msgspec.json.encode(value))
+
+
+def _too_deep() -> Refusal:
+    return Refusal(400, f"the body nests deeper than {MAX_DEPTH} levels; flatten it")
 
 
 def check_size(value: Any) -> None:
@@ -77,7 +73,7 @@ def check_size(value: Any) -> None:
         if not below:
             return
         level, values = below, values + len(below)
-    raise Refusal(400, f"the body nests deeper than {MAX_DEPTH} levels; flatten it")
+    raise _too_deep()
 
 
 def patched(original: Json, patch: Any, content_type: str, schema: strategic_merge.Schema) -> Json:

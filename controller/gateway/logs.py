@@ -7,14 +7,13 @@ import time
 from collections import deque
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from aiohttp import web
 
 from apis import names
 from apis.core import Phase, Pod, Revision
 from apis.loose import Json
-from apis.meta import parse_time
+from apis.meta import parse_time, utc
 from apis.shapes import FieldError
 from controller.gateway import refusals, rollouts, streaming
 from controller.gateway.calls import Call, is_set
@@ -30,7 +29,6 @@ MAX_TAIL_BYTES = 4 << 20
 
 _Chunks = AsyncGenerator[bytes, None]
 _POD_OPTIONS = ("follow", "sinceSeconds", "sinceTime", "timestamps", "tailLines", "limitBytes")
-_POD_STARTS = re.compile(r"--> (?:(pre|mid|post): (Running|Retrying) hook pod|Running deployer pod)")
 
 
 @dataclass(frozen=True)
@@ -131,25 +129,22 @@ async def _pod_log(upstream: Upstream, pod: Pod, params: dict[str, str]) -> _Chu
 async def _story(upstream: Upstream, revision: Revision, options: _Options) -> _Chunks:
     """The journal, with each hook's or deployer's output after the line that announces it."""
     yield b""
-    progress, told = Progress.of(revision), 0
+    progress = Progress.of(revision)
+    told = progress.dropped_lines
     if options.follow and options.tail_lines is not None:
         # Not past the last line: it may announce the pod whose output is still to come.
         told = progress.dropped_lines + len(progress.journal) - max(options.tail_lines, 1)
     while True:
         progress = Progress.of(revision)
-        for at, line in progress.journal[max(told - progress.dropped_lines, 0) :]:
+        pods = {pod.number: pod for pod in progress.announced_pods}
+        for number, (at, line) in enumerate(progress.journal, progress.dropped_lines):
+            if number < told:
+                continue
             if at >= options.since:
-                stamp = datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%S.%f000Z ")
+                stamp = utc(at).strftime("%Y-%m-%dT%H:%M:%S.%f000Z ")
                 yield f"{stamp if options.timestamps else ''}{line}\n".encode()
-            announced = _POD_STARTS.match(line)
-            if announced and (options.follow or announced[2] != "Retrying"):
-                point = announced[1]
-                name = (
-                    names.hook_pod_name(revision.name, point)
-                    if point
-                    else names.deployer_pod_name(revision.name)
-                )
-                async with contextlib.aclosing(_job_log(upstream, revision, name, options)) as chunks:
+            if (pod := pods.get(number)) and (options.follow or not pod.retry):
+                async with contextlib.aclosing(_job_log(upstream, revision, pod.point, options)) as chunks:
                     async for chunk in chunks:
                         yield chunk
         told = progress.dropped_lines + len(progress.journal)
@@ -169,9 +164,11 @@ async def _reread(upstream: Upstream, revision: Revision) -> Revision | None:
     return found if found and found.metadata.uid == revision.metadata.uid else None
 
 
-async def _job_log(upstream: Upstream, revision: Revision, name: str, options: _Options) -> _Chunks:
+async def _job_log(upstream: Upstream, revision: Revision, point: str, options: _Options) -> _Chunks:
     """Nothing if the pod is gone. When following, waits for it while it is the journal's last news."""
-    announced = Progress.of(revision).journal
+    name, progress = names.job_pod_name(revision.name, point), Progress.of(revision)
+    announced, last_number = progress.journal, progress.dropped_lines + len(progress.journal) - 1
+    is_last_news = any((line.number, line.point) == (last_number, point) for line in progress.announced_pods)
     while True:
         pod = await upstream.client.get(PODS, revision.metadata.namespace, name, Pod)
         if pod and _belongs(pod, revision) and pod.status.phase != "Pending":
@@ -187,9 +184,7 @@ async def _job_log(upstream: Upstream, revision: Revision, name: str, options: _
             return
         if not options.follow or revision.phase.terminal or Progress.of(revision).journal != announced:
             return
-        if not (last_news := _POD_STARTS.match(announced[-1][1])) or not name.endswith(
-            last_news[1] or "deploy"
-        ):
+        if not is_last_news:
             return
         await asyncio.sleep(POLL_SECONDS)
         if not (newer := await _reread(upstream, revision)):

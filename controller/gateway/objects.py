@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator
 import msgspec
 from aiohttp import web
 
-from apis import nesting, patches, strategic_merge
+from apis import nesting, patches, strategic_merge, validation
 from apis.loose import Json, mapping, text
 from apis.shapes import FieldError
 from apis.strategic_merge import Schema
@@ -161,8 +161,11 @@ class Objects:
         errors = admission.new_errors(self._resource, result, stored)
         if not errors and self._resource == STREAMS:
             errors = await streamwrites.review_sources(self._upstream, call, result, stored)
+        name = text(mapping(result.get("metadata")).get("name"))
         if errors:
-            raise refusals.invalid(self._resource, text(mapping(result.get("metadata")).get("name")), errors)
+            raise refusals.invalid(self._resource, name, errors)
+        if self._resource == CONFIGS and (warning := validation.name_warning(name)):
+            call.warn(str(warning))
 
     def _check_identity(self, call: Call, wanted: Json) -> None:
         metadata, public = mapping(wanted.get("metadata")), self._resource.public

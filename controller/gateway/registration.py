@@ -9,7 +9,7 @@ import time
 import msgspec
 import structlog
 
-from apis import names
+from apis import names, patches
 from apis.loose import Json, mappings
 from apis.meta import format_time, parse_time
 from controller.gateway import authorities, metrics
@@ -97,8 +97,8 @@ class Registration:
         if (pem := authorities.encode(current)) != stored:
             data = {_SECRET_KEY: base64.b64encode(pem).decode()}
             if secret:
-                guard = {"resourceVersion": metadata["resourceVersion"]}
-                await self._client.patch(SECRETS, self._namespace, name, {"metadata": guard, "data": data})
+                patch = patches.merge_at_version(metadata["resourceVersion"], {"data": data})
+                await self._client.patch(SECRETS, self._namespace, name, patch)
             else:
                 await self._client.create(
                     SECRETS, self._namespace, {"metadata": {"name": name}, "data": data}
@@ -143,12 +143,12 @@ class Registration:
         ):
             return
         changes = {
-            "resourceVersion": metadata["resourceVersion"],
             # Without this the API server points it back at the CRD.
             "labels": {_AUTOMANAGED: "false"},
             "ownerReferences": [owner],
         }
-        await self._client.patch(API_SERVICES, "", metadata["name"], {"metadata": changes, "spec": spec})
+        patch = patches.merge_at_version(metadata["resourceVersion"], {"metadata": changes, "spec": spec})
+        await self._client.patch(API_SERVICES, "", metadata["name"], patch)
         log.info("registered", apiservice=metadata["name"])
 
     async def _give_back(self, found: Json) -> None:

@@ -6,10 +6,10 @@ from aiohttp import web
 from apis import names, snapshot
 from apis.core import Revision
 from apis.deploymentconfig import DeploymentConfig, StoredConfig
-from apis.imagestream import ImageStream
 from apis.loose import Json, mapping
 from apis.meta import View
 from apis.shapes import FieldError
+from controller import heads
 from controller.gateway import refusals, views
 from controller.gateway.calls import Call, answer, typed
 from controller.gateway.refusals import Refusal
@@ -17,7 +17,7 @@ from controller.gateway.upstream import CONFLICT_ROUNDS, Upstream
 from controller.kube import decoding
 from controller.kube.client import MERGE_PATCH
 from controller.kube.converge import converge
-from controller.kube.resources import CONFIGS, REVISIONS, STREAMS
+from controller.kube.resources import CONFIGS, REVISIONS
 from triggers import requests, tags
 
 # Scripts read latestVersion straight after asking for a rollout, so the answer waits for it this long.
@@ -71,11 +71,9 @@ async def instantiate(upstream: Upstream, call: Call) -> web.Response:
 async def after_write(upstream: Upstream, call: Call, stored: Json, written: Json) -> Json:
     """What to answer a write with. One that asked for a rollout shows the version that it gets."""
     version = latest_version(stored) + 1
-    request = mapping(written.get("spec", {}).get("rolloutRequest"))
+    request, earlier = (mapping(obj.get("spec", {}).get("rolloutRequest")) for obj in (written, stored))
     asked = (request.get("uid"), request.get("version")) == (stored["metadata"]["uid"], version)
-    is_new = call.target.subresource == "instantiate" or request != stored.get("spec", {}).get(
-        "rolloutRequest"
-    )
+    is_new = call.target.subresource == "instantiate" or request != earlier
     if not (asked and is_new):
         return written
     if not call.dry_run:
@@ -165,19 +163,18 @@ def _startable(stored: Json) -> DeploymentConfig:
 
 async def _check_images(upstream: Upstream, config: DeploymentConfig, *, latest: bool) -> None:
     """A request that cannot start now is refused, or it would start by surprise at the next push."""
-    namespace, account = config.metadata.namespace, config.spec.service_account
+    namespace = config.metadata.namespace
+    account = heads.Account(upstream.access, namespace, config.spec.service_account)
     known = {(entry.namespace, entry.name) for entry in config.status.last_triggered_images if entry.image}
-    for trigger in config.spec.image_triggers:
-        tag = tags.TagRef.of(trigger.source, namespace)
-        if (tag.namespace, tag.name) in known:
-            continue
-        if await upstream.access.may_read_stream(namespace, account, tag.namespace, tag.stream):
-            head = tags.resolve(
-                tag, await upstream.client.get(STREAMS, tag.namespace, tag.stream, ImageStream)
-            )
-        else:
-            head = tags.denied(tag, namespace, account)
-        if head.image and not (latest or trigger.automatic or config.status.latest_version == 0):
+    triggers = [
+        (tags.TagRef.of(trigger.source, namespace), trigger) for trigger in config.spec.image_triggers
+    ]
+    unknown = [(tag, trigger) for tag, trigger in triggers if (tag.namespace, tag.name) not in known]
+    found = await heads.resolve((tag for tag, _ in unknown), heads.from_server(upstream.client), account)
+    for tag, trigger in unknown:
+        head = found[tag]
+        takes_the_head = latest or trigger.automatic or config.status.latest_version == 0
+        if head.image and not takes_the_head:
             head = tags.Head(why_not="it has never been rolled out; run `oc rollout latest` without --again")
         if not head.image:
             raise Refusal(

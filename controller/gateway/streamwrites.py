@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterable
 
 import msgspec
 
-from apis import names, strategic_merge
+from apis import names, patches, strategic_merge
 from apis.imagestream import ImageStream
 from apis.loose import Json
 from apis.shapes import FieldError
@@ -44,10 +44,7 @@ async def edit(upstream: Upstream, call: Call, name: str, change: Change) -> Jso
 
 async def patch(upstream: Upstream, call: Call, stored: Json, changes: Json, subresource: str = "") -> Json:
     metadata = stored["metadata"]
-    guarded = {
-        **changes,
-        "metadata": {**changes.get("metadata", {}), "resourceVersion": metadata["resourceVersion"]},
-    }
+    guarded = patches.merge_at_version(metadata["resourceVersion"], changes)
     path = STREAMS.path(metadata["namespace"], metadata["name"], subresource)
     return await upstream.write(call, "PATCH", path, guarded, MERGE_PATCH)
 

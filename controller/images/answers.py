@@ -2,22 +2,22 @@
 
 from apis.imagestream import ImageStream
 from controller.images.followers import Followers
-from controller.images.lookups import ACCOUNT, Lookups, no_access
+from controller.images.lookups import ACCOUNT, RegistryLookups, no_access
 from controller.kube.store import key_of
 from controller.runtime import Runtime
 from triggers import history, imports, sources
 from triggers.history import Failure, Found
-from triggers.imports import Question
+from triggers.imports import ImportQuestion
 
 
 class Answers:
-    def __init__(self, runtime: Runtime, lookups: Lookups, followers: Followers) -> None:
+    def __init__(self, runtime: Runtime, lookups: RegistryLookups, followers: Followers) -> None:
         self._runtime = runtime
         self._lookups = lookups
         self._followers = followers
 
     async def ask(
-        self, namespace: str, question: Question, *, since: float, urgent: bool
+        self, namespace: str, question: ImportQuestion, *, since: float, urgent: bool
     ) -> Found | Failure | tuple[str, ...]:
         if question.kind == "listing":
             tags = await self._lookups.tags(namespace, question.name, insecure=question.insecure)

@@ -11,7 +11,7 @@ from controller.images.creator import Creator
 from controller.images.followers import Followers
 from controller.images.hints import Hints
 from controller.images.importer import Importer
-from controller.images.lookups import Lookups
+from controller.images.lookups import RegistryLookups
 from controller.images.receiver import Receiver
 from controller.images.registry import Registry
 from controller.images.workloads import Workloads
@@ -25,7 +25,7 @@ class Images:
         settings = runtime.settings
         self._runtime = runtime
         self._registry = Registry(settings)
-        lookups = Lookups(settings, runtime.hosts, self._registry, runtime.client, runtime.access)
+        lookups = RegistryLookups(settings, runtime.hosts, self._registry, runtime.client, runtime.access)
         followers = Followers()
         runtime.configs.listen(followers.config_changed)
         importer = Importer(runtime, lookups, followers)

@@ -10,14 +10,14 @@ import structlog
 
 from controller.images.errors import RegistryError
 from controller.images.followers import Follower, Followers
-from controller.images.lookups import Lookups
+from controller.images.lookups import RegistryLookups
 from controller.kube import resources
 from controller.kube.client import Client
 from controller.kube.errors import Conflict
 from controller.kube.store import Key
 from controller.kube.workqueue import WorkQueue
 from controller.runtime import Runtime
-from triggers.imports import Policy
+from triggers.imports import ImportSettings
 
 log = structlog.get_logger()
 
@@ -27,7 +27,9 @@ WORKERS = 4
 
 
 class Creator:
-    def __init__(self, runtime: Runtime, lookups: Lookups, followers: Followers, policy: Policy) -> None:
+    def __init__(
+        self, runtime: Runtime, lookups: RegistryLookups, followers: Followers, policy: ImportSettings
+    ) -> None:
         self._runtime = runtime
         self._lookups = lookups
         self._followers = followers

@@ -4,12 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-import msgspec
-
 from apis import imageref
-from apis.deploymentconfig import StoredConfig, Trigger
-from apis.meta import View
+from apis.deploymentconfig import StoredConfig
 from controller.kube.store import Key
+from triggers import tags
 from triggers.sources import is_object_name
 
 
@@ -22,20 +20,6 @@ class Follower(NamedTuple):
 
 
 Follows = list[tuple[Key, Follower]]
-
-
-class _PodSpec(View, frozen=True):
-    service_account_name: str | None = None
-    service_account: str | None = None
-
-
-class _Template(View, frozen=True):
-    spec: _PodSpec = _PodSpec()
-
-
-class _Spec(View, frozen=True):
-    triggers: tuple[Trigger, ...] = ()
-    template: _Template = _Template()
 
 
 class Followers:
@@ -82,19 +66,12 @@ def _is_waiting(config: StoredConfig) -> bool:
 def _follows(config: StoredConfig | None) -> Follows:
     if config is None:
         return []
-    try:
-        spec = msgspec.json.decode(config.spec, type=_Spec)
-    except msgspec.ValidationError:
-        # The rollout reconciler reports it.
-        return []
-    namespace, pod = config.metadata.namespace, spec.template.spec
-    account = pod.service_account_name or pod.service_account or "default"
-    found = []
-    for trigger in spec.triggers:
-        if trigger.type == "ImageChange" and trigger.image_change_params:
-            source = trigger.image_change_params.source
-            name, _, tag = source.name.partition(":")
-            if is_object_name(name) and imageref.is_tag(tag := tag or "latest"):
-                follower = Follower(tag, namespace, account, _is_waiting(config))
-                found.append(((source.namespace or namespace, name), follower))
-    return found
+    followed, account = tags.followed(config)
+    return [
+        (
+            (tag.namespace, tag.stream),
+            Follower(tag.tag, config.metadata.namespace, account, _is_waiting(config)),
+        )
+        for tag in followed
+        if is_object_name(tag.stream) and imageref.is_tag(tag.tag)
+    ]

@@ -15,7 +15,7 @@ from apis.imagestream import ImageStream
 from controller.images import notes
 from controller.images.creator import Creator
 from controller.images.importer import Importer
-from controller.images.lookups import Lookups
+from controller.images.lookups import RegistryLookups
 from controller.images.probes import ECHO_SECONDS
 from controller.kube import resources
 from controller.kube.errors import ApiError, NotFound, Unavailable
@@ -31,7 +31,9 @@ CREATE_ECHOES = 3
 
 
 class Hints:
-    def __init__(self, runtime: Runtime, lookups: Lookups, creator: Creator, importer: Importer) -> None:
+    def __init__(
+        self, runtime: Runtime, lookups: RegistryLookups, creator: Creator, importer: Importer
+    ) -> None:
         self._runtime = runtime
         self._lookups = lookups
         self._creator = creator

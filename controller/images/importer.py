@@ -14,14 +14,14 @@ from dataclasses import dataclass, field
 
 import structlog
 
-from apis import imageref
+from apis import imageref, patches
 from apis.deploymentconfig import to_json
 from apis.imagestream import ImageStream, StreamStatus
 from controller.images import metrics, notes
 from controller.images.answers import Answers
 from controller.images.errors import RegistryError
 from controller.images.followers import Follower, Followers
-from controller.images.lookups import Lookups
+from controller.images.lookups import RegistryLookups
 from controller.images.probes import Probe
 from controller.kube import resources
 from controller.kube.converge import converge
@@ -31,7 +31,7 @@ from controller.kube.workqueue import WorkQueue
 from controller.runtime import Runtime
 from triggers import imports, sources
 from triggers.history import Failure
-from triggers.imports import Answer, Need, Question
+from triggers.imports import Answer, ImportQuestion, Need
 
 log = structlog.get_logger()
 
@@ -43,16 +43,16 @@ UNASKED = Need(required=False)
 @dataclass(slots=True)
 class _Tracker:
     uid: str
-    probes: dict[Question, Probe] = field(default_factory=dict)
-    notes: dict[str, tuple[str, list[Question]]] = field(default_factory=dict)
+    probes: dict[ImportQuestion, Probe] = field(default_factory=dict)
+    notes: dict[str, tuple[str, list[ImportQuestion]]] = field(default_factory=dict)
     """The hint annotations that we have acted on, each with its value and its questions."""
 
 
 class Importer:
-    def __init__(self, runtime: Runtime, lookups: Lookups, followers: Followers) -> None:
+    def __init__(self, runtime: Runtime, lookups: RegistryLookups, followers: Followers) -> None:
         settings = runtime.settings
         self.leading = False
-        self.policy = imports.Policy(
+        self.policy = imports.ImportSettings(
             registry=settings.registry,
             poll_seconds=settings.poll_seconds,
             import_seconds=settings.import_seconds,
@@ -85,7 +85,7 @@ class Importer:
             for key in list(self._trackers):
                 self._forget(key)
 
-    def concerned(self, stream: ImageStream, note: str) -> dict[Question, Need]:
+    def concerned(self, stream: ImageStream, note: str) -> dict[ImportQuestion, Need]:
         """The questions that a push gives us reason to ask again."""
         hosts = self._runtime.hosts
         repository, tag = notes.split(hosts, note)
@@ -101,7 +101,7 @@ class Importer:
             and tag in ("", name[1] or "latest")
         }
 
-    def hint(self, stream: ImageStream, questions: Iterable[Question], note: str = "") -> None:
+    def hint(self, stream: ImageStream, questions: Iterable[ImportQuestion], note: str = "") -> None:
         """Ask again at once. `note` is given when the reason is a webhook."""
         probes, now = self._tracker(stream).probes, time.monotonic()
         for question in questions:
@@ -137,7 +137,7 @@ class Importer:
             self._trackers[key] = _Tracker(stream.metadata.uid)
             if not stream.status.observed_generation and (own := self.policy.repository(*key)):
                 # A new stream picks up what was pushed before it existed.
-                self._trackers[key].probes[Question("listing", own)] = Probe(hinted_at=time.monotonic())
+                self._trackers[key].probes[ImportQuestion("listing", own)] = Probe(hinted_at=time.monotonic())
         return self._trackers[key]
 
     def _forget(self, key: Key) -> None:
@@ -160,6 +160,7 @@ class Importer:
             return None
         if patch := sources.generation_patch(stream):
             stream = await self._streams.patch(self._runtime.writer, stream, patch)
+            self._queue.progressed(key)
         tracker, followed = self._tracker(stream), self._followers.tags(key)
         for name, value in notes.recorded(stream).items():
             if name not in tracker.notes or tracker.notes[name][0] != value:
@@ -178,11 +179,13 @@ class Importer:
         # Timers are rounded to milliseconds, and one that fires early finds nothing due.
         return None if due_at == math.inf else due_at - time.monotonic() + 0.002
 
-    def _start_probes(self, stream: ImageStream, tracker: _Tracker, asked: dict[Question, Need]) -> float:
+    def _start_probes(
+        self, stream: ImageStream, tracker: _Tracker, asked: dict[ImportQuestion, Need]
+    ) -> float:
         """Start what is due, and return when the next will be."""
         own = self.policy.repository(*key_of(stream))
         for question, probe in list(tracker.probes.items()):
-            pushed = question.kind == "push" or question == Question("listing", own)
+            pushed = question.kind == "push" or question == ImportQuestion("listing", own)
             if question not in asked and not (pushed and probe.busy):
                 del tracker.probes[question]
                 if probe.task:
@@ -202,7 +205,13 @@ class Importer:
         return earliest
 
     async def _probe(
-        self, stream: ImageStream, question: Question, need: Need, probe: Probe, since: float, urgent: bool
+        self,
+        stream: ImageStream,
+        question: ImportQuestion,
+        need: Need,
+        probe: Probe,
+        since: float,
+        urgent: bool,
     ) -> None:
         key, asked_at, not_before = key_of(stream), time.time(), 0.0
         answer, failed, polled = None, True, not (probe.hinted_at or probe.echoes or need.required)
@@ -234,12 +243,9 @@ class Importer:
     async def _write(self, stream: ImageStream, status: StreamStatus) -> ImageStream:
         if status == stream.status:
             return stream
-        before, after = to_json(stream.status), to_json(status)
-        changes = {name: after.get(name) for name in before | after if before.get(name) != after.get(name)}
-        if listing := changes.get("observedRepository"):
-            listing.setdefault("tags", None)
-        patch = {"metadata": {"resourceVersion": stream.metadata.resource_version}, "status": changes}
+        patch = patches.set_status(stream, to_json(stream.status), to_json(status))
         written = await self._streams.patch(self._runtime.writer, stream, patch, "status")
+        self._queue.progressed(key_of(stream))
         self._report(stream, written)
         return written
 
@@ -273,11 +279,9 @@ class Importer:
             if value == recorded[name] and not any(tracker.probes.get(q, Probe()).owed for q in questions)
         ]
         if answered:
-            patch = {
-                "resourceVersion": stream.metadata.resource_version,
-                "annotations": dict.fromkeys(answered),
-            }
-            await self._streams.patch(self._runtime.writer, stream, {"metadata": patch})
+            changes = {"metadata": {"annotations": dict.fromkeys(answered)}}
+            patch = patches.merge_at_version(stream.metadata.resource_version, changes)
+            await self._streams.patch(self._runtime.writer, stream, patch)
 
 
 def _copied_streams(stream: ImageStream) -> Iterator[Key]:

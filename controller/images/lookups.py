@@ -39,7 +39,7 @@ def no_access(namespace: str, other: str, stream: str) -> RegistryError:
     )
 
 
-class Lookups:
+class RegistryLookups:
     """Methods raise `RegistryError`, or `ApiError` if the API server fails."""
 
     def __init__(
@@ -183,3 +183,7 @@ def _parse(name: str) -> ImageRef:
         return imageref.parse(name)
     except imageref.InvalidReference as error:
         raise RegistryError("Invalid", str(error)) from None
+
+
+# Released name.
+Lookups = RegistryLookups

@@ -1,25 +1,26 @@
 """Keeps the images of annotated Deployments, StatefulSets, DaemonSets and CronJobs at their tags."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from functools import partial
 
 from msgspec.structs import force_setattr, replace
 
+from apis import patches
 from apis.deploymentconfig import to_json
 from apis.imagestream import ImageStream
 from apis.meta import Json, Object, View
+from controller import heads
 from controller.images import metrics
 from controller.images.followers import Follower, Followers, Follows
-from controller.kube.client import pointer
 from controller.kube.converge import converge
 from controller.kube.errors import ApiError, Conflict, NotFound, Unavailable
 from controller.kube.resources import Resource
-from controller.kube.store import Key, key_of
+from controller.kube.store import key_of
 from controller.kube.workqueue import WorkQueue
 from controller.runtime import Runtime
-from triggers import annotation, injection, tags
+from triggers import annotation, injection
 from triggers.annotation import ANNOTATION, Triggers
-from triggers.tags import TagRef
+from triggers.tags import Head, TagRef
 
 KINDS = (
     Resource("apps", "v1", "deployments", "Deployment"),
@@ -148,24 +149,18 @@ class Workloads:
         triggers, template = workload.triggers(), to_json(workload.template)
         for problem in triggers.problems:
             report("InvalidImageTrigger", problem, warning=True)
-        account, readable = workload.template.spec.service_account_name, set()
-        for tag in set(triggers.tags.values()):
-            if await runtime.access.may_read_stream(namespace, account, tag.namespace, tag.stream):
-                readable.add(tag)
-            else:
-                why_not = tags.denied(tag, namespace, account).why_not
-                report("ImageTriggerForbidden", f"cannot follow {tag}: {why_not}", warning=True)
-        watched = all(
-            tag in readable and runtime.streams.covers(tag.namespace) for tag in triggers.tags.values()
-        )
-        edits = annotation.edits(triggers, template, await self._images(readable, live=False), runtime.hosts)
+        account = heads.Account(runtime.access, namespace, workload.template.spec.service_account_name)
+        found = await heads.resolve(triggers.tags.values(), self._cached_stream, account)
+        for tag, head in found.items():
+            if heads.is_closed(head):
+                report("ImageTriggerForbidden", f"cannot follow {tag}: {head.why_not}", warning=True)
+        edits = annotation.edits(triggers, template, _images(found), runtime.hosts)
         if edits:
             # A cache that lags must never put an older image back.
-            edits = annotation.edits(
-                triggers, template, await self._images(readable, live=True), runtime.hosts
-            )
+            live = await heads.resolve(found, partial(runtime.streams.reread, runtime.client), account)
+            edits = annotation.edits(triggers, template, _images(live), runtime.hosts)
         if edits:
-            path = pointer(*workload.template_path.split("."))
+            path = patches.pointer(*workload.template_path.split("."))
             try:
                 await cache.patch(
                     runtime.writer, workload, _guards(workload) + injection.json_patch(edits, path)
@@ -179,17 +174,17 @@ class Workloads:
                 report(
                     "ImageTriggered", f"{triggers.tags[edit.container]} set {edit.container} to {edit.new}"
                 )
-        return None if watched else RECHECK_SECONDS
+        return None if heads.are_watched(found, runtime.streams.covers) else RECHECK_SECONDS
 
-    async def _images(self, wanted: Iterable[TagRef], *, live: bool) -> dict[TagRef, str]:
+    async def _cached_stream(self, namespace: str, name: str) -> ImageStream | None:
         cache = self._runtime.streams
-        streams: dict[Key, ImageStream | None] = {}
-        for key in {(tag.namespace, tag.stream) for tag in wanted}:
-            if not live and cache.covers(key[0]):
-                streams[key] = cache.get(*key)
-            else:
-                streams[key] = await cache.reread(self._runtime.client, *key)
-        return {tag: tags.resolve(tag, streams[tag.namespace, tag.stream]).image for tag in wanted}
+        if cache.covers(namespace):
+            return cache.get(namespace, name)
+        return await cache.reread(self._runtime.client, namespace, name)
+
+
+def _images(found: Mapping[TagRef, Head]) -> dict[TagRef, str]:
+    return {tag: head.image for tag, head in found.items()}
 
 
 def _relevant(workload: Workload) -> object:
@@ -197,14 +192,8 @@ def _relevant(workload: Workload) -> object:
 
 
 def _guards(workload: Workload) -> list[Json]:
-    """Not the resourceVersion, which moves with every status update during a rollout."""
     meta = workload.metadata
     return [
-        {"op": "test", "path": "/metadata/uid", "value": meta.uid},
-        {"op": "test", "path": "/metadata/generation", "value": meta.generation},
-        {
-            "op": "test",
-            "path": pointer("metadata", "annotations", ANNOTATION),
-            "value": meta.annotations[ANNOTATION],
-        },
+        *patches.same_spec(meta),
+        patches.expect(patches.annotation(ANNOTATION), meta.annotations[ANNOTATION]),
     ]

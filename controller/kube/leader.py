@@ -15,8 +15,9 @@ from datetime import UTC, datetime
 import msgspec
 import structlog
 
+from apis import patches
 from apis.meta import Json, View
-from controller.kube import metrics, resources
+from controller.kube import decoding, metrics, resources
 from controller.kube.client import Client
 from controller.kube.errors import ApiError, Conflict, NotLeading
 
@@ -90,9 +91,9 @@ class Elector:
         # A first claim that was cut short may have landed all the same.
         if not self._has_claimed:
             return
-        patch: list[Json] = [
-            {"op": "test", "path": "/spec/holderIdentity", "value": self.identity},
-            {"op": "replace", "path": "/spec/holderIdentity", "value": ""},
+        patch = [
+            patches.expect("/spec/holderIdentity", self.identity),
+            patches.add("/spec/holderIdentity", ""),
         ]
         # If this fails, the Lease runs out by itself.
         with contextlib.suppress(ApiError, TimeoutError):
@@ -131,15 +132,13 @@ class Elector:
             spec |= {"acquireTime": now, "leaseTransitions": held.get("leaseTransitions", -1) + 1}
         self._has_claimed = True
         if self._lease:
-            patch = {
-                "metadata": {"resourceVersion": self._lease["metadata"]["resourceVersion"], **self._marks},
-                "spec": spec,
-            }
+            version = self._lease["metadata"]["resourceVersion"]
+            patch = patches.merge_at_version(version, {"metadata": self._marks, "spec": spec})
             data = await self._client.patch(resources.LEASES, self._namespace, self._name, patch)
         else:
             body = {"metadata": {"name": self._name, **self._marks}, "spec": spec}
             data = await self._client.create(resources.LEASES, self._namespace, body)
-        self._lease, self._renewed_at = msgspec.json.decode(data), sent_at
+        self._lease, self._renewed_at = decoding.decode(data, dict), sent_at
         if not self.elected.is_set():
             log.info("became the leader", lease=f"{self._namespace}/{self._name}", identity=self.identity)
             self.elected.set()

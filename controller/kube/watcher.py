@@ -229,4 +229,5 @@ class Watcher(Generic[T]):
         self.heard_at = time.time()
 
 
+# Released name.
 Source = Subscription

@@ -1,9 +1,7 @@
 """The caches that rollouts read, and which DC each change in them concerns."""
 
 from collections.abc import Callable, Iterable
-from typing import TypeVar
-
-import msgspec
+from typing import Any, TypeVar
 
 from apis import names, policy
 from apis.core import Pod, Revision, Service
@@ -12,8 +10,11 @@ from apis.imagestream import ImageStream
 from apis.meta import Object
 from apis.policy import Policy, StoredPolicy
 from controller.kube import resources
+from controller.kube.informer import Informer
 from controller.kube.store import Key, Store, key_of
 from controller.runtime import Runtime
+from strategies.steps import Kind
+from triggers import tags
 
 T = TypeVar("T", bound=Object)
 
@@ -21,6 +22,7 @@ T = TypeVar("T", bound=Object)
 class Caches:
     def __init__(self, runtime: Runtime, enqueue: Callable[[Key], None]) -> None:
         informers = runtime.informers
+        self.runtime = runtime
         self._enqueue = enqueue
         self.configs = runtime.configs
         self.streams = runtime.streams
@@ -34,7 +36,7 @@ class Caches:
         self.revisions_by_config = self.revisions.index(_configs_of_revision)
         self.pods_by_config = self.pods.index(_config_of_pod)
         self.job_pods_by_config = self.job_pods.index(_config_of_job_pod)
-        self._configs_by_stream = self.configs.index(_streams_of_config)
+        self._followers_by_stream = self.configs.index(_streams_of_config)
 
         self.follow(self.configs, lambda config: [key_of(config)])
         self.follow(self.revisions, _configs_of_revision)
@@ -42,7 +44,7 @@ class Caches:
         self.follow(self.policies, lambda stored: [key_of(stored), *self._claimants(stored)])
         self.follow(self.services, lambda service: self._policies_by_service.keys(key_of(service)))
         self.pods.listen(self._pod_changed)
-        self.streams.listen(self._stream_changed)
+        self.streams.listen(self._wake_followers_of_moved_tags)
 
     def follow(self, store: Store[T], configs: Callable[[T], Iterable[Key]]) -> None:
         """Queue the DCs that an object concerns, both before and after it changes."""
@@ -87,10 +89,16 @@ class Caches:
         for key in _config_of_pod(new or old or Pod()):
             self._enqueue(key)
 
-    def _stream_changed(self, old: ImageStream | None, new: ImageStream | None) -> None:
+    def _wake_followers_of_moved_tags(self, old: ImageStream | None, new: ImageStream | None) -> None:
+        """This is how a push reaches its DCs: the importer writes the stream's status, and nothing else."""
         if not (old and new and old.status.tags == new.status.tags):
-            for key in self._configs_by_stream.keys(key_of(new or old or ImageStream())):
+            for key in self._followers_by_stream.keys(key_of(new or old or ImageStream())):
                 self._enqueue(key)
+
+
+def cache_of(caches: Caches, kind: Kind) -> Informer[Any]:
+    cache: Informer[Any] = getattr(caches, kind)
+    return cache
 
 
 def _is_uneventful(pod: Pod) -> bool:
@@ -124,30 +132,5 @@ def _config_of_job_pod(pod: Pod) -> list[Key]:
     return [(pod.metadata.namespace, revision.rpartition("-")[0])]
 
 
-class _Source(msgspec.Struct):
-    name: str = ""
-    namespace: str = ""
-
-
-class _Params(msgspec.Struct):
-    source: _Source | None = msgspec.field(name="from", default=None)
-
-
-class _Trigger(msgspec.Struct):
-    params: _Params | None = msgspec.field(name="imageChangeParams", default=None)
-
-
-class _Triggers(msgspec.Struct):
-    triggers: list[_Trigger] | None = None
-
-
 def _streams_of_config(config: StoredConfig) -> list[Key]:
-    """Reads the triggers alone, because an index is computed for every event."""
-    try:
-        triggers = msgspec.json.decode(config.spec, type=_Triggers).triggers or []
-    except msgspec.DecodeError:
-        return []
-    sources = (trigger.params.source for trigger in triggers if trigger.params and trigger.params.source)
-    return [
-        (source.namespace or config.metadata.namespace, source.name.partition(":")[0]) for source in sources
-    ]
+    return [(tag.namespace, tag.stream) for tag in tags.followed(config)[0]]

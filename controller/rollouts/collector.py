@@ -7,20 +7,22 @@ answers: a standby holds the same objects, and would double every sum and every 
 import heapq
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from prometheus_client import REGISTRY
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from apis import names
+from apis import format1, names
+from apis.causes import Cause, Hold
 from apis.core import Phase, Revision
 from apis.deploymentconfig import StoredConfig
 from apis.meta import parse_time
 from controller.kube.store import Key, Store, key_of
-from controller.rollouts import metrics, states
-from controller.rollouts.states import State
+from controller.rollouts import metrics
+from controller.summary import standing
+from controller.summary.standing import StateLabel
 
 MAX_NAMED_PER_STATE = 200
 MAX_OPENSHIFT_SERIES = 1000
@@ -29,7 +31,7 @@ _OPENSHIFT = "openshift_apps_deploymentconfigs_"
 _ACTIVE = f"{_OPENSHIFT}active_rollouts_duration_seconds"
 _LAST_FAILED = f"{_OPENSHIFT}last_failed_rollout_time"
 _STATE = "rollkeeper_deploymentconfig_state"
-_NAMED = (State.ROLLING, State.STUCK, State.FAILED, State.DEFERRED, State.INVALID)
+_NAMED = (StateLabel.ROLLING, StateLabel.STUCK, StateLabel.FAILED, StateLabel.DEFERRED, StateLabel.INVALID)
 
 _Row = tuple[Sequence[str], float]
 
@@ -63,29 +65,31 @@ class StateCollector(Collector):
         yield _gauge("rollkeeper_omitted_series", "Series left out by a cap.", ["metric"], rows)
 
     def _states(self, omitted: dict[str, int]) -> Iterator[GaugeMetricFamily]:
-        keys = {state: self._configs_by_group.keys(state) for state in _NAMED}
-        keys[State.STUCK] += [key for key in keys[State.ROLLING] if key in metrics.STUCK]
-        keys[State.ROLLING] = [key for key in keys[State.ROLLING] if key not in metrics.STUCK]
-        counts = {s: len(keys[s]) if s in keys else self._configs_by_group.count(s) for s in State}
-        yield _gauge("rollkeeper_deploymentconfigs", "DCs by state.", ["state"], _by_label(counts.items()))
+        groups = self._configs_by_group
+        keys = {state: groups.keys(state) for state in _NAMED}
+        if marked := metrics.STUCK.keys() & keys[StateLabel.ROLLING]:
+            keys[StateLabel.STUCK] += marked
+            keys[StateLabel.ROLLING] = [key for key in keys[StateLabel.ROLLING] if key not in marked]
+        counts = ((s, len(keys[s]) if s in keys else groups.count(s)) for s in StateLabel)
+        yield _gauge("rollkeeper_deploymentconfigs", "DCs by state.", ["state"], _by_label(counts))
 
-        causes = Counter(self._cause(key, State.STUCK) for key in keys[State.STUCK])
-        stuck = _by_label((cause, causes[cause]) for cause in states.CAUSES)
+        causes = Counter(map(self._cause, keys[StateLabel.STUCK]))
+        stuck = _by_label((cause, causes[cause]) for cause in Cause)
         yield _gauge("rollkeeper_stuck_deploymentconfigs", "Stuck DCs by cause.", ["cause"], stuck)
 
-        running = (self._configs.get(*key) for key in keys[State.ROLLING] + keys[State.STUCK])
-        holds = Counter(states.hold_of(states.progressing(config)) for config in running if config)
-        held = _by_label((hold, holds[hold]) for hold in states.HOLDS)
+        held = _by_label((hold, groups.count(("hold", hold))) for hold in Hold)
         yield _gauge("rollkeeper_held_rollouts", "Rollouts at a policy's hold.", ["waiting_for"], held)
 
         # By name, so that the same DCs are shown from one scrape to the next.
         named = [(key, s) for s in _NAMED for key in heapq.nsmallest(MAX_NAMED_PER_STATE, keys[s])]
         omitted[_STATE] = sum(map(len, keys.values())) - len(named)
-        rows = (((*key, state.value, self._cause(key, state)), 1) for key, state in named)
+        rows = (((*key, state.value, self._cause(key)), 1) for key, state in named)
         labels = ["namespace", "name", "state", "cause"]
         yield _gauge(_STATE, "1 for each DC that is rolling or in trouble.", labels, rows)
 
-        under_way = [self._configs.get(*key) for key, s in named if s in (State.ROLLING, State.STUCK)]
+        under_way = [
+            self._configs.get(*key) for key, s in named if s in (StateLabel.ROLLING, StateLabel.STUCK)
+        ]
         sizes = (row for config in under_way if config for row in _sizes(config))
         yield _gauge(
             "rollkeeper_rollout_replicas",
@@ -94,15 +98,10 @@ class StateCollector(Collector):
             sizes,
         )
 
-    def _cause(self, key: Key, state: State) -> str:
+    def _cause(self, key: Key) -> str:
         config = self._configs.get(*key)
-        if config is None or state in (State.ROLLING, State.INVALID):
-            return ""
-        condition = states.progressing(config)
-        if state is State.STUCK:
-            # A False condition says that the RC could not be made, in the server's own words.
-            return "refused" if condition.status == "False" else states.cause_of(metrics.STUCK.get(key, ""))
-        return states.cause_of(condition.message)
+        cause = standing.of(config).cause if config else None
+        return str(cause or (format1.cause(metrics.STUCK[key]) if key in metrics.STUCK else ""))
 
     def _openshift(self, omitted: dict[str, int]) -> Iterator[GaugeMetricFamily]:
         revisions, configs, now = self._revisions_by_outcome, self._configs_by_group, time.time()
@@ -156,15 +155,14 @@ def _by_label(counts: Iterable[tuple[str, int]]) -> list[_Row]:
 
 
 def _sizes(config: StoredConfig) -> Iterator[_Row]:
-    yield (*key_of(config), "desired"), states.outline(config).replicas or 0
+    yield (*key_of(config), "desired"), standing.outline(config).replicas or 0
     yield (*key_of(config), "updated"), config.status.updated_replicas
     yield (*key_of(config), "available"), config.status.available_replicas
 
 
-def _groups_of_config(config: StoredConfig) -> tuple[State, tuple[str, str]]:
-    spec = states.outline(config)
-    state = states.state_of(states.progressing(config), paused=bool(spec.paused))
-    return state, ("strategy", spec.strategy_type)
+def _groups_of_config(config: StoredConfig) -> tuple[Hashable, ...]:
+    spec, found = standing.outline(config), standing.of(config)
+    return found.label(paused=bool(spec.paused)), ("strategy", spec.strategy_type), ("hold", found.hold)
 
 
 def _outcome_of_revision(revision: Revision) -> list[str]:
@@ -194,6 +192,5 @@ def _created_at(revision: Revision) -> float:
 
 
 def _forget_deleted(old: StoredConfig | None, new: StoredConfig | None) -> None:
-    """A DC that leaves with its namespace's shard is never reconciled again."""
     if old and not new:
         metrics.note_stuck(key_of(old), "")

@@ -8,12 +8,13 @@ from dataclasses import replace
 
 import msgspec
 
-from apis import names, reasons, snapshot
+from apis import names, patches, reasons, snapshot, validation
+from apis.causes import Cause
 from apis.core import Phase, Revision
-from apis.deploymentconfig import DeploymentConfig, StoredConfig
-from apis.meta import Condition, Json, find_condition
+from apis.deploymentconfig import ConfigStatus, DeploymentConfig, StoredConfig
+from apis.meta import find_condition, parse_time
 from controller.rollouts import guard, revisions, status
-from controller.rollouts.world import (
+from controller.rollouts.actions import (
     CreateRevision,
     DeleteRevision,
     LiveConfig,
@@ -21,14 +22,16 @@ from controller.rollouts.world import (
     LiveRevisions,
     LiveStream,
     PatchSpec,
-    World,
     WriteStatus,
 )
+from controller.rollouts.status import Outlook
+from controller.rollouts.world import World
 from strategies import diagnosis, jobs, rollout, settling
-from strategies.actions import Note, ReleasePod, Step, UpdateRevision, Wait, Write
+from strategies.actions import ReleasePod, UpdateRevision
 from strategies.scene import Scene
+from strategies.steps import Note, Step, Wait, Write
 from triggers import evaluator, injection, requests
-from triggers.evaluator import Verdict
+from triggers.evaluator import Evaluation
 
 
 def plan(world: World) -> Step:
@@ -67,8 +70,8 @@ def _report_invalid(world: World, stored: StoredConfig, message: str) -> Step:
     policy_leaving = world.policy and world.policy.metadata.deletion_timestamp
     if policy_leaving and (unpin := guard.review(world, None, scene).write):
         return unpin
-    condition = status.progressing("False", reasons.INVALID, message)
-    new = status.compute(stored, None, owned, condition, world.now)
+    outlook = status.held("False", reasons.INVALID, message)
+    new = status.compute(stored, None, owned, outlook.condition, world.now, rollout=outlook.rollout)
     write = WriteStatus(stored, new, notes=(Note(reasons.INVALID, message, warning=True),))
     return Wait() if new == stored.status or write.key in world.refusals else write
 
@@ -82,6 +85,7 @@ class _Planner:
         self.latest_name = names.revision_name(config.metadata.name, self.version)
         owned = revisions.owned(config.metadata, world.revisions)
         self.latest = next((r for r in owned if r.version == self.version), None) if self.version else None
+        self.lacks_latest = bool(self.version) and not self.latest
         self.newest_snapshot = snapshot.of(owned[-1]) if owned else None
         self.scene = Scene(
             now=world.now,
@@ -96,33 +100,35 @@ class _Planner:
         )
         self.guard = guard.review(world, config, self.scene)
         if self.guard.routing_problem:
-            self.scene = replace(self.scene, routing_problem=self.guard.routing_problem)
+            self.scene = replace(
+                self.scene, routing_problem=self.guard.routing_problem, routing_cause=self.guard.routing_cause
+            )
 
     def next_step(self) -> Step:
         owned = self.scene.revisions
         if owned and owned[-1].version > self.version:
             return self._allowed(self._write_version(owned[-1].version)) or Wait()
-        verdict = evaluator.evaluate(
+        evaluation = evaluator.evaluate(
             self.config,
             self.world.heads,
             self.newest_snapshot,
             self.world.hosts,
             latest_exists=bool(self.latest),
         )
-        if verdict.edits or verdict.rejected is not None:
-            write = self._inject(verdict)
+        if evaluation.edits or evaluation.rejected is not None:
+            write = self._inject(evaluation)
             if not (refusal := self.world.refusals.get(write.key)):
-                streams = (LiveStream(tag.namespace, tag.stream) for tag in verdict.moved)
+                streams = (LiveStream(tag.namespace, tag.stream) for tag in evaluation.moved)
                 return next((stream for stream in streams if stream not in self.world.answers), write)
-            cause = f"the new image cannot be written to the spec: {diagnosis.clean(refusal.message)}"
-            verdict = Verdict(self.config.status.last_triggered_images, waiting=cause)
+            why = f"the new image cannot be written to the spec: {diagnosis.clean(refusal.message)}"
+            evaluation = Evaluation(self.config.status.last_triggered_images, why, cause=Cause.REFUSED)
 
-        held = self._held_back(verdict)
-        if verdict.due and not held:
+        held = self._held_back(evaluation)
+        if evaluation.due and not held:
             if not self.version and LiveRevisions() not in self.world.answers:
                 # A restore creates the RCs just before the DC, and their watch may be the slower one.
                 return LiveRevisions()
-            changes = {"details": verdict.due, "last_triggered_images": verdict.triggered}
+            changes = {"details": evaluation.due, "last_triggered_images": evaluation.triggered}
             if step := self._allowed(self._write_version(self.version + 1, **changes)):
                 return step
 
@@ -130,57 +136,56 @@ class _Planner:
         step = self._allowed(step) or Wait()
         if not isinstance(step, Wait):
             return step
-        return self._prune() or self._report(verdict, held, step)
+        return self._housekeeping() or self._report(evaluation, held, step)
 
     def _allowed(self, step: Step) -> Step | None:
         """A write that was refused is tried again in a later reconcile, not in this one."""
         return None if isinstance(step, Write) and step.key in self.world.refusals else step
 
-    def _held_back(self, verdict: Verdict) -> Condition | None:
+    def _held_back(self, evaluation: Evaluation) -> Outlook | None:
         """Why no new RC may be made now, if one would be."""
-        if verdict.waiting:
-            return status.progressing("Unknown", reasons.WAITING_FOR_IMAGE, verdict.waiting)
-        if not verdict.due and (self.latest or not self.version):
+        if evaluation.waiting:
+            return status.held("Unknown", reasons.WAITING_FOR_IMAGE, evaluation.waiting, evaluation.cause)
+        if not (evaluation.due or self.lacks_latest):
             return None
         if (valid := self.guard.condition) and valid.status == "False":
-            return status.progressing("False", valid.reason, f"a rollout is due, but {valid.message}")
+            return status.held("False", valid.reason, f"a rollout is due, but {valid.message}")
         if self.config.spec.paused:
             message = (
                 f"a rollout is due, but it is paused; run `rollkeeper resume {self.config.metadata.name}`"
             )
-            return status.progressing("Unknown", reasons.PAUSED, message)
+            return status.held("Unknown", reasons.PAUSED, message)
         return None
 
-    def _inject(self, verdict: Verdict) -> PatchSpec:
+    def _inject(self, evaluation: Evaluation) -> PatchSpec:
         meta = self.config.metadata
-        patch: list[Json] = [
-            {"op": "replace", "path": "/metadata/resourceVersion", "value": meta.resource_version}
-        ]
-        patch += injection.json_patch(verdict.edits)
-        if verdict.rejected is not None:
-            path = "/metadata/annotations/" + names.REJECTED_IMAGES.replace("/", "~1")
-            value = requests.encode_rejected(verdict.rejected)
-            patch.append(
-                {"op": "add", "path": path, "value": value} if value else {"op": "remove", "path": path}
+        patch = [patches.at_version(meta), *injection.json_patch(evaluation.edits)]
+        if evaluation.rejected is not None:
+            patch += patches.annotate(
+                meta, {names.REJECTED_IMAGES: requests.encode_rejected(evaluation.rejected)}
             )
         notes = tuple(
-            Note("ImageTriggered", f"Took {image} from {tag}") for tag, image in verdict.arrived.items()
+            Note("ImageTriggered", f"Took {image} from {tag}") for tag, image in evaluation.arrived.items()
         )
         return PatchSpec(self.stored, patch, notes=notes)
 
     def _write_version(self, version: int, **changes: object) -> WriteStatus:
-        condition = status.pending(names.revision_name(self.config.metadata.name, version))
-        new = status.compute(
+        outlook = status.starting(names.revision_name(self.config.metadata.name, version), version, Wait())
+        return WriteStatus(self.stored, self._status(outlook, latest_version=version, **changes))
+
+    def _status(self, outlook: Outlook | None, **changes: object) -> ConfigStatus:
+        condition, facts = outlook or (None, None)
+        revisions, now = self.scene.revisions, self.world.now
+        return status.compute(
             self.stored,
             self.config,
-            self.scene.revisions,
+            revisions,
             condition,
-            self.world.now,
+            now,
             self.guard.condition,
-            latest_version=version,
+            rollout=facts,
             **changes,
         )
-        return WriteStatus(self.stored, new)
 
     def _move_pods(self, *, may_create: bool) -> Step:
         scene = self.scene
@@ -190,7 +195,7 @@ class _Planner:
         if self.latest and not self.latest.phase.terminal:
             deleting = self.latest.metadata.deletion_timestamp
             return Wait() if deleting else rollout.advance(scene, self.latest)
-        if self.version and not self.latest and may_create and not self._creation_error():
+        if self.lacks_latest and may_create and not self._creation_error():
             # The RC may be missing because the DC is being deleted, and a policy may have been applied just
             # before the change that it should guard. The caches may have yet to learn of either.
             unasked = (
@@ -216,21 +221,33 @@ class _Planner:
         )
 
     def _create(self) -> CreateRevision:
-        """The RC is born with its first step taken, which saves two writes."""
         body = revisions.manifest(self.stored, self.config)
         if policy := self.guard.policy:
             ungated = self.scene.active is None or self._is_rollback()
             body["metadata"]["annotations"][names.POLICY] = (
                 policy.without_gates() if ungated else policy
             ).encode()
-        first = rollout.with_next_step(self.scene, UpdateRevision(msgspec.convert(body, Revision)))
+        first = rollout.first_step(self.scene, msgspec.convert(body, Revision))
         body["metadata"]["annotations"] = first.result().metadata.annotations
         body["spec"]["replicas"] = first.replicas or 0
         message = f'Created new replication controller "{self.latest_name}" for version {self.version}'
-        return CreateRevision(body, notes=(Note("DeploymentCreated", message), *first.notes))
+        notes = (Note("DeploymentCreated", message), *first.notes, *self._name_warnings())
+        return CreateRevision(body, self._pushed_at(), notes=notes)
+
+    def _pushed_at(self) -> float:
+        details = self.config.status.details
+        if not (details and any(cause.type == "ImageChange" for cause in details.causes)):
+            return 0
+        moved_at = max((head.moved_at for head in self.world.heads.values()), default=0)
+        # A new DC that starts from last week's image was not a week late.
+        return moved_at if moved_at >= parse_time(self.config.metadata.creation_timestamp) else 0
+
+    def _name_warnings(self) -> tuple[Note, ...]:
+        warning = validation.name_warning(self.config.metadata.name)
+        return (Note("NameTooLong", str(warning), warning=True),) if warning else ()
 
     def _creation_error(self) -> str:
-        if refusal := self.world.refusals.get(("create", self.latest_name)):
+        if refusal := self.world.refusals.get(CreateRevision.key_for(self.latest_name)):
             return diagnosis.clean(refusal.message, 600)
         if any(revision.name == self.latest_name for revision in self.world.revisions):
             return (
@@ -238,51 +255,38 @@ class _Planner:
             )
         return ""
 
-    def _prune(self) -> DeleteRevision | None:
-        old = revisions.expired(
-            self.scene.revisions, self.scene.active, self.config.spec.revision_history_limit
-        )
-        return next((step for step in map(DeleteRevision, old) if self._allowed(step)), None)
+    def _housekeeping(self) -> Write | None:
+        owned, limit = self.scene.revisions, self.config.spec.revision_history_limit
+        expired = map(DeleteRevision, revisions.expired(owned, self.scene.active, limit))
+        chores: list[Write] = [*revisions.missing_phases(owned), *expired]
+        return next((chore for chore in chores if self._allowed(chore)), None)
 
-    def _report(self, verdict: Verdict, held: Condition | None, wait: Wait) -> Step:
-        latest, before, now = self.latest, self.stored.status, self.world.now
-        running = latest is not None and not latest.phase.terminal
-        notes: tuple[Note, ...] = ()
-        condition = held
-        if latest and (running or not held):
-            condition = status.of_revision(latest, before, self.scene.revisions, wait.message)
-            if latest.phase is Phase.FAILED and wait.stuck:
-                condition = status.progressing(
-                    "False", condition.reason, f"{condition.message}; {wait.message}"
-                )
-            if running and wait.stuck:
-                notes = (Note("RolloutStuck", f'Rollout of "{latest.name}" is stuck: {wait.message}', True),)
-        elif self.version and not held:
-            condition = status.pending(self.latest_name, wait.message)
-            if error := self._creation_error():
-                condition = status.progressing("False", reasons.CREATE_ERROR, error)
-                notes = (
-                    Note(
-                        "DeploymentCreationFailed", f"Cannot roll out version {self.version}: {error}", True
-                    ),
-                )
-            elif wait.message:
-                notes = (Note("DeploymentAwaitingCancellation", f"Version {self.version} is {wait.message}"),)
-
-        new = status.compute(
-            self.stored,
-            self.config,
-            self.scene.revisions,
-            condition,
-            now,
-            self.guard.condition,
-            last_triggered_images=verdict.triggered,
-        )
+    def _report(self, evaluation: Evaluation, held: Outlook | None, wait: Wait) -> Step:
+        before = self.stored.status
+        running = self.latest is not None and not self.latest.phase.terminal
+        outlook, notes = (held, ()) if held and not running else self._outlook(wait)
+        new = self._status(outlook, last_triggered_images=evaluation.triggered)
         if new == before:
             return wait
         due = self.world.counters_due_at
-        if running and now < due and status.is_minor(before, new):
+        if running and self.world.now < due and status.is_minor(before, new):
             return replace(wait, until=min(wait.until or due, due))
         if find_condition(new.conditions, "Progressing") == find_condition(before.conditions, "Progressing"):
             notes = ()
+        if not before.observed_generation:
+            notes += self._name_warnings()
         return self._allowed(WriteStatus(self.stored, new, notes=notes)) or wait
+
+    def _outlook(self, wait: Wait) -> tuple[Outlook | None, tuple[Note, ...]]:
+        """Of the latest version, with the event that tells of it."""
+        if latest := self.latest:
+            note = Note("RolloutStuck", f'Rollout of "{latest.name}" is stuck: {wait.message}', True)
+            outlook = status.of_latest(latest, self.stored.status, self.scene.revisions, wait)
+            return outlook, (note,) if wait.stuck and not latest.phase.terminal else ()
+        if not self.version:
+            return None, ()
+        if error := self._creation_error():
+            note = Note("DeploymentCreationFailed", f"Cannot roll out version {self.version}: {error}", True)
+            return status.refused(self.version, error), (note,)
+        note = Note("DeploymentAwaitingCancellation", f"Version {self.version} is {wait.message}")
+        return status.starting(self.latest_name, self.version, wait), (note,) if wait.message else ()

@@ -2,62 +2,55 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from apis import names, snapshot
-from apis.core import Pod
 from apis.deploymentconfig import StoredConfig
+from apis.meta import Object
 from controller.kube import metrics as kube_metrics
 from controller.kube import resources
 from controller.kube.converge import ROUNDS
 from controller.kube.errors import ApiError, Conflict, NotFound, NotLeading, Unavailable
-from controller.kube.resources import Resource
 from controller.kube.store import Key
 from controller.kube.workqueue import WorkQueue
 from controller.rollouts import metrics, writes
-from controller.rollouts.caches import Caches
+from controller.rollouts.actions import LiveConfig
+from controller.rollouts.caches import Caches, cache_of
 from controller.rollouts.lookups import Lookups
 from controller.rollouts.plan import plan
-from controller.rollouts.world import (
-    DeleteRevision,
-    LiveConfig,
-    LivePolicy,
-    PatchSpec,
-    PinService,
-    PolicyWrite,
-    SetOwner,
-    World,
-    WriteStatus,
-)
+from controller.rollouts.world import World
 from controller.runtime import Runtime
 from strategies import diagnosis
-from strategies.actions import CreatePod, LivePods, Note, PodWrite, Question, UpdateRevision, Wait, Write
-from strategies.checks import Measure
-from strategies.scene import Refusal
+from strategies.scene import RefusedWrite
+from strategies.steps import Create, Kind, Note, Question, Wait, Write, WriteKey
 from triggers.tags import Head, TagRef
 
 # A reconcile that keeps finding work goes to the back of the queue, so that it cannot hold a worker.
 MAX_STEPS = 50
 UNWATCHED_SECONDS = 5
 
-_REFUSAL_REASONS = {
-    "scale": "ReplicationControllerScaleFailed",
-    "delete": "ReplicationControllerCleanupFailed",
-}
-
 
 @dataclass
 class _Pass:
     key: Key
-    answers: dict[Question, Any] = field(default_factory=dict)
-    refusals: dict[tuple[str, str], Refusal] = field(default_factory=dict)
+    answers: dict[Question[Any], Any] = field(default_factory=dict)
+    refusals: dict[WriteKey, RefusedWrite] = field(default_factory=dict)
     conflicts: int = 0
     unwatched: bool = False
 
 
 class Reconciler:
-    def __init__(self, runtime: Runtime, caches: Caches, lookups: Lookups, queue: WorkQueue[Key]) -> None:
+    def __init__(
+        self,
+        runtime: Runtime,
+        caches: Caches,
+        lookups: Lookups,
+        queue: WorkQueue[Key],
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self._clock = clock
         self._runtime = runtime
         self._caches = caches
         self._queue = queue
@@ -86,8 +79,8 @@ class Reconciler:
 
     async def _observe(self, this: _Pass) -> World:
         caches, key = self._caches, this.key
-        # These two answers stand for the whole pass, so an event may bring news that it will not see.
-        if not any(isinstance(question, Measure | LivePods) for question in this.answers):
+        # An answer stands for the whole pass, so an event may bring news that the pass will not see.
+        if not any(question.ages for question in this.answers):
             self._queue.caught_up(key)
         while True:
             stored = caches.configs.get(*key)
@@ -103,7 +96,7 @@ class Reconciler:
         # ten rollouts running they share ten such writes a second, down to one each in ten seconds.
         running = len(self._status_written_at)
         return World(
-            now=round(time.time(), 3),
+            now=round(self._clock(), 3),
             stored=stored,
             revisions=revisions,
             pods=tuple(caches.pods_by_config.get(key)),
@@ -121,10 +114,9 @@ class Reconciler:
         )
 
     def _finish(self, this: _Pass, wait: Wait) -> float | None:
-        metrics.note_stuck(this.key, wait.message if wait.stuck else "")
         if wait.until is None:
             self._status_written_at.pop(this.key, None)
-        delays = [] if wait.until is None else [max(0.001, wait.until - time.time())]
+        delays = [] if wait.until is None else [max(0.001, wait.until - self._clock())]
         delay = min(delays + [UNWATCHED_SECONDS] * this.unwatched, default=None)
         if this.refusals:
             if delay is not None:
@@ -134,89 +126,77 @@ class Reconciler:
         return delay
 
     async def _write(self, this: _Pass, world: World, write: Write) -> None:
+        cache, namespace = cache_of(self._caches, write.kind), this.key[0]
+        before = cache.get(namespace, write.name)
         try:
             await self._send(this, write)
         except Unavailable as error:
-            if error.status not in (401, 429) and not isinstance(error, NotLeading):
+            may_have_landed = error.status not in (401, 429) and not isinstance(error, NotLeading)
+            if may_have_landed:
                 self._in_doubt[this.key] = write
             raise
         except (Conflict, NotFound) as error:
             await self._converge(this, write, error)
         except ApiError as error:
-            this.refusals[write.key] = Refusal(error.message, permanent=error.status in (400, 422))
-            reason = "FailedCreate" if isinstance(write, CreatePod) else _REFUSAL_REASONS.get(write.key[0])
-            if reason:
+            this.refusals[write.key] = RefusedWrite(error.message, permanent=error.status in (400, 422))
+            if write.refusal_reason:
                 message = f"Cannot {' '.join(write.key)}: {diagnosis.clean(error.message)}"
-                self._record(world.stored, (Note(reason, message, warning=True),))
+                self._record(world.stored, (Note(write.refusal_reason, message, warning=True),))
         else:
-            if isinstance(write, PatchSpec) and self._caches.configs.get(*this.key) == write.stored:
-                cause = "an admission webhook undoes it; add a --registry-alias for the host it writes"
-                this.refusals[write.key] = Refusal(cause, permanent=False)
+            after = cache.get(namespace, write.name)
+            if write.if_ignored and after == before:
+                this.refusals[write.key] = RefusedWrite(write.if_ignored, permanent=False)
                 return
-            if isinstance(write, PatchSpec | WriteStatus):
-                this.answers[LiveConfig()] = self._caches.configs.get(*this.key)
-            if isinstance(write, WriteStatus):
+            self._queue.progressed(this.key)
+            this.answers.update(dict.fromkeys(write.settles, after))
+            if write.paced:
                 self._status_written_at[this.key] = world.now
             self._record(world.stored, write.notes)
-            metrics.observe(write, self._caches, world)
+            metrics.observe(write)
 
     async def _send(self, this: _Pass, write: Write) -> None:
         sending = writes.send(self._runtime.writer, self._caches, this.key[0], write)
-        if not (
-            isinstance(write, WriteStatus)
-            and write.status.latest_version > write.stored.status.latest_version
-        ):
+        if not write.alongside:
             return await sending
-        # A new version's RC needs the live policy. Reading it beside this write saves a round trip.
-        reading = self._lookups.answer(this.key, LivePolicy())
-        sent, policy = await asyncio.gather(sending, reading, return_exceptions=True)
+        readings = (self._lookups.answer(this.key, question) for question in write.alongside)
+        sent, *answers = await asyncio.gather(sending, *readings, return_exceptions=True)
         if isinstance(sent, BaseException):
             raise sent
-        if not isinstance(policy, BaseException):
-            this.answers[LivePolicy()] = policy
+        for question, answer in zip(write.alongside, answers, strict=True):
+            if not isinstance(answer, BaseException):
+                this.answers[question] = answer
         return None
 
     async def _converge(self, this: _Pass, write: Write, error: ApiError) -> None:
         """Reread at once, so that the next plan decides again. What was learnt before is now suspect."""
-        kube_metrics.CONFLICTS.labels(_resource_of(write).plural).inc()
+        cache = cache_of(self._caches, write.kind)
+        kube_metrics.CONFLICTS.labels(cache.resource.plural).inc()
         this.conflicts += 1
         if this.conflicts >= ROUNDS:
             raise error
         this.answers.clear()
-        if stranger := await self._reread(this.key, write):
-            this.refusals[write.key] = Refusal(f"an unrelated pod is named {stranger}; delete it", False)
+        live = await self._reread(this.key, write)
+        if live and not cache.selects(live) and isinstance(write.request(), Create):
+            # No watch of ours would report that object, so the planner cannot see it in the way.
+            cause = f"an unrelated {cache.resource.kind.lower()} is named {write.name}; delete it"
+            this.refusals[write.key] = RefusedWrite(cause, permanent=False)
         this.answers[LiveConfig()] = self._caches.configs.get(*this.key)
 
-    async def _reread(self, key: Key, write: Write) -> str:
-        """Refresh the DC, its RCs that are in play and the object of `write`.
-
-        Returns the name of a pod that is in the way and that no watch of ours would report.
-        """
+    async def _reread(self, key: Key, write: Write) -> Object | None:
+        """Refresh the DC, its RCs that are in play, and the object of `write`, which is returned."""
         client, caches, (namespace, name) = self._runtime.client, self._caches, key
         stored = await caches.configs.reread(client, namespace, name)
-        if isinstance(write, PatchSpec | WriteStatus):
-            return ""
-        in_play = {
+        if write.kind is Kind.CONFIGS:
+            return stored
+        in_play = [
             r.name for r in caches.revisions_by_config.get(key) if r.spec.replicas or not r.phase.terminal
-        }
+        ]
         if stored and stored.status.latest_version:
-            in_play.add(names.revision_name(name, stored.status.latest_version))
-        if isinstance(write, UpdateRevision | SetOwner | DeleteRevision):
-            in_play.add(write.revision.name)
-        await asyncio.gather(*(caches.revisions.reread(client, namespace, rc) for rc in in_play))
-        if isinstance(write, PinService):
-            await caches.services.reread(client, namespace, write.key[1])
-        elif isinstance(write, PolicyWrite):
-            await caches.policies.reread(client, namespace, name)
-        elif isinstance(write, PodWrite):
-            await caches.job_pods.reread(client, namespace, write.key[1])
-        elif isinstance(write, CreatePod) and (
-            pod := await client.get(resources.PODS, namespace, write.key[1], Pod)
-        ):
-            if names.DEPLOYER_POD_FOR not in pod.metadata.labels:
-                return pod.metadata.name
-            caches.job_pods.take(pod)
-        return ""
+            in_play.append(names.revision_name(name, stored.status.latest_version))
+        wanted = dict.fromkeys([(write.kind, write.name), *((Kind.REVISIONS, rc) for rc in in_play)])
+        reads = (cache_of(caches, kind).reread(client, namespace, name) for kind, name in wanted if name)
+        found: list[Object | None] = await asyncio.gather(*reads)
+        return found[0] if write.name else None
 
     def _record(self, stored: StoredConfig | None, notes: tuple[Note, ...]) -> None:
         if stored is None:
@@ -230,16 +210,3 @@ class Reconciler:
                 warning=note.warning,
                 component=note.component,
             )
-
-
-def _resource_of(write: Write) -> Resource:
-    match write:
-        case PatchSpec() | WriteStatus():
-            return resources.CONFIGS
-        case CreatePod() | PodWrite():
-            return resources.PODS
-        case PinService():
-            return resources.SERVICES
-        case PolicyWrite():
-            return resources.POLICIES
-    return resources.REVISIONS

@@ -8,7 +8,8 @@ from apis import names, snapshot
 from apis.core import Phase, Revision
 from apis.deploymentconfig import API_VERSION, KIND, DeploymentConfig, StoredConfig, containers
 from apis.meta import Json, ObjectMeta
-from controller.rollouts.world import SetOwner
+from controller.rollouts.actions import SetOwner
+from strategies.actions import UpdateRevision
 
 
 def owner_reference(meta: ObjectMeta) -> Json:
@@ -79,6 +80,13 @@ def claims(meta: ObjectMeta, candidates: Sequence[Revision]) -> Iterator[SetOwne
             yield SetOwner(revision, owner_reference(meta))
         elif controller == meta.uid and not _labelled(meta, revision):
             yield SetOwner(revision, None)
+
+
+def missing_phases(revisions: Sequence[Revision]) -> Iterator[UpdateRevision]:
+    """We can tell a phase from the RC's other records, but `oc` and scripts read the annotation."""
+    for revision in revisions:
+        if not revision.metadata.annotations.get(names.PHASE) and revision.phase is not Phase.NEW:
+            yield UpdateRevision(revision, None, {names.PHASE: revision.phase.value})
 
 
 def expired(revisions: Sequence[Revision], active: Revision | None, limit: int | None) -> list[Revision]:

@@ -1,21 +1,64 @@
 """Computes a DC's status from its RCs."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import msgspec
 
-from apis import names, reasons
+from apis import format1, names, reasons
+from apis.causes import Cause
 from apis.core import Phase, Revision
-from apis.deploymentconfig import ConfigSpec, ConfigStatus, DeploymentConfig, StoredConfig
+from apis.deploymentconfig import ConfigSpec, ConfigStatus, DeploymentConfig, RolloutStatus, StoredConfig
 from apis.meta import Condition, find_condition, format_time
 from strategies import rolling
 from strategies.progress import Progress
+from strategies.steps import Wait
 
 MAX_MESSAGE_CHARS = 1000
 
 
 def progressing(status: str, reason: str, message: str) -> Condition:
     return Condition("Progressing", status, reason, message[:MAX_MESSAGE_CHARS])
+
+
+class Outlook(NamedTuple):
+    """Where the rollout stands: the `Progressing` condition for people, and the same for programs."""
+
+    condition: Condition
+    rollout: RolloutStatus | None = None
+
+
+def held(status: str, reason: str, message: str, cause: Cause | None = None) -> Outlook:
+    """Why no RC is made."""
+    condition = progressing(status, reason, message)
+    return Outlook(condition, RolloutStatus(message=condition.message, cause=cause))
+
+
+def refused(version: int, message: str) -> Outlook:
+    condition = progressing("False", reasons.CREATE_ERROR, message)
+    return Outlook(condition, RolloutStatus(version, condition.message, Cause.REFUSED, stuck=True))
+
+
+def starting(name: str, version: int, wait: Wait) -> Outlook:
+    return Outlook(pending(name, wait.message), _under_way(version, wait))
+
+
+def of_latest(latest: Revision, stored: ConfigStatus, revisions: Sequence[Revision], wait: Wait) -> Outlook:
+    condition = of_revision(latest, stored, revisions, wait.message)
+    if latest.phase is Phase.COMPLETE:
+        return Outlook(condition)
+    if latest.phase is not Phase.FAILED:
+        return Outlook(condition, _under_way(latest.version, wait))
+    if wait.stuck:
+        condition = progressing("False", condition.reason, f"{condition.message}; {wait.message}")
+    progress = Progress.of(latest)
+    cause = None if latest.cancelled else progress.failure_cause
+    return Outlook(condition, RolloutStatus(latest.version, progress.failure[:MAX_MESSAGE_CHARS], cause))
+
+
+def _under_way(version: int, wait: Wait) -> RolloutStatus:
+    cause = wait.cause if wait.stuck else None
+    return RolloutStatus(version, wait.message[:MAX_MESSAGE_CHARS], cause, wait.stuck, str(wait.hold or ""))
 
 
 def pending(name: str, detail: str = "") -> Condition:
@@ -39,7 +82,8 @@ def of_revision(
         )
 
     before = find_condition(stored.conditions, "Progressing") or Condition()
-    announced = subject in before.message and before.reason in (reasons.CREATED, reasons.UPDATED)
+    is_about_it = format1.rollout_status(stored).revision == latest.version
+    announced = is_about_it and before.reason in (reasons.CREATED, reasons.UPDATED)
     if latest.phase is Phase.PENDING and (announced or detail):
         return pending(latest.name, detail)
     old_pods = sum(revision.status.replicas for revision in revisions if revision is not latest)
@@ -87,8 +131,9 @@ def is_minor(before: ConfigStatus, after: ConfigStatus) -> bool:
     """Whether only the counters and the wording of a running rollout differ."""
 
     def essence(status: ConfigStatus) -> object:
-        under_way = (reasons.PENDING, reasons.CREATED, reasons.UPDATED)
-        states = {(c.type, c.status, c.reason) for c in status.conditions if c.reason not in under_way}
+        states = {
+            (c.type, c.status, c.reason) for c in status.conditions if c.reason not in reasons.UNDER_WAY
+        }
         return status.latest_version, status.observed_generation, status.last_triggered_images, states
 
     return essence(before) == essence(after)

@@ -2,16 +2,17 @@
 
 from functools import partial
 
-from apis import names
+from apis import names, patches
 from apis.meta import Json
 from controller.kube import resources
 from controller.kube.converge import converge
 from controller.kube.errors import ApiError, Conflict, Unavailable
 from controller.runtime import Runtime
 from strategies.actions import TagImages
+from strategies.steps import SetTags
 
 
-async def tag_images(runtime: Runtime, namespace: str, hook: TagImages) -> str:
+async def tag_images(runtime: Runtime, namespace: str, hook: SetTags | TagImages) -> str:
     """Tries every tag and returns what was refused. A conflict or an outage raises, to be retried."""
     errors = []
     for target_namespace, tag_name, image in hook.tags:
@@ -48,7 +49,7 @@ async def _write_tag(runtime: Runtime, namespace: str, tag_name: str, image: str
     tags = (stream.get("spec") or {}).get("tags") or []
     if entry not in tags:
         kept = [other for other in tags if other.get("name") != entry["name"]]
-        metadata = {"resourceVersion": stream["metadata"]["resourceVersion"]}
-        await runtime.writer.patch(
-            resources.STREAMS, namespace, name, {"metadata": metadata, "spec": {"tags": [*kept, entry]}}
+        patch = patches.merge_at_version(
+            stream["metadata"]["resourceVersion"], {"spec": {"tags": [*kept, entry]}}
         )
+        await runtime.writer.patch(resources.STREAMS, namespace, name, patch)

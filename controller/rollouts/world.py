@@ -1,17 +1,48 @@
-"""The input of `plan`, and the writes and questions that it adds to those of the strategies."""
+"""The input of `plan`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from apis.core import Pod, Revision, Service
-from apis.deploymentconfig import ConfigStatus, StoredConfig
-from apis.meta import Json
-from apis.policy import PolicyStatus, StoredPolicy
-from strategies.actions import Question, Write
-from strategies.scene import Refusal
+from apis.deploymentconfig import StoredConfig
+from apis.policy import StoredPolicy
+from controller.rollouts.actions import (
+    CreateRevision,
+    DeleteRevision,
+    LiveConfig,
+    LivePolicy,
+    LiveRevisions,
+    LiveStream,
+    PatchSpec,
+    PinService,
+    PolicyWrite,
+    SetOwner,
+    SetPolicyFinalizer,
+    WritePolicyStatus,
+    WriteStatus,
+)
+from strategies.scene import RefusedWrite
+from strategies.steps import Answers, WriteKey
 from triggers.hosts import Hosts
 from triggers.tags import Head, TagRef
+
+# All but `World` were released under this module's name.
+__all__ = [
+    "CreateRevision",
+    "DeleteRevision",
+    "LiveConfig",
+    "LivePolicy",
+    "LiveRevisions",
+    "LiveStream",
+    "PatchSpec",
+    "PinService",
+    "PolicyWrite",
+    "SetOwner",
+    "SetPolicyFinalizer",
+    "World",
+    "WritePolicyStatus",
+    "WriteStatus",
+]
 
 
 @dataclass(frozen=True)
@@ -34,107 +65,5 @@ class World:
     deployer_image: str = ""
     counters_due_at: float = 0
     """Until then, a running rollout's counters and wording are not worth a write. Outcomes always are."""
-    answers: Mapping[Question, Any] = field(default_factory=dict)
-    refusals: Mapping[tuple[str, str], Refusal] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class LiveConfig(Question):
-    """Reread the DC. Our own write to it in this reconcile answers this too."""
-
-
-@dataclass(frozen=True)
-class LiveRevisions(Question):
-    """Reread every RC with the DC's label."""
-
-
-@dataclass(frozen=True)
-class LivePolicy(Question):
-    """Reread the RolloutPolicy."""
-
-
-@dataclass(frozen=True)
-class LiveStream(Question):
-    namespace: str
-    name: str
-
-
-@dataclass(frozen=True)
-class PatchSpec(Write):
-    stored: StoredConfig
-    patch: list[Json]
-
-    @property
-    def key(self) -> tuple[str, str]:
-        return "inject", self.stored.metadata.name
-
-
-@dataclass(frozen=True)
-class WriteStatus(Write):
-    stored: StoredConfig
-    status: ConfigStatus
-
-    @property
-    def key(self) -> tuple[str, str]:
-        return "status", self.stored.metadata.name
-
-
-@dataclass(frozen=True)
-class CreateRevision(Write):
-    body: Json
-
-    @property
-    def key(self) -> tuple[str, str]:
-        return "create", self.body["metadata"]["name"]
-
-
-@dataclass(frozen=True)
-class DeleteRevision(Write):
-    revision: Revision
-
-    @property
-    def key(self) -> tuple[str, str]:
-        return "delete", self.revision.name
-
-
-@dataclass(frozen=True)
-class SetOwner(Write):
-    """Adopt an RC with this owner reference, or release it with None."""
-
-    revision: Revision
-    owner: Json | None
-
-    @property
-    def key(self) -> tuple[str, str]:
-        return "adopt" if self.owner else "release", self.revision.name
-
-
-@dataclass(frozen=True)
-class PinService(Write):
-    """Set the `deployment` key of a Service's selector, or remove it with None."""
-
-    service: Service
-    revision: str | None
-
-    @property
-    def key(self) -> tuple[str, str]:
-        return "update Service", self.service.metadata.name
-
-
-@dataclass(frozen=True)
-class PolicyWrite(Write):
-    stored: StoredPolicy
-
-    @property
-    def key(self) -> tuple[str, str]:
-        return "update RolloutPolicy", self.stored.metadata.name
-
-
-@dataclass(frozen=True)
-class SetPolicyFinalizer(PolicyWrite):
-    present: bool
-
-
-@dataclass(frozen=True)
-class WritePolicyStatus(PolicyWrite):
-    status: PolicyStatus
+    answers: Answers = field(default_factory=dict)
+    refusals: Mapping[WriteKey, RefusedWrite] = field(default_factory=dict)

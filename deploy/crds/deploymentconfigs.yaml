@@ -310,6 +310,15 @@ spec:
                       namespace: {type: string, description: The stream's namespace.}
                       name: {type: string, description: "The tag, as stream:tag."}
                       image: {type: string, description: The injected image.}
+                rollout:
+                  type: object
+                  description: The Progressing condition as facts. Absent while the latest rollout is complete.
+                  properties:
+                    revision: {type: integer, format: int64, description: The revision that this is about.}
+                    message: {type: string, description: "What is waited for, or what went wrong."}
+                    cause: {type: string, description: "The kind of fault, such as crash_loop or no_image."}
+                    stuck: {type: boolean, description: The rollout has not ended and has a fault.}
+                    hold: {type: string, description: "What a policy's gate waits for: approval or time."}
                 details:
                   type: object
                   description: Why the newest revision was made.

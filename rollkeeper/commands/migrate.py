@@ -12,10 +12,9 @@ from rollkeeper.errors import UserError
 
 if TYPE_CHECKING:
     from rollkeeper.manifests.convert import Conversion, Options
-    from rollkeeper.manifests.sources import Source
 
 
-class Format(StrEnum):
+class ManifestFormat(StrEnum):
     yaml = "yaml"
     json = "json"
 
@@ -42,7 +41,7 @@ Rewrites = Annotated[
     ),
 ]
 Strict = Annotated[bool, typer.Option("--strict", help="Stop if converting gives any warning.")]
-Output = Annotated[Format, typer.Option("--output", "-o", help="YAML documents, or a JSON List.")]
+Output = Annotated[ManifestFormat, typer.Option("--output", "-o", help="YAML documents, or a JSON List.")]
 
 
 def register(app: typer.Typer) -> None:
@@ -59,7 +58,7 @@ def convert(
     rewrite_image: Rewrites = None,
     namespace: Annotated[str, typer.Option("--namespace", "-n", help="Move exported objects here.")] = "",
     strict: Strict = False,
-    output: Output = Format.yaml,
+    output: Output = ManifestFormat.yaml,
 ) -> None:
     """Print today's form of old manifests and Templates. Needs no cluster."""
     options = _options(files, param, param_file, ignore_unknown_parameters, rewrite_image, namespace)
@@ -114,7 +113,7 @@ def export(
     namespace: Namespace = "",
     context: Context = "",
     kubeconfig: Kubeconfig = "",
-    output: Output = Format.yaml,
+    output: Output = ManifestFormat.yaml,
 ) -> None:
     """Print a namespace's DeploymentConfigs, streams and revisions, for apply to restore. Uses oc."""
     from rollkeeper.manifests import export as exporting
@@ -155,7 +154,7 @@ def _options(
 
 def _convert(
     files: list[str], options: "Options", *, recursive: bool, strict: bool
-) -> tuple[list["Source"], "Conversion"]:
+) -> tuple[list["InputFile"], "Conversion"]:
     from rollkeeper.manifests import convert as converting
     from rollkeeper.manifests import sources
 
@@ -172,12 +171,16 @@ def _warn(message: str) -> None:
     print(f"warning: {message}", file=sys.stderr)
 
 
-def _print(objects: list[dict[str, Any]], output: Format) -> None:
-    from rollkeeper.manifests import kubeyaml
+def _print(objects: list[dict[str, Any]], output: ManifestFormat) -> None:
+    from apis import kubeyaml
 
-    if output is Format.json:
+    if output is ManifestFormat.json:
         text = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}, indent=2) + "\n"
     else:
         text = kubeyaml.dump_all(objects)
     # Manifests are UTF-8 whatever the terminal's locale.
     sys.stdout.buffer.write(text.encode())
+
+
+# Released name.
+Format = ManifestFormat

@@ -81,7 +81,8 @@ def history(
     """List revisions with their cause, image, outcome and duration, or compare two."""
     name = config_name(target)
 
-    from rollkeeper.rollouts import display, reading, rendering, report
+    from controller.summary import report
+    from rollkeeper.rollouts import display, reading, rendering
     from rollkeeper.rollouts.history import detail
 
     seen = with_cluster(

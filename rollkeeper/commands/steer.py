@@ -11,8 +11,8 @@ from rollkeeper.commands.arguments import Format, Name, Output, config_name
 
 if TYPE_CHECKING:
     from controller.kube.client import Client
+    from controller.summary.observation import Observation
     from rollkeeper.rollouts.changes import Change
-    from rollkeeper.rollouts.observation import Observation
 
 
 def register(app: typer.Typer) -> None:

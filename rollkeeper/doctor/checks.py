@@ -6,9 +6,8 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 import msgspec
-import yaml
 
-from apis import names
+from apis import kubeyaml, names, records
 from apis.core import Pod
 from apis.deploymentconfig import StoredConfig
 from apis.imagestream import ImageStream
@@ -69,7 +68,7 @@ class Checks:
     async def _crds(self) -> list[Finding]:
         findings = []
         for file in sorted((assets.deploy_dir() / "crds").glob("*.yaml")):
-            shipped = yaml.safe_load(file.read_text())
+            [shipped] = kubeyaml.load_all(file.read_text())
             installed = await self._client.get(DEFINITIONS, "", shipped["metadata"]["name"], dict)
             findings.append(installation.definition(shipped, installed))
         return findings
@@ -138,7 +137,10 @@ class Checks:
 
     async def _deploymentconfigs(self) -> list[Finding]:
         configs = await self._configs()
-        return _or_ok(map(workloads.config, configs), f"none of {len(configs)} is in trouble")
+        findings = (
+            check(config) for config in configs for check in (workloads.config, workloads.config_name)
+        )
+        return _or_ok(findings, f"none of {len(configs)} is in trouble")
 
     async def _imagestreams(self) -> list[Finding]:
         streams = await self._streams()
@@ -192,10 +194,7 @@ class Checks:
 
     async def _controller(self, lease: Json) -> Controller:
         meta = lease["metadata"]
-        try:
-            scope = msgspec.json.decode(meta.get("annotations", {}).get(SCOPE_ANNOTATION, "{}"), type=Scope)
-        except msgspec.DecodeError:
-            scope = Scope()
+        scope = records.read(meta.get("annotations", {}).get(SCOPE_ANNOTATION, "{}"), Scope)
         served = frozenset(scope.namespaces) or None
         if scope.shard_selector:
             shard = await self._client.list_all(resources.NAMESPACES, "", Object, labels=scope.shard_selector)

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import msgspec
-import yaml
 
+from apis import kubeyaml
 from apis.meta import Json
 from controller.kube.client import Client
 from controller.kube.resources import Resource
@@ -65,7 +65,7 @@ async def missing(client: Client, namespace: str, account: str, rights: Iterable
 
 
 def _roles(file: str) -> list[Json]:
-    documents = yaml.safe_load_all((assets.deploy_dir() / "rbac" / file).read_text())
+    documents = kubeyaml.load_all((assets.deploy_dir() / "rbac" / file).read_text())
     return [document for document in documents if document and "rules" in document]
 
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from apis import names, reasons, snapshot
+from apis import names, reasons, snapshot, validation
 from apis.core import Pod
 from apis.deploymentconfig import StoredConfig
 from apis.imagestream import ImageStream
 from apis.meta import Object, parse_time
-from controller.rollouts import states
-from controller.rollouts.states import State
+from controller.summary import standing
+from controller.summary.standing import StateLabel
 from rollkeeper.doctor.findings import Finding, warning
 
 RELEASE_SECONDS = 60
@@ -19,23 +19,25 @@ def config(stored: StoredConfig) -> Finding | None:
     # Judged here too, because with no controller there is no condition.
     if isinstance(read := snapshot.read_config(stored), snapshot.Invalid):
         return warning(f"{subject} is invalid: {read.message}", f"correct it with `kubectl edit dc {where}`")
-    condition = states.progressing(stored)
-    state = states.state_of(condition, paused=False)
-    # A check is named also while it is merely being measured.
-    if state is State.ROLLING and states.cause_of(condition.message) not in (states.OTHER, "check"):
-        state = State.STUCK
-    if state is State.INVALID and condition.reason != reasons.INVALID:
-        return warning(f"{subject}: {condition.message}", f"see `kubectl edit rolloutpolicy {where}`")
+    found = standing.of(stored)
+    state = found.label(paused=False)
+    if state is StateLabel.INVALID and standing.progressing(stored).reason != reasons.INVALID:
+        return warning(f"{subject}: {found.message}", f"see `kubectl edit rolloutpolicy {where}`")
     fixes = {
-        State.STUCK: f"remove the cause, or run `rollkeeper cancel {where}`",
-        State.FAILED: f"roll out a fix, or run `rollkeeper rollback {where}`",
-        State.DEFERRED: f"supply the image; `rollkeeper status {where}` shows each trigger",
+        StateLabel.STUCK: f"remove the cause, or run `rollkeeper cancel {where}`",
+        StateLabel.FAILED: f"roll out a fix, or run `rollkeeper rollback {where}`",
+        StateLabel.DEFERRED: f"supply the image; `rollkeeper status {where}` shows each trigger",
     }
     if state not in fixes:
         return None
-    return warning(
-        f"{subject} {'has' if state is State.FAILED else 'is'} {state}: {condition.message}", fixes[state]
-    )
+    verb = "has" if state is StateLabel.FAILED else "is"
+    return warning(f"{subject} {verb} {state}: {found.message}", fixes[state])
+
+
+def config_name(stored: StoredConfig) -> Finding | None:
+    if found := validation.name_warning(stored.metadata.name):
+        return warning(f"DeploymentConfig {_name(stored)}: {found}", "create it again under a shorter name")
+    return None
 
 
 def needs_deployer(stored: StoredConfig) -> bool:

@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from apis import podspec
-from apis.loose import Json, mapping, without_nulls
+from apis import patches, podspec, strategic_merge
+from apis.loose import Json, mapping, mappings, without_nulls
 from controller.kube.client import MERGE_PATCH, Client
 from controller.kube.converge import converge
 from controller.kube.errors import ApiError, NotFound, Unavailable
@@ -14,8 +14,8 @@ from rollkeeper.errors import UserError
 from rollkeeper.manifests import convert, generated, kinds, merge, restore
 from rollkeeper.manifests.exported import LAST_APPLIED
 from rollkeeper.manifests.limits import BadInput
-from rollkeeper.manifests.sources import Source
-from rollkeeper.manifests.target import Address, Target
+from rollkeeper.manifests.sources import InputFile
+from rollkeeper.manifests.target import Address, TargetCluster
 
 _AUTOSCALERS = Resource("autoscaling", "v1", "horizontalpodautoscalers", "HorizontalPodAutoscaler")
 _ACCESS_REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
@@ -52,7 +52,7 @@ class Output:
 async def apply(
     client: Client,
     default_namespace: str,
-    inputs: Sequence[Source],
+    inputs: Sequence[InputFile],
     options: convert.Options,
     conversion: convert.Conversion,
     output: Output,
@@ -60,7 +60,7 @@ async def apply(
     dry_run: bool,
 ) -> None:
     """`conversion` is that of `inputs`, which are converted again if generated values can be kept."""
-    target = Target(client, default_namespace)
+    target = TargetCluster(client, default_namespace)
     items = await _locate(target, conversion.objects)
     if conversion.generated:
         pairs = [(item.obj, await target.read(item.address) or {}) for item in items]
@@ -81,7 +81,7 @@ async def apply(
         output.result(f"{kinds.label(item.obj)} {outcome}{' (dry run)' if dry_run else ''}")
 
 
-async def _locate(target: Target, objects: list[Json]) -> list[_Item]:
+async def _locate(target: TargetCluster, objects: list[Json]) -> list[_Item]:
     items, problems = [], []
     for obj in sorted(objects, key=lambda obj: _ORDER.index(obj["kind"] if obj["kind"] in _ORDER else "")):
         try:
@@ -97,7 +97,7 @@ async def _locate(target: Target, objects: list[Json]) -> list[_Item]:
 
 
 class _Applier:
-    def __init__(self, target: Target, items: list[_Item], warn: Callable[[str], None]) -> None:
+    def __init__(self, target: TargetCluster, items: list[_Item], warn: Callable[[str], None]) -> None:
         self._target = target
         self._items = items
         self._warn = warn
@@ -114,10 +114,10 @@ class _Applier:
             except Unavailable:
                 raise
             except (ApiError, BadInput) as error:
-                is_missing = isinstance(error, NotFound)
-                if is_missing and self._needs_an_earlier_item(item, str(error)):
+                missing = error.details.get("kind") if isinstance(error, NotFound) else None
+                if self._needs_an_earlier_item(item, missing):
                     outcomes.append("created")
-                elif is_missing and str(error).startswith(f'namespaces "{namespace}"'):
+                elif missing == NAMESPACES.plural:
                     missing_namespaces.add(namespace)
                 else:
                     problems.append(f"{kinds.label(item.obj)}: {error}")
@@ -165,7 +165,7 @@ class _Applier:
     async def _update(self, item: _Item, manifest: Json, live: Json, dry_run: bool) -> str:
         address = item.address
         wanted = merge.merged(manifest, live, is_autoscaled=await self._is_autoscaled(item))
-        patch = merge.difference(live, wanted)
+        patch = strategic_merge.merge_diff(live, wanted)
         if not patch:
             return "unchanged"
         if kinds.is_config(wanted) or kinds.is_stream(wanted):
@@ -173,7 +173,7 @@ class _Applier:
                 raise BadInput(f"merged with the live object, {errors[0]}")
             if dry_run and "template" in patch.get("spec", {}):
                 await self._check_pods(address.namespace, wanted)
-        patch.setdefault("metadata", {})["resourceVersion"] = live["metadata"]["resourceVersion"]
+        patch = patches.merge_at_version(live["metadata"]["resourceVersion"], patch)
         path = address.resource.path(address.namespace, address.name)
         stored = await self._send(item, "PATCH", path, patch, dry_run)
         return "unchanged" if _content(stored) == _content(live) else "configured"
@@ -227,7 +227,10 @@ class _Applier:
         except ApiError as error:
             # Anything else, such as a 403, is about this user and not about the template.
             if error.status == 422:
-                raise BadInput(error.message.partition(" is invalid: ")[2] or error.message) from None
+                faults = (
+                    f"{c.get('field')}: {c.get('message')}" for c in mappings(error.details.get("causes"))
+                )
+                raise BadInput(", ".join(faults) or error.message) from None
 
     async def _is_autoscaled(self, item: _Item) -> bool:
         address = item.address
@@ -247,11 +250,11 @@ class _Applier:
         )
         return any((t.get("kind"), t.get("name")) == (address.resource.kind, address.name) for t in targets)
 
-    def _needs_an_earlier_item(self, item: _Item, message: str) -> bool:
+    def _needs_an_earlier_item(self, item: _Item, missing_plural: object) -> bool:
         """A dry run stores nothing, so it cannot see a namespace or a role from the same input."""
-        needed = {(NAMESPACES.kind, item.address.namespace)} if message.startswith("namespaces ") else set()
+        needed = {(NAMESPACES.kind, item.address.namespace)} if missing_plural == NAMESPACES.plural else set()
         role = mapping(item.obj.get("roleRef"))
-        if "roles.rbac" in message:
+        if missing_plural in ("roles", "clusterroles", "rolebindings", "clusterrolebindings"):
             needed.add((str(role.get("kind")), str(role.get("name"))))
         return any((other.obj["kind"], other.address.name) in needed for other in self._items)
 

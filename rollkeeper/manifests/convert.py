@@ -12,7 +12,7 @@ from apis.shapes import FieldError
 from rollkeeper.errors import UserError
 from rollkeeper.manifests import exported, kinds, legacy, sources, template
 from rollkeeper.manifests.limits import BadInput
-from rollkeeper.manifests.sources import Source
+from rollkeeper.manifests.sources import InputFile
 
 _MAX_PROBLEMS_SHOWN = 30
 _MAX_FIELDS_SHOWN = 5
@@ -40,7 +40,7 @@ class Conversion:
     generated: dict[ParameterKey, str]
 
 
-def convert(inputs: Sequence[Source], options: Options) -> Conversion:
+def convert(inputs: Sequence[InputFile], options: Options) -> Conversion:
     """Raises `UserError` unless every object is usable."""
     return _Converter(options).run(inputs)
 
@@ -96,7 +96,7 @@ class _Converter:
         self._old_registries: set[str] = set()
         self._template_count = 0
 
-    def run(self, inputs: Sequence[Source]) -> Conversion:
+    def run(self, inputs: Sequence[InputFile]) -> Conversion:
         for source in inputs:
             try:
                 for obj in _flatten(sources.parse(source.data, partial(self._warn, source.name))):
@@ -161,6 +161,8 @@ class _Converter:
         if errors:
             return
         metadata = obj["metadata"]
+        if kinds.is_config(obj) and (warning := validation.name_warning(metadata.get("name", ""))):
+            warn(str(warning))
         group = obj["apiVersion"].rpartition("/")[0]
         key = (group, obj["kind"], metadata.get("namespace"), metadata.get("name") or len(self._objects))
         if key in self._objects:
@@ -253,7 +255,7 @@ def _blank_null_text(value: Any, path: str, nulls: list[str]) -> Any:
 
 
 def _hint(problem: FieldError, from_template: bool) -> str:
-    if from_template and problem.message.startswith("is text;"):
+    if from_template and problem.needs_unquoting:
         return " (for a parameter, write ${{NAME}} and give it a value)"
     if "${" in problem.message:
         return " (only the parameters that a Template declares are filled in)"

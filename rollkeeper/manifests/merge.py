@@ -8,11 +8,11 @@ import base64
 import json
 from typing import Any
 
-from apis import defaults, imageref, names, podspec
+from apis import defaults, names, strategic_merge
 from apis.loose import Json, items, mapping, mappings, text, without_nulls
 from rollkeeper.manifests import kinds
 from rollkeeper.manifests.exported import EXPORTED, LAST_APPLIED
-from triggers import annotation
+from triggers import annotation, injection
 
 # All of an object's annotations share 256 KiB.
 _MAX_RECORD_BYTES = 200 * 1024
@@ -68,14 +68,7 @@ def merged(manifest: Json, live: Json, *, is_autoscaled: bool = False) -> Json:
 
 def difference(live: Json, wanted: Json) -> Json:
     """The JSON merge patch from one to the other."""
-    patch: Json = {key: None for key, value in live.items() if key not in wanted and value is not None}
-    for key, value in wanted.items():
-        if isinstance(value, dict) and isinstance(live.get(key), dict):
-            if inner := difference(live[key], value):
-                patch[key] = inner
-        elif value != without_nulls(live.get(key)):
-            patch[key] = value
-    return patch
+    return strategic_merge.merge_diff(live, wanted)
 
 
 def item_key(field: str, item: Any) -> tuple[str, str] | None:
@@ -149,21 +142,11 @@ def _clear_stale_defaults(base: Json, last: Json, manifest: Json) -> None:
 
 
 def _keep_injected_images(result: Json, live: Json) -> None:
-    running = {
-        c.get("name"): text(c.get("image")) for c in podspec.containers_of(kinds.pod_template(live)[1])
-    }
-    recorded = {
-        entry.get("image") for entry in mappings(mapping(live.get("status")).get("lastTriggeredImages"))
-    }
     automatic, manual = _config_triggers(result) if kinds.is_config(result) else (_annotated(result), set())
-    for container in podspec.containers_of(kinds.pod_template(result)[1]):
-        name, stated = text(container.get("name")), text(container.get("image")).strip()
-        current = running.get(name, "")
-        is_injected = current in recorded or bool(imageref.digest_of(current))
-        # With `automatic: false`, a digest in the manifest is the user's own choice.
-        is_placeholder = name in automatic or (name in manual and not imageref.digest_of(stated))
-        if is_placeholder and current.strip() and (is_injected or not stated):
-            container["image"] = current
+    template, live_template = kinds.pod_template(result)[1], kinds.pod_template(live)[1]
+    injection.keep_images(
+        template, live_template, live.get("status"), automatic | manual, automatic=automatic
+    )
 
 
 def _config_triggers(config: Json) -> tuple[set[str], set[str]]:

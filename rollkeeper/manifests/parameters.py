@@ -20,7 +20,7 @@ _ALPHANUMERIC = string.ascii_letters + string.digits
 _CLASSES = {"w": _ALPHANUMERIC + "_", "d": string.digits, "a": _ALPHANUMERIC, "A": string.punctuation}
 
 
-def collect(assignments: Sequence[str], files: Sequence[sources.Source]) -> dict[str, str]:
+def collect(assignments: Sequence[str], files: Sequence[sources.InputFile]) -> dict[str, str]:
     """Values by name. A later file wins over an earlier one, and a flag over any file."""
     values: dict[str, str] = {}
     for file in files:

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from apis import kubeyaml
 from rollkeeper.errors import UserError
-from rollkeeper.manifests import kubeyaml, limits
+from rollkeeper.manifests import limits
 from rollkeeper.manifests.limits import BadInput
 
 _SUFFIXES = (".yaml", ".yml", ".json")
@@ -19,14 +20,14 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
-class Source:
+class InputFile:
     name: str
     data: bytes
 
 
-def read(paths: Sequence[str], *, recursive: bool = False) -> list[Source]:
+def read(paths: Sequence[str], *, recursive: bool = False) -> list[InputFile]:
     """The bytes of each file, of each folder's manifests in name order, and of `-`."""
-    sources: list[Source] = []
+    sources: list[InputFile] = []
     left_bytes = limits.MAX_INPUT_BYTES
     try:
         for name in _files(paths, recursive):
@@ -41,22 +42,19 @@ def read(paths: Sequence[str], *, recursive: bool = False) -> list[Source]:
                     f"{name}: the input is larger than {limits.MAX_INPUT_BYTES >> 20} MiB in all; "
                     "split it over several runs"
                 )
-            sources.append(Source(name, data))
+            sources.append(InputFile(name, data))
     except OSError as error:
         raise UserError(f"{error.filename or 'input'}: {error.strerror}; check the path") from None
     return sources
 
 
 def decode(data: bytes) -> str:
-    """Text from UTF-8, or from the UTF-16 that PowerShell's `>` writes."""
-    encoding = json.detect_encoding(data)
     try:
-        text = data.decode(encoding)
+        # Files joined with `cat` keep their byte-order marks.
+        return kubeyaml.text_of(data).replace("\n\ufeff", "\n")
     except UnicodeDecodeError as error:
         line = data[: error.start].count(b"\n") + 1
         raise BadInput(f"line {line}: the text is not UTF-8; save the file as UTF-8") from None
-    # Files joined with `cat` keep their byte-order marks.
-    return text.replace("\n\ufeff", "\n")
 
 
 def parse(data: bytes, warn: Callable[[str], None]) -> list[Any]:
@@ -148,3 +146,7 @@ def _check(value: Any, depth: int) -> None:
     elif isinstance(value, dict | list):
         for item in (*value, *value.values()) if isinstance(value, dict) else value:
             _check(item, depth + 1)
+
+
+# Released name.
+Source = InputFile

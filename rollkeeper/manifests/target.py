@@ -24,7 +24,7 @@ class Address:
     name: str
 
 
-class Target:
+class TargetCluster:
     def __init__(self, client: Client, default_namespace: str) -> None:
         self.client = client
         self._default_namespace = default_namespace
@@ -79,3 +79,7 @@ class Target:
                 data = b"{}"
             self._served[version] = mappings(json.loads(data).get("resources"))
         return self._served[version]
+
+
+# Released name.
+Target = TargetCluster

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 import msgspec
 
-from apis import names, reasons, snapshot
+from apis import names, patches, reasons, snapshot
 from apis.core import Phase, Revision
 from apis.deploymentconfig import RolloutRequest
 from apis.meta import Json
+from controller.summary.guarded import gate_of
+from controller.summary.observation import Observation
+from controller.summary.standing import State
+from controller.summary.verdict import judge
 from rollkeeper.errors import UserError
-from rollkeeper.rollouts.guarded import gate_of
-from rollkeeper.rollouts.observation import Observation
-from rollkeeper.rollouts.verdict import State, judge
 from strategies import gates
 from strategies.progress import Progress
 from triggers import evaluator, requests
@@ -150,10 +151,7 @@ def set_paused(seen: Observation, *, paused: bool) -> Change:
     if seen.paused == paused:
         return Change("already paused" if paused else "not paused", seen.version)
     # The UID, not the version: this write depends on nothing else, and status changes all through a rollout.
-    patch: list[Json] = [
-        {"op": "test", "path": "/metadata/uid", "value": seen.stored.metadata.uid},
-        {"op": "add", "path": "/spec/paused", "value": paused},
-    ]
+    patch = [patches.same_object(seen.stored.metadata), patches.add("/spec/paused", paused)]
     return Change("paused" if paused else "resumed", seen.version, patch)
 
 
@@ -189,18 +187,8 @@ def _require_none_under_way(seen: Observation) -> None:
 def _annotate(revision: Revision, annotations: dict[str, str | None]) -> list[Json]:
     """Guarded by the phase, because a busy RC's resourceVersion changes with every pod."""
     meta = revision.metadata
-
-    def path(key: str) -> str:
-        return "/metadata/annotations/" + key.replace("/", "~1")
-
-    patch: list[Json] = [{"op": "test", "path": "/metadata/uid", "value": meta.uid}]
-    if names.PHASE in meta.annotations:
-        patch.append({"op": "test", "path": path(names.PHASE), "value": meta.annotations[names.PHASE]})
-    else:
-        patch.append({"op": "test", "path": "/metadata/resourceVersion", "value": meta.resource_version})
-    for key, value in annotations.items():
-        if value is not None:
-            patch.append({"op": "add", "path": path(key), "value": value})
-        elif key in meta.annotations:
-            patch.append({"op": "remove", "path": path(key)})
-    return patch
+    phase = meta.annotations.get(names.PHASE)
+    guard = (
+        patches.at_version(meta) if phase is None else patches.expect(patches.annotation(names.PHASE), phase)
+    )
+    return [patches.same_object(meta), guard, *patches.annotate(meta, annotations)]

@@ -9,9 +9,9 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
-from rollkeeper.manifests import kubeyaml
+from apis import kubeyaml
+from controller.summary.report import Report
 from rollkeeper.rollouts import rendering
-from rollkeeper.rollouts.report import Report
 
 
 def _console() -> Console:

@@ -4,13 +4,12 @@ import difflib
 
 import msgspec
 
-from apis import names, snapshot
+from apis import kubeyaml, names, snapshot
 from apis.core import Revision
+from controller.summary import report
+from controller.summary.observation import Observation
+from controller.summary.report import RevisionReport
 from rollkeeper.errors import UserError
-from rollkeeper.manifests import kubeyaml
-from rollkeeper.rollouts import report
-from rollkeeper.rollouts.observation import Observation
-from rollkeeper.rollouts.report import RevisionReport
 from strategies.progress import Progress
 
 

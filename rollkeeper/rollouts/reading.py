@@ -3,19 +3,16 @@
 from collections import defaultdict
 from dataclasses import replace
 
-import msgspec
-
 from apis import names
 from apis.core import Pod, Revision
 from apis.deploymentconfig import StoredConfig
-from apis.imagestream import ImageStream
 from apis.meta import Object
+from controller.heads import from_server, is_closed, resolve
 from controller.kube.client import Client
 from controller.kube.errors import ApiError, NotFound
-from controller.kube.resources import CONFIGS, PODS, REVISIONS, STREAMS
+from controller.kube.resources import CONFIGS, PODS, REVISIONS
+from controller.summary.observation import Observation
 from rollkeeper.errors import UserError
-from rollkeeper.rollouts.observation import Observation
-from triggers import tags
 from triggers.tags import Head, TagRef
 
 _NO_CRDS = "Rollkeeper's CRDs are not in this cluster; install Rollkeeper, or check --context"
@@ -74,16 +71,8 @@ def _owned(stored: StoredConfig, labelled: list[Revision]) -> tuple[Revision, ..
 
 async def _heads(client: Client, wanted: list[TagRef]) -> dict[TagRef, Head]:
     """A user may well steer a DC without the right to read the streams that it follows."""
-    heads = {}
-    for tag in dict.fromkeys(wanted):
-        try:
-            heads[tag] = tags.resolve(tag, await client.get(STREAMS, tag.namespace, tag.stream, ImageStream))
-        except msgspec.ValidationError:
-            continue
-        except ApiError as error:
-            if error.status != 403:
-                raise
-    return heads
+    found = await resolve(wanted, from_server(client))
+    return {tag: head for tag, head in found.items() if not is_closed(head)}
 
 
 async def _pods(client: Client, seen: Observation) -> tuple[Pod, ...] | None:

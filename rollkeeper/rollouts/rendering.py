@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from controller.summary.report import Report, RevisionReport, age_seconds
 from rollkeeper.rollouts.history import Detail
-from rollkeeper.rollouts.report import Report, RevisionReport, age_seconds
 
 BAR_CELLS = 24
 MAX_PODS = 20
@@ -118,6 +118,7 @@ def overview(reports: Sequence[Report], *, with_namespace: bool) -> list[Text]:
             f"{report.available}/{report.replicas}",
             _state(report.state),
             report.message
+            + (" (stuck)" if report.stuck else "")
             + (" (paused)" if report.paused and report.state != "Paused" else "")
             + (" (rollback hold)" if any(trigger.rejected for trigger in report.triggers) else ""),
         ]
@@ -189,7 +190,9 @@ def _checks(report: Report) -> list[Text]:
 
 
 def _notes(report: Report) -> list[Text]:
-    notes = [
+    notes = [f"  Stuck: {report.cause}"] if report.stuck else []
+    notes += [f"  Warning: {warning}" for warning in report.warnings]
+    notes += [
         f"  Hold: {short_image(trigger.rejected)} was rolled back; the next image at {trigger.tag} rolls out"
         for trigger in report.triggers
         if trigger.rejected

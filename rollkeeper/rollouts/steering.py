@@ -8,10 +8,10 @@ from controller.kube.client import Client
 from controller.kube.converge import converge
 from controller.kube.errors import Conflict, Unavailable
 from controller.kube.resources import CONFIGS, REVISIONS
+from controller.summary.observation import Observation
 from rollkeeper.errors import UserError
 from rollkeeper.rollouts import reading
 from rollkeeper.rollouts.changes import Change, NotYet
-from rollkeeper.rollouts.observation import Observation
 
 # More than the controller's: there is no queue here to try again later.
 ROUNDS = 10

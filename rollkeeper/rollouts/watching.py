@@ -5,11 +5,12 @@ import contextlib
 import time
 
 from controller.kube.client import Client
+from controller.summary import report
+from controller.summary.report import Report
+from controller.summary.standing import State
 from rollkeeper.errors import EXIT_ROLLOUT_FAILED, EXIT_TIMED_OUT, UserError
-from rollkeeper.rollouts import display, reading, rendering, report
+from rollkeeper.rollouts import display, reading, rendering
 from rollkeeper.rollouts.following import follow
-from rollkeeper.rollouts.report import Report
-from rollkeeper.rollouts.verdict import State
 
 
 async def gather(

@@ -5,13 +5,11 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-import yaml
-
-from apis import names
+from apis import kubeyaml, names
 from rollkeeper import assets
 from rollkeeper.errors import UserError
 from rollkeeper.sandbox import certificates
-from rollkeeper.sandbox.client import ApiError, Client
+from rollkeeper.sandbox.client import BlockingClient, RequestFailed
 from rollkeeper.sandbox.state import CONTROLLER_ACCOUNT, GATEWAY_ACCOUNT, SYSTEM_NAMESPACE, Sandbox
 
 _ACCOUNTS = (CONTROLLER_ACCOUNT, GATEWAY_ACCOUNT)
@@ -32,7 +30,7 @@ def write_credentials(sandbox: Sandbox) -> None:
     sandbox.secret("tokens.csv").write_text("\n".join(rows) + "\n")
 
 
-def install_manifests(client: Client) -> None:
+def install_manifests(client: BlockingClient) -> None:
     """Apply `deploy/crds` and `deploy/rbac`, bind our accounts, and wait until the CRDs are served."""
     client.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": SYSTEM_NAMESPACE}})
     service = {"name": GATEWAY_ACCOUNT, "namespace": SYSTEM_NAMESPACE}
@@ -57,7 +55,7 @@ def install_manifests(client: Client) -> None:
             wait_for_object(client, f"/apis/{spec['group']}/{version['name']}/{spec['names']['plural']}")
 
 
-def wait_for_gateway(client: Client) -> None:
+def wait_for_gateway(client: BlockingClient) -> None:
     """Until both APIServices reach the gateway, and the discovery that `oc` reads has its resources."""
     for group in (names.APPS_GROUP, names.IMAGE_GROUP):
         wait_for_object(
@@ -76,7 +74,7 @@ def wait_for_gateway(client: Client) -> None:
 
 
 def wait_for_object(
-    client: Client,
+    client: BlockingClient,
     path: str,
     accept: Callable[[Any], bool] = lambda _: True,
     timeout_seconds: float = 120,
@@ -88,18 +86,18 @@ def wait_for_object(
             if accept(client.request("GET", path, headers=headers)):
                 return
             problem = "it is not ready"
-        except ApiError as error:
+        except RequestFailed as error:
             problem = str(error)
         if time.monotonic() > deadline:
             raise UserError(f"gave up on {path} after {timeout_seconds:g} s: {problem}; see the sandbox logs")
         time.sleep(0.05)
 
 
-def _apply_folder(client: Client, name: str) -> list[Any]:
+def _apply_folder(client: BlockingClient, name: str) -> list[Any]:
     applied = []
     for file in sorted((assets.deploy_dir() / name).glob("*.y*ml")):
         try:
-            applied += [client.apply(item) for item in yaml.safe_load_all(file.read_text()) if item]
-        except (ApiError, yaml.YAMLError) as error:
+            applied += [client.apply(item) for item in kubeyaml.load_all(file.read_text()) if item]
+        except (RequestFailed, kubeyaml.BadInput) as error:
             raise UserError(f"cannot apply {file}: {error}") from error
     return applied

@@ -9,14 +9,14 @@ from urllib.parse import urlencode
 import urllib3
 
 
-class ApiError(Exception):
+class RequestFailed(Exception):
     def __init__(self, method: str, path: str, status: int, text: str) -> None:
         super().__init__(f"{method} {path}: {status} {text}")
         self.status = status
         self.text = text
 
 
-class Client:
+class BlockingClient:
     """Safe to share between threads. It never retries."""
 
     def __init__(self, server: str, ca_file: Path, token: str) -> None:
@@ -35,7 +35,7 @@ class Client:
         content_type: str = "application/json",
         headers: Mapping[str, str] | None = None,
     ) -> Any:
-        """Return the decoded answer (text if it is not JSON), or raise ApiError."""
+        """Return the decoded answer (text if it is not JSON), or raise RequestFailed."""
         response = self._http.request(
             method,
             self.server + path + (f"?{urlencode(params)}" if params else ""),
@@ -50,7 +50,7 @@ class Client:
         )
         text = response.data.decode(errors="replace")
         if response.status >= 400:
-            raise ApiError(method, path, response.status, text)
+            raise RequestFailed(method, path, response.status, text)
         return json.loads(text) if "json" in response.headers.get("Content-Type", "") else text
 
     def apply(self, manifest: Mapping[str, Any], *, manager: str = "sandbox", force: bool = True) -> Any:
@@ -79,3 +79,8 @@ def collection_path(api_version: str, kind: str, namespace: str | None) -> str:
     else:
         plural = name.removesuffix("s") + "s"
     return f"{root}/namespaces/{namespace}/{plural}" if namespace else f"{root}/{plural}"
+
+
+# Released names.
+Client = BlockingClient
+ApiError = RequestFailed

@@ -15,12 +15,13 @@ from rich.text import Text
 from apis.meta import Json
 from controller.kube.client import Client
 from controller.kube.resources import CONFIGS, STREAMS
+from controller.summary import report
+from controller.summary.report import Report
+from controller.summary.standing import State
 from rollkeeper.cluster import with_cluster
 from rollkeeper.errors import UserError
-from rollkeeper.rollouts import display, reading, rendering, report, watching
+from rollkeeper.rollouts import display, reading, rendering, watching
 from rollkeeper.rollouts.following import follow
-from rollkeeper.rollouts.report import Report
-from rollkeeper.rollouts.verdict import State
 from rollkeeper.sandbox import images, lifecycle
 
 NAME = "web"

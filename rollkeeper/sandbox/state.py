@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from rollkeeper.errors import UserError
-from rollkeeper.sandbox.client import Client
+from rollkeeper.sandbox.client import BlockingClient
 from rollkeeper.sandbox.processes import Process
 from rollkeeper.sandbox.programs import cache_dir
 
@@ -82,9 +82,9 @@ class Sandbox(msgspec.Struct, frozen=True):
     def kubeconfig_of(self, account: str) -> Path:
         return self.secret(f"{account}.kubeconfig")
 
-    def client(self) -> Client:
+    def client(self) -> BlockingClient:
         """A client with every right."""
-        return Client(self.server, self.ca_file, self.token("admin"))
+        return BlockingClient(self.server, self.ca_file, self.token("admin"))
 
     def process(self, name: str) -> Process:
         """One of etcd, apiserver, controller-manager, registry, node, gateway and controller."""

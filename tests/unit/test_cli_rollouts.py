@@ -11,10 +11,12 @@ from hypothesis import strategies as st
 from apis import names, reasons, snapshot
 from apis.core import Pod, Revision
 from apis.deploymentconfig import StoredConfig
+from controller.summary import report
+from controller.summary.observation import Observation
+from controller.summary.standing import State
+from controller.summary.verdict import judge
 from rollkeeper.errors import UserError
-from rollkeeper.rollouts import changes, history, rendering, report
-from rollkeeper.rollouts.observation import Observation
-from rollkeeper.rollouts.verdict import State, judge
+from rollkeeper.rollouts import changes, history, rendering
 from triggers.tags import Head, TagRef
 
 A, B = (f"registry.invalid/shop/web@sha256:{letter * 64}" for letter in "ab")

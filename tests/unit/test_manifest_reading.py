@@ -3,8 +3,9 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from apis import kubeyaml
 from rollkeeper.errors import UserError
-from rollkeeper.manifests import kubeyaml, limits, parameters, sources
+from rollkeeper.manifests import limits, parameters, sources
 from rollkeeper.manifests.limits import BadInput
 
 

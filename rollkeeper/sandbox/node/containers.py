@@ -32,7 +32,7 @@ class Event:
 
 
 @dataclass(frozen=True)
-class Report:
+class ContainerReport:
     status: Json
     warning: tuple[str, str] | None = None
     recheck_at: float | None = None
@@ -96,23 +96,23 @@ def report(
     image: Pulled,
     config_error: str | None,
     now: float,
-) -> Report:
+) -> ContainerReport:
     """The next status of a container whose turn has come."""
     if exit_code(previous) is not None:
-        return Report(previous)
+        return ContainerReport(previous)
     acts = behavior(pod, container, image)
     if not has_started(previous):
         if image.error:
             failure = f'Failed to pull image "{container["image"]}": {image.error}'
             message = f'Back-off pulling image "{container["image"]}": ErrImagePull: {image.error}'
-            return Report(
+            return ContainerReport(
                 waiting(container, "ImagePullBackOff", message), ("Failed", failure), now + RETRY_SECONDS
             )
         if acts not in BEHAVIORS:
             config_error = f'unknown sandbox behavior "{acts}"; use one of {", ".join(BEHAVIORS)}'
         if config_error:
             status = waiting(container, "CreateContainerConfigError", config_error)
-            return Report(status, ("Failed", f"Error: {config_error}"), now + RETRY_SECONDS)
+            return ContainerReport(status, ("Failed", f"Error: {config_error}"), now + RETRY_SECONDS)
 
     status = waiting(container, "") | {
         "imageID": image.image_id or previous.get("imageID", ""),
@@ -128,7 +128,7 @@ def report(
             return _crash_loop(pod, status, previous, ended, now)
     elif acts == "never-ready" or restart_policy == "Always":
         return _running(container, status, started_at, healthy=acts != "never-ready", now=now)
-    return Report(status | {"state": {"terminated": ended}})
+    return ContainerReport(status | {"state": {"terminated": ended}})
 
 
 def _failure(acts: str, container: Json, image: Pulled) -> Json:
@@ -140,7 +140,7 @@ def _failure(acts: str, container: Json, image: Pulled) -> Json:
     return failure | ({"message": message} if message else {})
 
 
-def _crash_loop(pod: Json, status: Json, previous: Json, ended: Json, now: float) -> Report:
+def _crash_loop(pod: Json, status: Json, previous: Json, ended: Json, now: float) -> ContainerReport:
     # As on a kubelet: one restart at once, then waits of 10 s, 20 s, 40 s and so on up to five minutes.
     def back_off_seconds() -> int:
         return min(300, 10 << min(5, int(status["restartCount"]) - 1))
@@ -153,21 +153,25 @@ def _crash_loop(pod: Json, status: Json, previous: Json, ended: Json, now: float
         status = status | {"restartCount": status["restartCount"] + 1, "lastState": {"terminated": ended}}
     name, pod_name = status["name"], "{name}_{namespace}({uid})".format_map(pod["metadata"])
     message = f"back-off {back_off_seconds()}s restarting failed container={name} pod={pod_name}"
-    return Report(
+    return ContainerReport(
         status | {"state": {"waiting": {"reason": "CrashLoopBackOff", "message": message}}},
         ("BackOff", f"Back-off restarting failed container {name} in pod {pod_name}"),
         restart_at(),
     )
 
 
-def _running(container: Json, status: Json, started_at: str, *, healthy: bool, now: float) -> Report:
+def _running(container: Json, status: Json, started_at: str, *, healthy: bool, now: float) -> ContainerReport:
     status = status | {"state": {"running": {"startedAt": started_at}}, "started": True}
     probes = [container[kind] for kind in ("startupProbe", "readinessProbe") if kind in container]
     delay_seconds = max((probe.get("initialDelaySeconds", 0) for probe in probes), default=0)
     first_probe_at = epoch_seconds(started_at) + delay_seconds
     if now < first_probe_at:
-        return Report(status, recheck_at=first_probe_at)
+        return ContainerReport(status, recheck_at=first_probe_at)
     if healthy or "readinessProbe" not in container:
-        return Report(status | {"ready": healthy})
+        return ContainerReport(status | {"ready": healthy})
     cause = "HTTP probe failed with statuscode: 503" if "httpGet" in container["readinessProbe"] else BANNER
-    return Report(status, ("Unhealthy", f"Readiness probe failed: {cause}"))
+    return ContainerReport(status, ("Unhealthy", f"Readiness probe failed: {cause}"))
+
+
+# Released name.
+Report = ContainerReport

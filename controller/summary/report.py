@@ -1,0 +1,172 @@
+"""The facts that `status` and `history` show. These structs are also their JSON."""
+
+import msgspec
+
+from apis import names, snapshot, validation
+from apis.causes import Cause
+from apis.core import Phase, Pod, Revision
+from apis.deploymentconfig import containers
+from apis.meta import Json, parse_time
+from controller.summary.guarded import GateReport, gate_of
+from controller.summary.observation import Observation
+from controller.summary.standing import State
+from controller.summary.verdict import judge
+from strategies import diagnosis
+from strategies.progress import Progress
+from triggers import requests
+
+
+class _Facts(msgspec.Struct, frozen=True, rename="camel", kw_only=True):
+    """Every key is always present, so that scripts need no defaults."""
+
+
+class RevisionReport(_Facts, frozen=True):
+    revision: int
+    name: str
+    outcome: str
+    """The RC's phase, or Cancelled or Superseded."""
+    cause: str
+    images: dict[str, str]
+    replicas: int
+    available: int
+    created_at: str | None
+    duration_seconds: float | None
+    failure: str
+
+
+class PodReport(_Facts, frozen=True):
+    name: str
+    revision: str
+    status: str
+    restarts: int
+    created_at: str | None
+
+
+class TriggerReport(_Facts, frozen=True):
+    tag: str
+    automatic: bool
+    image: str
+    """The image last taken from the tag."""
+    rejected: str
+    """The image that a rollback turned down, while that hold lasts."""
+
+
+class Report(_Facts, frozen=True):
+    namespace: str
+    name: str
+    state: State
+    message: str
+    latest_revision: int
+    active_revision: int | None
+    """The newest Complete one."""
+    paused: bool
+    replicas: int
+    available: int
+    triggers: list[TriggerReport]
+    revisions: list[RevisionReport]
+    """The latest, the active one and any with pods, oldest first."""
+    pods: list[PodReport] | None
+    gate: GateReport | None = None
+    stuck: bool = False
+    cause: Cause | None = None
+    warnings: list[str] = []
+
+
+def of(seen: Observation, now: float, version: int = 0) -> Report:
+    verdict = judge(seen, version)
+    active = next((r for r in reversed(seen.revisions) if r.phase is Phase.COMPLETE), None)
+    shown = [
+        revision
+        for revision in seen.revisions
+        if revision.spec.replicas or revision is active or revision.version in (seen.version, version)
+    ]
+    replicas = seen.raw_spec.get("replicas")
+    return Report(
+        namespace=seen.stored.metadata.namespace,
+        name=seen.name,
+        state=verdict.state,
+        message=verdict.message,
+        latest_revision=seen.version,
+        active_revision=active.version if active else None,
+        paused=seen.paused,
+        replicas=replicas if isinstance(replicas, int) else seen.config.spec.replicas,
+        available=sum(revision.available for revision in seen.revisions),
+        triggers=_triggers(seen),
+        revisions=[of_revision(revision) for revision in shown],
+        pods=None if seen.pods is None else [_pod(seen, pod, now) for pod in seen.pods],
+        gate=gate_of(seen.latest, now),
+        stuck=verdict.stuck,
+        cause=verdict.cause,
+        warnings=[str(warning)] if (warning := validation.name_warning(seen.name)) else [],
+    )
+
+
+def of_revision(revision: Revision) -> RevisionReport:
+    past, progress = snapshot.of(revision), Progress.of(revision)
+    reason = revision.metadata.annotations.get(names.STATUS_REASON, "")
+    outcome = revision.phase.value
+    if revision.phase is Phase.FAILED and revision.cancelled:
+        outcome = "Superseded" if reason == names.SUPERSEDED else "Cancelled"
+    # Cancel and retry overwrite the reason on the RC. The snapshot keeps the first one.
+    cause = past.status.details.message if past and past.status.details else reason
+    timed = revision.phase.terminal and 0 < progress.started_at <= progress.finished_at
+    listed = sorted(containers(past.spec.template), key=lambda c: c[0] != "containers") if past else []
+    return RevisionReport(
+        revision=revision.version,
+        name=revision.name,
+        outcome=outcome,
+        cause=cause,
+        images={c.get("name", ""): c.get("image") or "" for _, _, c in listed},
+        replicas=revision.spec.replicas,
+        available=revision.available,
+        created_at=revision.metadata.creation_timestamp,
+        duration_seconds=round(progress.finished_at - progress.started_at, 1) if timed else None,
+        failure=progress.failure if outcome == Phase.FAILED else "",
+    )
+
+
+def age_seconds(created_at: str | None, now: float) -> float | None:
+    created = parse_time(created_at)
+    return max(0.0, now - created) if created else None
+
+
+def _triggers(seen: Observation) -> list[TriggerReport]:
+    rejected = requests.rejected_images(seen.stored.metadata)
+    taken = {(entry.namespace, entry.name): entry.image for entry in seen.stored.status.last_triggered_images}
+    return [
+        TriggerReport(
+            tag=tag.name if tag.namespace == seen.stored.metadata.namespace else str(tag),
+            automatic=trigger.automatic,
+            image=taken.get((tag.namespace, tag.name), ""),
+            rejected=rejected.get(str(tag), ""),
+        )
+        for tag, trigger in zip(seen.tags, seen.config.spec.image_triggers, strict=True)
+    ]
+
+
+def _pod(seen: Observation, pod: Pod, now: float) -> PodReport:
+    labels = pod.metadata.labels
+    owner = labels.get(names.DEPLOYER_POD_FOR) or labels.get(names.REVISION_LABEL, "")
+    past = next((snapshot.of(revision) for revision in seen.revisions if revision.name == owner), None)
+    template = past.spec.template if past and names.DEPLOYER_POD_FOR not in labels else {}
+    statuses = pod.status.init_container_statuses + pod.status.container_statuses
+    return PodReport(
+        name=pod.metadata.name,
+        revision=owner,
+        status=_pod_status(pod, template, now),
+        restarts=sum(status.restart_count for status in statuses),
+        created_at=pod.metadata.creation_timestamp,
+    )
+
+
+def _pod_status(pod: Pod, template: Json, now: float) -> str:
+    if pod.terminating:
+        return "Terminating"
+    if pod.finished:
+        ends = (status.state.terminated for status in pod.status.container_statuses)
+        code = next((f"exit code {end.exit_code}" for end in ends if end and end.exit_code), "")
+        return ", ".join(filter(None, (pod.status.phase, pod.status.reason, code)))
+    if names.DEPLOYER_POD_FOR in pod.metadata.labels and pod.status.phase == "Running":
+        return "Running"
+    trouble = diagnosis.problem(pod, template, now)
+    return trouble.text if trouble else "Ready" if pod.ready else "Starting"
