@@ -12,6 +12,7 @@ from rollkeeper.errors import UserError
 
 if TYPE_CHECKING:
     from rollkeeper.manifests.convert import Conversion, Options
+    from rollkeeper.manifests.sources import InputFile
 
 
 class ManifestFormat(StrEnum):

@@ -1,0 +1,8 @@
+from controller.kube.leader import Scope
+from rollkeeper.doctor import rights
+from rollkeeper.doctor.installation import Controller
+
+
+def test_a_controller_for_some_namespaces_needs_no_cluster_wide_right():
+    needed = list(rights.of_controller(Controller("ops", "a", Scope(namespaces=("shop",)), "pod", None)))
+    assert {right.namespace for right in needed} == {"shop", "ops"}
