@@ -18,6 +18,7 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m hack.check_api
 
 test: lint test-unit test-e2e test-real-node
 

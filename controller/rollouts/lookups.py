@@ -13,11 +13,12 @@ from controller import heads
 from controller.kube import resources
 from controller.kube.errors import ApiError
 from controller.kube.store import Key
+from controller.rollouts import tagging
 from controller.rollouts.actions import LiveConfig, LivePolicy, LiveRevisions, LiveStream
 from controller.rollouts.caches import Caches
 from controller.rollouts.prometheus import Prometheus
 from controller.runtime import Runtime
-from strategies.actions import AccountExists, LivePods, LiveRevision, PodWarning
+from strategies.actions import AccountExists, LivePods, LiveRevision, PodWarning, TagImages
 from strategies.checks import Measure
 from strategies.steps import Question
 from triggers.tags import Head, TagRef
@@ -79,6 +80,9 @@ class Lookups:
                 return _fitting(question, account is not None)
             case PodWarning():
                 return _fitting(question, await self._warning(namespace, question.uid))
+            case TagImages():
+                # Released as a question. The planner gives it as a write.
+                return await tagging.tag_images(self._runtime, namespace, question)
         raise TypeError(f"no answer for {type(question).__name__}")
 
     async def heads(

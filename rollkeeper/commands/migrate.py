@@ -2,22 +2,17 @@
 
 import json
 import sys
-from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from rollkeeper.cluster import Context, Kubeconfig, Namespace, with_cluster
+from rollkeeper.commands.arguments import Format
 from rollkeeper.errors import UserError
 
 if TYPE_CHECKING:
     from rollkeeper.manifests.convert import Conversion, Options
     from rollkeeper.manifests.sources import InputFile
-
-
-class ManifestFormat(StrEnum):
-    yaml = "yaml"
-    json = "json"
 
 
 Files = Annotated[
@@ -42,7 +37,7 @@ Rewrites = Annotated[
     ),
 ]
 Strict = Annotated[bool, typer.Option("--strict", help="Stop if converting gives any warning.")]
-Output = Annotated[ManifestFormat, typer.Option("--output", "-o", help="YAML documents, or a JSON List.")]
+Output = Annotated[Format, typer.Option("--output", "-o", help="YAML documents, or a JSON List.")]
 
 
 def register(app: typer.Typer) -> None:
@@ -59,7 +54,7 @@ def convert(
     rewrite_image: Rewrites = None,
     namespace: Annotated[str, typer.Option("--namespace", "-n", help="Move exported objects here.")] = "",
     strict: Strict = False,
-    output: Output = ManifestFormat.yaml,
+    output: Output = Format.yaml,
 ) -> None:
     """Print today's form of old manifests and Templates. Needs no cluster."""
     options = _options(files, param, param_file, ignore_unknown_parameters, rewrite_image, namespace)
@@ -114,7 +109,7 @@ def export(
     namespace: Namespace = "",
     context: Context = "",
     kubeconfig: Kubeconfig = "",
-    output: Output = ManifestFormat.yaml,
+    output: Output = Format.yaml,
 ) -> None:
     """Print a namespace's DeploymentConfigs, streams and revisions, for apply to restore. Uses oc."""
     from rollkeeper.manifests import export as exporting
@@ -172,16 +167,12 @@ def _warn(message: str) -> None:
     print(f"warning: {message}", file=sys.stderr)
 
 
-def _print(objects: list[dict[str, Any]], output: ManifestFormat) -> None:
+def _print(objects: list[dict[str, Any]], output: Format) -> None:
     from apis import kubeyaml
 
-    if output is ManifestFormat.json:
+    if output is Format.json:
         text = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}, indent=2) + "\n"
     else:
         text = kubeyaml.dump_all(objects)
     # Manifests are UTF-8 whatever the terminal's locale.
     sys.stdout.buffer.write(text.encode())
-
-
-# Released name.
-Format = ManifestFormat
