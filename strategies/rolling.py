@@ -71,7 +71,7 @@ def step(
     of 8. That makes room for 5, and each new pod that becomes available frees one more old one.
 
     `backfill` is for a DC that was scaled up before any new pod had proved itself. Scaled from 10 to 20
-    (16 to 25) with 8 old and 5 new pods, the active RC first grows to 16, and only then the target to 9.
+    (15 to 25) with 8 old and 5 new pods, the active RC first grows to 15, and only then the target to 10.
 
     `cap` stops the target short of the desired size. At a canary step of 20% it is 2, so the target grows
     to 2 and not to 3.

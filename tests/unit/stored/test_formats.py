@@ -1,11 +1,42 @@
-"""What a release has stored must open in every later one. Add samples here; never edit one."""
+"""What a release has stored must open in every later one. Add samples; never edit one.
 
-from apis import names, policy
-from apis.core import Revision
-from apis.meta import ObjectMeta
+`format1.json` is what 42c5a0e wrote in a sandbox, by `record.py`. The key in its Secret has signed nothing
+outside that sandbox. `FORMAT_1` has the fields of each record that this one run did not set.
+"""
+
+import base64
+import json
+import re
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from apis import imagestream, names, patches, policy, records, snapshot
+from apis.core import Pod, Revision, Service
+from apis.deploymentconfig import ConfigSpec, StoredConfig, to_json
+from apis.imagestream import ImageStream
+from apis.meta import Object, ObjectMeta, parse_time
+from controller.gateway import authorities
+from controller.gateway.registration import GIVEN_BACK_UNTIL
+from controller.images import notes
+from controller.kube.leader import SCOPE_ANNOTATION, Scope
+from controller.rollouts.plan import plan
+from controller.rollouts.world import World
+from controller.summary import report
+from controller.summary.observation import Observation
+from controller.summary.verdict import judge
+from hack import release
+from rollkeeper.manifests import convert, merge
+from rollkeeper.manifests.sources import InputFile
 from strategies import gates
-from strategies.progress import CheckRecord, CheckResult, HookRecord, HookState, Progress
-from triggers import requests
+from strategies.actions import UpdateRevision
+from strategies.attempt import Attempt
+from strategies.progress import CheckRecord, CheckResult, HookRecord, HookState, PodLine, Progress
+from strategies.scene import Scene
+from strategies.steps import Wait
+from triggers import imports, requests, tags
+from triggers.hosts import Hosts
 
 FORMAT_1 = {
     "rollkeeper.io/progress": (
@@ -22,6 +53,25 @@ FORMAT_1 = {
     ),
     "rollkeeper.io/rejected-images": '{"shop/web:latest":"registry.example/shop/web:2"}',
 }
+
+
+ROOT = Path(__file__).parents[3]
+RECORDED = (Path(__file__).parent / "format1.json").read_text()
+SAMPLES = json.loads(RECORDED)
+
+
+def sample(kind, name, view=dict):
+    [obj] = [o for o in SAMPLES["objects"] if o["kind"] == kind and o["metadata"]["name"].startswith(name)]
+    return msgspec.json.decode(json.dumps(obj), type=view)
+
+
+def every(kind, view):
+    return [sample(kind, o["metadata"]["name"], view) for o in SAMPLES["objects"] if o["kind"] == kind]
+
+
+def observed(name):
+    owned = (rc for rc in every("ReplicationController", Revision) if rc.name.rpartition("-")[0] == name)
+    return Observation(sample("DeploymentConfig", name, StoredConfig), tuple(owned))
 
 
 def revision(annotations):
@@ -56,5 +106,110 @@ def test_format_1_opens_whole():
     assert requests.rejected_images(stored.metadata) == {"shop/web:latest": "registry.example/shop/web:2"}
 
 
-def test_progress_from_a_later_release_still_opens():
-    assert Progress.of(revision({names.PROGRESS: '{"desired":2,"novelty":{}}'})) == Progress(desired=2)
+def test_every_name_that_we_store_has_a_sample_and_a_row_in_the_manual():
+    sources = (file.read_text() for package in release.PACKAGES for file in (ROOT / package).rglob("*.py"))
+    ours = {name for text in sources for name in re.findall(r'= "((?:push\.)?rollkeeper\.io/[-a-z]*)"', text)}
+    # Users write this one, and we only read it.
+    ours.remove(imagestream.IMPORT_INTERVAL)
+    manual = (ROOT / "docs" / "architecture.md").read_text()
+    assert len(ours) >= 13
+    assert [name for name in ours if f'"{name}' not in RECORDED or f"`{name}" not in manual] == []
+
+
+def test_no_field_of_a_status_or_a_record_is_lost():
+    views = {
+        "DeploymentConfig": StoredConfig,
+        "ImageStream": ImageStream,
+        "RolloutPolicy": policy.StoredPolicy,
+    }
+    for kind, view in views.items():
+        for obj in every(kind, view):
+            stored = sample(kind, obj.metadata.name)["status"]
+            assert to_json(obj.status) == {key: value for key, value in stored.items() if value != 0}
+    for rc in every("ReplicationController", Revision):
+        annotations = rc.metadata.annotations
+        assert Progress.of(rc).encode() == annotations[names.PROGRESS]
+        assert policy.of(rc).encode() == annotations.get(names.POLICY, "{}")
+        assert snapshot.of(rc).status.latest_version == rc.version
+
+
+@pytest.mark.parametrize(
+    ("name", "facts"),
+    [
+        ("held", ("Complete", None, "")),
+        ("broken", ("Failed", "crash_loop", "")),
+        ("hooked", ("Running", None, "")),
+        ("web", ("Running", None, "approval")),
+    ],
+)
+def test_each_config_stands_where_it_stood(name, facts):
+    found = judge(observed(name))
+    assert (found.state, found.cause, found.hold) == facts
+
+
+@pytest.mark.parametrize("name", ["held", "broken", "hooked"])
+def test_nothing_is_due_but_the_facts_of_a_status(name):
+    seen = observed(name)
+    streams = {stream.metadata.name: stream for stream in every("ImageStream", ImageStream)}
+    heads = {tag: tags.resolve(tag, streams[tag.stream]) for tag in seen.tags}
+    job_pods = (sample("Pod", "hooked", Pod),) if name == "hooked" else ()
+    now = Progress.of(seen.latest).started_at + 10
+    step = plan(World(now, seen.stored, seen.revisions, job_pods=job_pods, heads=heads))
+    if name == "held":
+        assert step == Wait()
+    else:
+        assert msgspec.structs.replace(step.status, rollout=None) == seen.stored.status
+
+
+def test_a_rollback_keeps_its_request_and_its_hold():
+    seen = observed("held")
+    images = [report.of_revision(rc).images["app"] for rc in seen.revisions]
+    [trigger] = report.of(seen, 0).triggers
+    assert (trigger.image, trigger.rejected) == (images[0], images[1])
+    assert requests.granted(seen.config).version == 3
+
+
+def test_a_cut_over_keeps_its_approval_its_pin_and_its_place_in_the_log():
+    old, new = observed("web").revisions
+    assert gates.approved(new) and Progress.of(new).announced_pods == (PodLine(0, "pre"),)
+    assert sample("Service", "web", Service).spec.selector[names.REVISION_LABEL] == old.name
+    stored = sample("RolloutPolicy", "web", policy.StoredPolicy)
+    assert (stored.status.pinned_services, stored.metadata.finalizers) == (("web",), (names.UNPIN_FINALIZER,))
+    guard = {"op": "test", "path": patches.annotation(names.PROGRESS_SERIAL)}
+    guard["value"] = new.metadata.annotations["rollkeeper.io/progress-serial"]
+    assert guard in UpdateRevision(new).request().operations
+
+
+def test_the_time_of_a_scale_down_still_counts():
+    *others, latest = observed("held").revisions
+    attempt = Attempt(Scene(4e9, 2, (*others, latest)), latest, ConfigSpec(), Progress.of(latest))
+    assert repr(attempt.last_scale_down_at) == others[1].metadata.annotations["rollkeeper.io/scaled-down-at"]
+
+
+def test_streams_import_nothing_again_and_a_hint_is_still_heard():
+    registry = sample("ImageStream", "web")["status"]["dockerImageRepository"].partition("/")[0]
+    for stream in every("ImageStream", ImageStream):
+        asked = imports.questions(stream, (), imports.ImportSettings(registry))
+        assert not any(need.required for need in asked.values())
+    [hint] = notes.recorded(sample("ImageStream", "held", ImageStream)).values()
+    assert notes.split(Hosts(), notes.note_of(hint)) == (f"{registry}/shop/held", "latest")
+
+
+def test_the_lease_and_the_gateways_secret_open():
+    scope = records.read(sample("Lease", "", Object).metadata.annotations[SCOPE_ANNOTATION], Scope)
+    assert (scope.namespaces, scope.webhooks) == (("shop",), True)
+    secret = sample("Secret", "rollkeeper-gateway-ca")
+    [authority] = authorities.decode(base64.b64decode(secret["data"]["authorities.pem"]))
+    assert parse_time(secret["metadata"]["annotations"][GIVEN_BACK_UNTIL]) > authority.issued_at
+
+
+def test_an_export_restores_its_history_and_a_manifest_applies_as_before():
+    exported = convert.convert(
+        [InputFile("export", json.dumps(SAMPLES["export"]).encode())], convert.Options()
+    )
+    stream, *rcs, config = exported.objects
+    assert (len(stream["status"]["tags"][0]["items"]), len(rcs)) == (2, 3)
+    assert names.REJECTED_IMAGES in config["metadata"]["annotations"]
+    live = sample("DeploymentConfig", "held") | {"apiVersion": "apps.openshift.io/v1"}
+    manifest = json.loads(live["metadata"]["annotations"][merge.LAST_APPLIED])
+    assert merge.difference(live, merge.merged(merge.to_send(manifest), live)) == {}

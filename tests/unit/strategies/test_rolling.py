@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from strategies import rolling
 from strategies.rolling import Limits, Resize, Size, limits, step
 
 
@@ -123,3 +124,23 @@ def test_from_any_state_it_keeps_the_limits_and_reaches_the_target(
         assert after.replicas < before.replicas or sum(s.replicas for s in state.values()) <= bounds.ceiling
         assert after.available == before.available or sum(s.available for s in state.values()) >= bounds.floor
     assert [size.replicas for size in state.values()] == [desired] + [0] * (len(start) - 1)
+
+
+WALKS = {
+    "plain": (10, (0, 0), 10, {}, [("new", 3), ("old", 8), ("new", 5)]),
+    "backfill": (20, (5, 0), 8, {"backfill": True}, [("old", 15), ("new", 10)]),
+    "cap": (10, (0, 0), 10, {"cap": 2, "keep": 8}, [("new", 2), ("old", 8)]),
+    "keep": (10, (2, 2), 8, {"cap": 2, "keep": 8}, []),
+    "without keep": (10, (2, 2), 8, {"cap": 2}, [("old", 6)]),
+}
+
+
+@pytest.mark.parametrize(("desired", "new", "old", "options", "resizes"), WALKS.values(), ids=WALKS)
+def test_the_walks_in_the_docstring(desired, new, old, options, resizes):
+    sizes, made = {"new": rolling.Size("new", *new), "old": rolling.Size("old", old, old)}, []
+    bounds = rolling.limits(desired, "25%", "25%")
+    while resize := rolling.step(sizes["new"], [sizes["old"]], bounds, active="old", **options):
+        made.append((resize.name, resize.replicas))
+        available = min(resize.replicas, sizes[resize.name].available)
+        sizes[resize.name] = rolling.Size(resize.name, resize.replicas, available)
+    assert made == resizes
