@@ -1,4 +1,5 @@
 """Seeing and steering rollouts from the command line.
 
-`reading`, `following` and `steering` call the cluster, and `display` prints. The rest is pure.
+`reading`, `following` and `steering` call the cluster, and `display` prints. The rest is pure, and
+what they show comes from `controller.summary`.
 """
