@@ -78,6 +78,7 @@ class Rollouts(RuleBasedStateMachine):
             cluster.create("policy", {"metadata": {"name": "web"}, "spec": POLICIES[self.guard]})
         self.controller = Controller(cluster)
         self.changes, self.hook_runs, self.retries = 0, Counter(), Counter()
+        self.counted_ahead = False
         cluster.on_change = self.check
         if deployed:
             self.push("good")
@@ -261,14 +262,25 @@ class Rollouts(RuleBasedStateMachine):
             if self.strategy == "Recreate" and not before:
                 self.assert_alone(name)
         if old and self.strategy == "Rolling" and cluster.available(new) < cluster.available(old):
-            serving = sum(map(cluster.available, cluster["rc"].values()))
-            assert serving >= floor or not self.has_good_revision(), "below the floor"
+            self.check_floor(old, new, floor)
         if new["metadata"]["annotations"][names.PHASE] == "Complete" and (
             not old or self.phase(old) != "Complete"
         ):
             assert cluster.available(new) >= desired, "Complete without its pods"
         if old and self.switched(new) and not self.switched(old):
             assert cluster.available(new) >= desired, "switched before the pods were up"
+
+    def check_floor(self, old, new, floor):
+        """A pod that has just become ready may go before its RC reports it, unless we have counted on it."""
+        cluster = self.cluster
+
+        def reported(rc):
+            return min(cluster.available(rc), rc["status"].get("availableReplicas", 0))
+
+        if reported(old) > cluster.available(new) or self.counted_ahead:
+            serving = sum(map(cluster.available, cluster["rc"].values()))
+            assert serving >= floor or not self.has_good_revision(), "below the floor"
+            self.counted_ahead |= sum(map(reported, cluster["rc"].values())) < floor <= serving
 
     def check_switch(self, revision):
         target = view(self.cluster, "rc", revision)
