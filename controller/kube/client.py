@@ -88,6 +88,8 @@ class Client:
             timeout = aiohttp.ClientTimeout(total=min(self._fence(), self._timeout_seconds))
         # The server takes the field manager from the User-Agent when a request names none.
         sent = {"Accept": JSON, "Content-Type": JSON, "User-Agent": self._manager, **(headers or {})}
+        if isinstance(body, str) and "json" not in sent["Content-Type"]:
+            body = body.encode()
         try:
             async with self._pool.request(
                 method,

@@ -35,9 +35,10 @@ def decode(data: bytes, view: type[T]) -> T:
     """`view` is a struct or `dict`. What nests too deep is left out."""
     # A struct passes over the fields that it lacks, so it rarely needs the scan.
     if view is not dict:
-        with contextlib.suppress(RecursionError):
+        with contextlib.suppress(RecursionError, UnicodeDecodeError):
             return msgspec.json.decode(data, type=view)
-    return msgspec.json.decode(nesting.cut(data), type=view)
+    # The server passes the bytes of a built-in object's `managedFields` on as it got them.
+    return msgspec.json.decode(nesting.cut(data).decode(errors="replace"), type=view)
 
 
 def item(data: bytes, view: type[T], resource: str, complain: Complain, *, deep: bool) -> T | None:

@@ -115,9 +115,8 @@ class Lookups:
             events = []
         useful = [event for event in events if event.reason not in ("BackOff", "MissingClusterDNS")]
         newest = max(useful, key=lambda event: event.last_timestamp or "", default=_Event())
-        message = self._warnings[uid] = self._last_warnings[uid] = newest.message or self._last_warnings.get(
-            uid, ""
-        )
+        message = newest.message or self._last_warnings.get(uid, "")
+        self._warnings[uid] = self._last_warnings[uid] = message
         return message
 
 

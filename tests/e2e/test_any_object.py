@@ -144,6 +144,10 @@ def test_an_object_that_nests_too_deep_is_named_and_costs_nobody_else(site):
     for kind, (obj, path) in zip(kinds, map(direct, kinds.values()), strict=True):
         text = json.dumps(named(obj, f"deep-{kind}", managedFields=managed_fields(obj)))
         assert site.send("POST", path, text.replace(HOLE, nested(2000, maps=True))), kind
+        garbled = (
+            text.replace(f"deep-{kind}", f"garbled-{kind}").encode().replace(HOLE.encode(), b'{"f:\xff":{}}')
+        )
+        assert site.send("POST", path, garbled), kind
 
     for _ in ("as events", "in the first lists"):
         reports = site.assert_works()

@@ -18,3 +18,10 @@ def test_no_object_in_a_page_costs_the_others(depth):
     assert ([revision.name for revision in found], page.metadata.next) == (["first", "deep", "last"], "more")
     assert [name for _, name, _ in complaints] == ["a/deep", "a/odd"]
     assert "100 levels" in complaints[0][2] and "spec.replicas" in complaints[1][2]
+
+
+@pytest.mark.parametrize("view", [dict, Revision])
+def test_bytes_that_are_no_text_cost_nothing(view):
+    data = b'{"metadata":{},"items":[{"metadata":{"managedFields":[{"fieldsV1":{"f:\xff":{}}}]}}]}'
+    found, _ = decoding.page(data, view, "rcs", pytest.fail)
+    assert len(found) == 1
