@@ -140,8 +140,9 @@ class _Builder:
     def _alias(self, event: Any, depth: int) -> Any:
         anchored = self._anchors.get(event.anchor)
         if anchored is None:
+            # It is not named: it may be a password that starts with a star.
             raise BadInput(
-                f"{_at(event)}the alias *{event.anchor} has no finished anchor before it in this document; "
+                f"{_at(event)}an alias has no finished anchor before it in this document; "
                 "define one, or quote the value"
             )
         self._size_bytes += anchored.size_bytes

@@ -101,9 +101,10 @@ def _read_fixed(text: str) -> Policy | Invalid:
 
 @lru_cache(256)
 def _read(spec: bytes) -> Policy | Invalid:
-    if nesting.too_deep(spec):
-        return Invalid(f"spec: {nesting.TOO_DEEP}; remove the field that does")
     try:
+        if nesting.too_deep(spec):
+            field = nesting.deep_field({"spec": msgspec.json.decode(nesting.cut(spec))})
+            return Invalid(f"{field}: {nesting.TOO_DEEP}; remove it")
         policy = msgspec.json.decode(spec, type=Policy)
     except msgspec.DecodeError as error:
         cause, _, path = str(error).partition(" - at `$")

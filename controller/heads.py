@@ -10,7 +10,7 @@ from apis.causes import Cause
 from apis.imagestream import ImageStream
 from controller.kube.access import Access
 from controller.kube.client import Client
-from controller.kube.errors import ApiError, Unavailable
+from controller.kube.errors import ApiError
 from controller.kube.resources import STREAMS
 from triggers import tags
 from triggers.tags import Head, TagRef
@@ -46,16 +46,16 @@ async def resolve(
             continue
         try:
             stream = await read(*key)
-        except Unavailable:
-            raise
-        except ApiError:
+        except ApiError as error:
+            if error.status != 403:
+                raise
             why_not = f"the controller may not read ImageStreams in {key[0]}; grant it `get` there"
+            heads |= dict.fromkeys(group, Head(why_not=why_not, cause=Cause.IMAGE_ACCESS))
         except msgspec.ValidationError as error:
             why_not = f"its ImageStream cannot be read: {error}; correct that field"
+            heads |= dict.fromkeys(group, Head(why_not=why_not))
         else:
             heads |= {tag: tags.resolve(tag, stream) for tag in group}
-            continue
-        heads |= dict.fromkeys(group, Head(why_not=why_not, cause=Cause.IMAGE_ACCESS))
     return heads
 
 

@@ -12,6 +12,7 @@ from apis.meta import View
 
 MAX_JOURNAL_LINES = 60
 CLOCK_SKEW_SECONDS = 60
+_POINTS = ("pre", "mid", "post", names.DEPLOYER_POINT)
 
 
 class HookState(StrEnum):
@@ -108,12 +109,17 @@ class Progress(View, frozen=True):
 
     @property
     def announced_pods(self) -> tuple[PodLine, ...]:
-        lines = () if self.pod_lines else enumerate(self.journal, self.dropped_lines)
+        if self.pod_lines:
+            return tuple(line for line in self.pod_lines if line.point in _POINTS)
+        lines = enumerate(self.journal, self.dropped_lines)
         found = ((number, format1.announced_pod(line)) for number, (_, line) in lines)
-        return self.pod_lines or tuple(PodLine(number, *pod) for number, pod in found if pod)
+        return tuple(PodLine(number, *pod) for number, pod in found if pod)
 
-    def mended(self, now: float) -> "Progress":
-        """With no time in the future, where it would put a deadline off for ever."""
+    def mended(self, now: float, gates: int) -> "Progress":
+        """At one of the policy's `gates`, and with no time in the future, where no deadline would come."""
+        if not 0 <= self.gate <= gates:
+            # Nothing says that any was passed.
+            return msgspec.structs.replace(self, gate=0, hold_started_at=0, released_at=0)
         return msgspec.structs.replace(
             self,
             # An approval names the start, so that moves only if no leader's clock can explain it.

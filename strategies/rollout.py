@@ -33,7 +33,7 @@ def advance(scene: Scene, target: Revision) -> Step:
         return _leave_alone(attempt)
     if target.phase is Phase.NEW or not attempt.progress.started_at:
         return _start(attempt)
-    if (mended := attempt.progress.mended(scene.now)) != attempt.progress:
+    if (mended := attempt.progress.mended(scene.now, len(gates.of(attempt.policy)))) != attempt.progress:
         return replace(attempt, progress=mended).record()
 
     step = _proceed(attempt)

@@ -143,4 +143,5 @@ class Wait:
     hold: Hold | None = field(default=None, compare=False)
 
 
-Step = Write | Question[Any] | Wait
+# Not `Question[Any]`, which `isinstance` refuses.
+Step = Write | Question | Wait  # type: ignore[type-arg]

@@ -40,16 +40,23 @@ def json_patch(changes: tuple[ImageEdit, ...], template_path: str = "/spec/templ
 
 
 def stays(
-    running: str, stated: str, *, taken: Collection[str], automatic: bool = False, requested: bool = False
+    running: str,
+    stated: str,
+    *,
+    taken: Collection[str],
+    automatic: bool = False,
+    requested: bool = False,
+    any_digest: bool = True,
 ) -> bool:
     """Whether a triggered container keeps its `running` image although a manifest has `stated` there.
 
-    A blank never replaces an image. Nor does a placeholder replace an injected one, which has a digest or is
-    among those `taken` from a tag. A placeholder is any name without a digest, or under an `automatic`
-    trigger any name at all. A `requested` rollout is for the template as it stands, so it has none.
+    A blank never replaces an image. Nor does a placeholder replace an injected one, which is among those
+    `taken` from a tag or, with `any_digest`, has a digest. A placeholder is any name without a digest, or
+    under an `automatic` trigger any name at all. A `requested` rollout is for the template as it stands,
+    so it has none.
     """
     stated = stated.strip()
-    is_injected = running in taken or bool(imageref.digest_of(running))
+    is_injected = running in taken or (any_digest and bool(imageref.digest_of(running)))
     is_placeholder = not requested and (automatic or not imageref.digest_of(stated))
     return bool(running.strip()) and (not stated or (is_injected and is_placeholder))
 
@@ -62,6 +69,7 @@ def keep_images(
     *,
     automatic: Collection[str] = (),
     requested: bool = False,
+    any_digest: bool = True,
 ) -> None:
     """Put each image that `stays` back into `template`, in place."""
     running = {text(c.get("name")): text(c.get("image")) for c in podspec.containers_of(live_template)}
@@ -69,5 +77,12 @@ def keep_images(
     for container in podspec.containers_of(template):
         name, stated = text(container.get("name")), text(container.get("image"))
         image = running.get(name, "") if name in triggered else ""
-        if stays(image, stated, taken=taken, automatic=name in automatic, requested=requested):
+        if stays(
+            image,
+            stated,
+            taken=taken,
+            automatic=name in automatic,
+            requested=requested,
+            any_digest=any_digest,
+        ):
             container["image"] = image

@@ -111,12 +111,12 @@ def _config_spec(result: Json, shown: Json, stored: Json) -> Json:
 def _keep_injected_images(wanted: Json, old: Json, status: object, *, requested: bool) -> None:
     """The controller would put them back anyway; this way `diff` is quiet and nothing is written.
 
-    No trigger counts as automatic here. During a rollback's hold none acts as one, and only the controller,
-    which sees the tags, knows whether that has ended.
+    What takes the RCs or the tags to judge is left to it: whether a digest that was set by hand is running,
+    and whether a rollback's hold keeps an automatic trigger from acting as one.
     """
     triggered = defaults.triggered_containers(wanted) & defaults.triggered_containers(old)
     template, live_template = wanted.get("template", {}), old.get("template", {})
-    injection.keep_images(template, live_template, status, triggered, requested=requested)
+    injection.keep_images(template, live_template, status, triggered, requested=requested, any_digest=False)
 
 
 def _release_defaults(wanted: Json, lean: Json) -> None:

@@ -7,7 +7,7 @@ import jsonpatch
 import jsonpointer
 import msgspec
 
-from apis import kubeyaml, strategic_merge
+from apis import kubeyaml, nesting, strategic_merge
 from apis.loose import Json
 from controller.gateway.refusals import Refusal
 from controller.kube.client import APPLY_PATCH, JSON_PATCH, MERGE_PATCH
@@ -19,6 +19,8 @@ MAX_YAML_BYTES = 256 * 1024
 MAX_DEPTH = 64
 MAX_VALUES = 200_000
 MAX_OPERATIONS = 1000
+# The stored object may be deeper than a body. It reaches us cut, and its values are one level below that.
+_MAX_PATCHED_DEPTH = nesting.CUT_DEPTH + 1
 
 
 def decode(data: bytes, content_type: str) -> Any:
@@ -56,10 +58,10 @@ def _too_deep() -> Refusal:
     return Refusal(400, f"the body nests deeper than {MAX_DEPTH} levels; flatten it")
 
 
-def check_size(value: Any) -> None:
+def check_size(value: Any, max_depth: int = MAX_DEPTH) -> None:
     """Counts every use of a YAML alias or a JSON patch's `copy`, which can multiply a small body."""
     level, values, characters = [value], 0, 0
-    for _ in range(MAX_DEPTH):
+    for _ in range(max_depth):
         below: list[Any] = []
         for item in level:
             if isinstance(item, dict):
@@ -110,10 +112,10 @@ def _json_patched(original: Json, patch: Any) -> Json:
                 422, f"operation {index} of the JSON patch ({what}) does not fit the object"
             ) from None
         if operation["op"] in ("copy", "move"):
-            check_size(result)
+            check_size(result, _MAX_PATCHED_DEPTH)
     if not isinstance(result, dict):
         raise Refusal(422, "the JSON patch leaves no object")
-    check_size(result)
+    check_size(result, _MAX_PATCHED_DEPTH)
     return result
 
 

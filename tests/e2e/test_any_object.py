@@ -164,9 +164,17 @@ def test_an_object_that_nests_too_deep_is_named_and_costs_nobody_else(site):
     valid = ns.kubectl(
         "get", "rolloutpolicy", "rules600", *there, "-o=jsonpath={.status.conditions[0].message}"
     )
-    assert "nests more than 100 levels" in valid.stdout
+    assert "spec.x: nests more than 100 levels" in valid.stdout
     assert f"{TENANT}/deep600: spec.template.spec.x" in ns.oc("get", "dc", "-A", "-o", "name").stderr
     assert f"{TENANT}/deep1000" in ns.rollkeeper("status", "-A").stderr
+    ns.oc(
+        "patch",
+        "dc",
+        "deep-dc",
+        *there,
+        "--type=json",
+        '-p=[{"op":"add","path":"/spec/paused","value":true}]',
+    )
     # The way out: mend it, or delete it.
     ns.oc(
         "patch",

@@ -124,3 +124,11 @@ def test_a_damaged_guard_fails_its_rollout_rather_than_pass_for_none():
     edit(cluster, names.POLICY, steps=[{"percent": 25, "holdSeconds": "long"}])
     run_until_quiet(cluster, controller)
     assert state(cluster) == [(Phase.COMPLETE, 4), (Phase.FAILED, 0)]
+
+
+@pytest.mark.parametrize("gate", [-1, 2, "last"])
+def test_a_damaged_count_of_gates_passes_none(gate):
+    cluster, controller = holding()
+    edit(cluster, gate=gate)
+    run_until_quiet(cluster, controller)
+    assert state(cluster) == [(Phase.COMPLETE, 3), (Phase.RUNNING, 1)]

@@ -114,6 +114,14 @@ def test_a_digest_and_the_image_of_a_requested_rollout_are_left_to_the_controlle
     assert container(admission.to_store(CONFIGS, undo, stored))["image"] == "org/app:1"
 
 
+def test_an_image_that_was_set_by_hand_can_be_replaced():
+    stored = config(DIGEST.replace("aa", "bb"), triggers=[TRIGGER])
+    assert (
+        container(admission.to_store(CONFIGS, config("mine:2", triggers=[TRIGGER]), stored))["image"]
+        == "mine:2"
+    )
+
+
 def test_a_status_write_keeps_every_field_that_a_typed_client_lacks():
     stored = merge_patch(config(), {"status": {"replicas": 2, "novelty": 1}})
     status = admission.status_to_store(CONFIGS, config() | {"status": {"latestVersion": 3}}, stored)["status"]

@@ -28,6 +28,7 @@ REFUSED = {
     "alias bomb": (LAUGHS, "aliases expand to more than 8 MiB"),
     "long text aliased often": (f"a: &a {'x' * 100_000}\nb: [{'*a,' * 100}]", "aliases expand"),
     "alias to itself": ("a: &a [*a]", "no finished anchor"),
+    "a star": ("a: *hunter2", "line 1: .*quote the value"),
     "tab": ("a:\n\tb: hunter2", "line 2: .*not tabs"),
     "no-break space": ("a:\xa0x\nb: 1", "no-break spaces"),
     "Markdown": ("```yaml\na: 1\n```", "Markdown fence"),
