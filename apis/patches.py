@@ -85,7 +85,8 @@ def _changes(path: str, before: Any, after: Any) -> Iterator[Json]:
     if isinstance(before, dict) and isinstance(after, dict):
         yield from (remove(path + pointer(key)) for key in before if key not in after)
         for key, value in after.items():
-            yield from _changes(path + pointer(key), before.get(key), value)
+            if value != before.get(key):
+                yield from _changes(path + pointer(key), before.get(key), value)
     elif isinstance(before, list) and isinstance(after, list):
         edits = list(_list_changes(path, before, after))
         yield from edits if len(edits) <= _MAX_LIST_OPERATIONS else [add(path, after)]
@@ -97,9 +98,11 @@ def _list_changes(path: str, before: list[Any], after: list[Any]) -> Iterator[Js
     """From the end, so that no edit moves the entries that the next one counts on."""
     spellings = ([msgspec.json.encode(entry) for entry in entries] for entries in (before, after))
     matcher = SequenceMatcher(None, next(spellings), next(spellings))
-    for _, start, end, new_start, new_end in reversed(matcher.get_opcodes()):
+    for kind, start, end, new_start, new_end in reversed(matcher.get_opcodes()):
+        if kind == "equal":
+            continue
         old, new = before[start:end], after[new_start:new_end]
-        if old == new or (all(map(_name, old)) and [*map(_name, old)] == [*map(_name, new)]):
+        if all(map(_name, old)) and [*map(_name, old)] == [*map(_name, new)]:
             for index, pair in enumerate(zip(old, new, strict=True), start):
                 yield from _changes(f"{path}/{index}", *pair)
         else:

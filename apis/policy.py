@@ -7,7 +7,7 @@ from typing import Annotated
 
 import msgspec
 
-from apis import names, nesting, records
+from apis import names, nesting, records, shapes
 from apis.core import Revision
 from apis.deploymentconfig import ConfigSpec
 from apis.meta import Condition, Object, View, raw_spec
@@ -103,8 +103,8 @@ def _read_fixed(text: str) -> Policy | Invalid:
 def _read(spec: bytes) -> Policy | Invalid:
     try:
         if nesting.too_deep(spec):
-            field = nesting.deep_field({"spec": msgspec.json.decode(nesting.cut(spec))})
-            return Invalid(f"{field}: {nesting.TOO_DEEP}; remove it")
+            [too_deep] = shapes.depth_errors({"spec": msgspec.json.decode(nesting.cut(spec))})
+            return Invalid(str(too_deep))
         policy = msgspec.json.decode(spec, type=Policy)
     except msgspec.DecodeError as error:
         cause, _, path = str(error).partition(" - at `$")

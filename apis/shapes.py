@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from importlib import resources
 from typing import Any
 
-from apis import quantity
+from apis import nesting, quantity
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,6 +130,12 @@ def type_errors(value: Any, shape: str, path: str = "") -> list[FieldError]:
     errors: list[FieldError] = []
     _check(value, shape, path, errors)
     return errors
+
+
+def depth_errors(value: Any) -> list[FieldError]:
+    """The first field that nests too deep, if any does."""
+    field = nesting.deep_field(value)
+    return [FieldError(field, f"{nesting.TOO_DEEP}; remove it")] if field else []
 
 
 def without_unknown(value: Any, shape: str, dropped: list[str], path: str = "") -> Any:

@@ -6,7 +6,7 @@ Types are checked first, and alone, so that each rule after them can trust what 
 import re
 from collections.abc import Set
 
-from apis import defaults, imageref, nesting, podrules, podspec, shapes
+from apis import defaults, imageref, podrules, podspec, shapes
 from apis.loose import Json, without_nulls
 from apis.podrules import Errors, quoted
 from apis.shapes import FieldError
@@ -23,8 +23,8 @@ _C_IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 def validate_config(defaulted: Json) -> list[FieldError]:
     """What is wrong with the result of `default_config`."""
-    if field := nesting.deep_field({"spec": defaulted.get("spec")}):
-        return [FieldError(field, f"{nesting.TOO_DEEP}; remove it")]
+    if too_deep := shapes.depth_errors({"spec": defaulted.get("spec")}):
+        return too_deep
     return shapes.type_errors(defaulted, "DeploymentConfig") or list(_check_config(defaulted))
 
 

@@ -6,9 +6,8 @@ from collections.abc import AsyncGenerator
 import msgspec
 from aiohttp import web
 
-from apis import nesting, patches, strategic_merge, validation
+from apis import patches, shapes, strategic_merge, validation
 from apis.loose import Json, mapping, text
-from apis.shapes import FieldError
 from apis.strategic_merge import Schema
 from controller.gateway import admission, bodies, refusals, rollouts, streaming, streamwrites, tables, views
 from controller.gateway.calls import Call, answer
@@ -135,10 +134,9 @@ class Objects:
             body = patches.merge_at_version(result["metadata"]["resourceVersion"], body)
             if "managedFields" not in result["metadata"]:
                 body["metadata"].pop("managedFields", None)
-        if field := nesting.deep_field(body):
+        if too_deep := shapes.depth_errors(body):
             # What we read of it was cut short, and must not replace the whole.
-            error = FieldError(field, f"{nesting.TOO_DEEP}; remove it")
-            raise refusals.invalid(self._resource, call.target.name, [error])
+            raise refusals.invalid(self._resource, call.target.name, too_deep)
         try:
             written, _ = await self._upstream.as_user(
                 call, call.request.method, self._path(call), body=body, content_type=content_type
