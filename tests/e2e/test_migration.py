@@ -143,3 +143,16 @@ def test_a_user_who_may_not_restore_tags_is_told_before_anything_is_written(bare
     refused = apply(bare_ns.as_account("developer", rules=rules), exported, check=False)
     assert "needs the right to patch imagestreams/status" in refused.stderr
     assert bare_ns.list("is") == []
+
+
+def test_a_binding_may_name_a_role_of_the_same_input(ns):
+    header = {"apiVersion": "rbac.authorization.k8s.io/v1", "metadata": {"name": "reader"}}
+    role = header | {"kind": "Role", "rules": [{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}]}
+    reference = {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": "reader"}
+    subjects = [{"kind": "ServiceAccount", "name": "default"}]
+    binding = header | {"kind": "RoleBinding", "roleRef": reference, "subjects": subjects}
+    # The server looks the role up only for a user who may not bind just any.
+    admin = ns.as_account("owner", cluster_role="admin")
+    assert "not found" in admin.rollkeeper("apply", "-f", "-", input=binding, check=False).stderr
+    admin.rollkeeper("apply", "-f", "-", input={"apiVersion": "v1", "kind": "List", "items": [binding, role]})
+    assert ns.get("rolebinding", "reader")["roleRef"] == reference
