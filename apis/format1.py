@@ -1,4 +1,4 @@
-"""Reads the facts that format 1 stored only as sentences. Nothing else parses a message.
+"""Reads the facts that format 1 stored only as sentences. Nothing else takes a state from one.
 
 These patterns follow the wording of the release that wrote them, and never change with today's.
 """
