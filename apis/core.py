@@ -82,6 +82,20 @@ class Revision(Object, frozen=True):
         return self.metadata.annotations.get(names.CANCELLED, "").lower() == "true"
 
     @property
+    def rejected(self) -> bool:
+        """Whether a rollback has left it behind."""
+        return names.REJECTED_BY in self.metadata.annotations
+
+    @property
+    def good(self) -> bool:
+        return self.phase is Phase.COMPLETE and not self.rejected
+
+    @property
+    def probation_seconds(self) -> int:
+        """0 once its probation has been judged, and if it had none."""
+        return max(0, _number(self.metadata.annotations.get(names.PROBATION, "")))
+
+    @property
     def available(self) -> int:
         """Status lags a scale-down, so it counts only up to the requested size."""
         return min(self.status.available_replicas, self.spec.replicas)
@@ -146,8 +160,27 @@ class PodStatus(View, frozen=True):
     container_statuses: tuple[ContainerStatus, ...] = ()
 
 
+class _Claim(View, frozen=True):
+    claim_name: str = ""
+
+
+class _Volume(View, frozen=True):
+    persistent_volume_claim: _Claim | None = None
+
+
+class PodSpec(View, frozen=True):
+    node_name: str = ""
+    restart_policy: str = ""
+    volumes: tuple[_Volume, ...] = ()
+
+    @property
+    def claims(self) -> set[str]:
+        return {claim.claim_name for volume in self.volumes if (claim := volume.persistent_volume_claim)}
+
+
 class Pod(Object, frozen=True):
     status: PodStatus = PodStatus()
+    spec: PodSpec = PodSpec()
 
     @property
     def finished(self) -> bool:

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from apis import causes
+from apis.loose import mapping, mappings, text
 from apis.meta import Condition, Json, Object, ObjectReference, View, raw_spec
 
 API_VERSION = "apps.openshift.io/v1"
@@ -85,10 +86,22 @@ class Trigger(View, frozen=True):
     image_change_params: ImageChangeParams | None = None
 
 
+class Rollback(View, frozen=True):
+    to: int = 0
+    version: int = 0
+    """That of its request. A merge patch with a later request leaves this behind, and it must not count."""
+
+
 class RolloutRequest(View, frozen=True):
     uid: str = ""
     version: int = 0
     latest: bool = False
+    rollback: Rollback | None = None
+
+    @property
+    def rollback_to(self) -> int:
+        """The revision whose template this restores, or 0."""
+        return self.rollback.to if self.rollback and self.rollback.version == self.version else 0
 
 
 class ConfigSpec(View, frozen=True):
@@ -169,6 +182,8 @@ class ConfigStatus(View, frozen=True):
     triggered_by: str = ""
     last_triggered_images: tuple[TriggeredImage, ...] = ()
     rollout: RolloutStatus | None = None
+    desired_replicas: int | None = None
+    """`spec.replicas` as last seen. It is put back if an update drops that field."""
 
     def to_json(self) -> Json:
         """Scripts compare these counters with 0, so they are present even then."""
@@ -206,6 +221,12 @@ def containers(template: Json) -> Iterator[tuple[str, int, dict[str, Any]]]:
 def images(template: Json) -> dict[str, str]:
     """The image of each container and init container, by name."""
     return {c.get("name", ""): c.get("image") or "" for _, _, c in containers(template)}
+
+
+def claims(template: Json) -> set[str]:
+    """The PersistentVolumeClaims that a pod template names."""
+    volumes = mappings(mapping(template.get("spec")).get("volumes"))
+    return {text(mapping(volume.get("persistentVolumeClaim")).get("claimName")) for volume in volumes} - {""}
 
 
 # Released name.

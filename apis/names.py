@@ -16,6 +16,9 @@ REVISION_LABEL = "deployment"
 DEPLOYER_POD_FOR = "openshift.io/deployer-pod-for.name"
 DEPLOYER_POD_TYPE = "openshift.io/deployer-pod.type"
 
+# The one label of a rehearsal pod. Its value is the RC's name.
+REHEARSAL_FOR = "rollkeeper.io/rehearsal-for"
+
 # Annotations on RCs.
 VERSION = "openshift.io/deployment-config.latest-version"
 SNAPSHOT = "openshift.io/encoded-deployment-config"
@@ -36,6 +39,10 @@ PROGRESS_SERIAL = "rollkeeper.io/progress-serial"
 POLICY = "rollkeeper.io/policy"
 APPROVED = "rollkeeper.io/approved"
 SCALED_DOWN_AT = "rollkeeper.io/scaled-down-at"
+NUDGED_AT = "rollkeeper.io/nudged-at"
+PROBATION = "rollkeeper.io/probation-seconds"
+REJECTED_BY = "rollkeeper.io/rejected-by"
+STANDS_IN = "rollkeeper.io/stands-in"
 
 # Annotations on pods.
 REVISION_NAME = "openshift.io/deployment.name"
@@ -71,6 +78,10 @@ def hook_pod_name(revision: str, point: str) -> str:
 
 def deployer_pod_name(revision: str) -> str:
     return f"{revision}-deploy"
+
+
+def rehearsal_pod_name(revision: str) -> str:
+    return f"{revision}-rehearsal"
 
 
 def job_pod_name(revision: str, point: str) -> str:

@@ -53,6 +53,9 @@ class Policy(_Strict, frozen=True):
     checks: tuple[Check, ...] = ()
     fail_fast: bool = False
     cutover: Cutover | None = None
+    probation_seconds: _Int32 | None = None
+    """None leaves this, and `rehearse`, to the controller's flag."""
+    rehearse: bool | None = None
 
     @property
     def services(self) -> tuple[str, ...]:
@@ -61,7 +64,7 @@ class Policy(_Strict, frozen=True):
     def without_gates(self) -> "Policy":
         """For a first rollout or a rollback, which nothing should delay."""
         cutover = msgspec.structs.replace(self.cutover, approval=False) if self.cutover else None
-        return Policy(fail_fast=self.fail_fast, cutover=cutover)
+        return msgspec.structs.replace(self, steps=(), checks=(), cutover=cutover)
 
     def encode(self) -> str:
         return msgspec.json.encode(self).decode()
@@ -120,6 +123,8 @@ def _errors(policy: Policy) -> Iterator[str]:
         yield "spec.cutover: cannot be combined with spec.steps; keep one of them"
     if policy.checks and not (policy.steps or policy.cutover):
         yield "spec.checks: would never run; add spec.steps or spec.cutover"
+    if (policy.probation_seconds or 0) < 0:
+        yield f"spec.probationSeconds: is {policy.probation_seconds}; use 0 or more"
     before = 1
     for index, step in enumerate(policy.steps):
         if not before <= step.percent <= 100:

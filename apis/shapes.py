@@ -50,7 +50,8 @@ STRUCTS: dict[str, dict[str, str]] = {
         "strategy": "Strategy",
         "template": "PodTemplateSpec",
     },
-    "RolloutRequest": {"uid": "string", "version": "int64", "latest": "boolean"},
+    "RolloutRequest": {"uid": "string", "version": "int64", "latest": "boolean", "rollback": "Rollback"},
+    "Rollback": {"to": "int64", "version": "int64"},
     "Trigger": {"type": "string", "imageChangeParams": "ImageChangeParams"},
     "ImageChangeParams": {
         "automatic": "boolean",

@@ -1,5 +1,6 @@
 """Reads a DC as stored, or as copied onto an RC, into its defaulted and typed form."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -8,11 +9,16 @@ import msgspec
 from apis import defaults, names, nesting, shapes, validation
 from apis.core import Revision
 from apis.deploymentconfig import API_VERSION, KIND, ConfigSpec, DeploymentConfig, StoredConfig
-from apis.meta import Json
+from apis.loose import without_nulls
+from apis.meta import Json, ObjectMeta
 
 # Enough for the rollouts that run at once. An idle DC is parsed again when it is next looked at.
 CACHE_SIZE = 512
 MAX_ERRORS_SHOWN = 3
+# The API server's limit for all the annotations of one object.
+MAX_ANNOTATION_BYTES = 256 * 1024
+# The rest is for the records of the rollout.
+MAX_BYTES = 240 * 1024
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
@@ -59,6 +65,34 @@ def encode(stored: StoredConfig) -> str:
     }
     config["status"] = {"latestVersion": status.latest_version, "details": status.details}
     return msgspec.json.encode({"apiVersion": API_VERSION, "kind": KIND, **config}).decode()
+
+
+def too_large(encoded: str, limit: int = MAX_BYTES) -> str:
+    """Why that snapshot cannot go on an RC, or ""."""
+    if (size := len(encoded.encode())) <= limit:
+        return ""
+    return (
+        f"the DeploymentConfig takes {size:,} bytes, and its copy on each revision may take {limit:,}; "
+        "move large values from its template and annotations to a ConfigMap"
+    )
+
+
+def size_errors(config: Json) -> list[shapes.FieldError]:
+    """For a valid DC as a client would send it."""
+    kept = {key: config["metadata"][key] for key in ("labels", "annotations") if key in config["metadata"]}
+    meta = msgspec.convert(without_nulls(kept), ObjectMeta)
+    stored = StoredConfig(meta, msgspec.Raw(msgspec.json.encode(config["spec"])))
+    return [shapes.FieldError("spec.template", why)] if (why := too_large(encode(stored))) else []
+
+
+def annotation_bytes(annotations: Mapping[str, str]) -> int:
+    return sum(len(key.encode()) + len(value.encode()) for key, value in annotations.items())
+
+
+def template_of(revision: Revision) -> Json:
+    """Empty if the snapshot is missing or damaged."""
+    past = of(revision)
+    return past.spec.template if past else {}
 
 
 def of(revision: Revision) -> DeploymentConfig | None:

@@ -11,7 +11,16 @@ from apis.loose import Json, without_nulls
 from apis.podrules import Errors, quoted
 from apis.shapes import FieldError
 
-__all__ = ["FieldError", "is_stream_name", "name_warning", "validate_config", "validate_stream"]
+__all__ = [
+    "NO_REPLICAS",
+    "FieldError",
+    "is_stream_name",
+    "name_warning",
+    "validate_config",
+    "validate_stream",
+]
+
+NO_REPLICAS = "spec.replicas: is not set, so no pod runs; set it, or scale the DeploymentConfig"
 
 _STREAM_NAME = re.compile(r"[a-z0-9]+(?:[._-][a-z0-9]+)*")
 _STREAM_NAME_FIX = "use lower-case letters and digits, joined by single '.', '_' or '-'"

@@ -65,3 +65,7 @@ class Settings(RegistrySettings, ProcessSettings):
     workload_triggers: bool = flag(True, "Follow the image.openshift.io/triggers annotation.")
     webhook_address: str = flag(":8081", "HOST:PORT for push webhooks.")
     webhook_token_file: str = flag("", "Webhook secrets, one a line. Without it, webhooks are off.")
+    probation_seconds: int = flag(
+        60, "Go back if a new revision crashes within this time of completing. 0 turns that off.", minimum=0
+    )
+    rehearse: bool = flag(True, "Before Recreate stops pods, try whether their successors can start.")

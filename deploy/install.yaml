@@ -146,8 +146,8 @@ spec:
                 description: Holds new revisions back. Scaling goes on.
                 type: boolean
               replicas:
-                default: 0
-                description: How many pods to run. The default is 0, not 1.
+                description: How many pods to run. A new DeploymentConfig without
+                  it gets 0, not 1. An update that drops it keeps the size.
                 format: int32
                 type: integer
               revisionHistoryLimit:
@@ -162,6 +162,19 @@ spec:
                   latest:
                     description: Resolve every image trigger first, automatic or not.
                     type: boolean
+                  rollback:
+                    description: Makes the request a rollback, which runs even while
+                      paused.
+                    properties:
+                      to:
+                        description: The revision whose template is restored.
+                        format: int64
+                        type: integer
+                      version:
+                        description: The request's version, or this does not count.
+                        format: int64
+                        type: integer
+                    type: object
                   uid:
                     description: The UID of this DeploymentConfig. A copy of it ignores
                       the request.
@@ -848,6 +861,11 @@ spec:
                       type: string
                   type: object
                 type: array
+              desiredReplicas:
+                description: spec.replicas as last seen, to put back if an update
+                  drops it.
+                format: int32
+                type: integer
               details:
                 description: Why the newest revision was made.
                 properties:
@@ -1021,8 +1039,8 @@ spec:
                 description: Holds new revisions back. Scaling goes on.
                 type: boolean
               replicas:
-                default: 0
-                description: How many pods to run. The default is 0, not 1.
+                description: How many pods to run. A new DeploymentConfig without
+                  it gets 0, not 1. An update that drops it keeps the size.
                 format: int32
                 type: integer
               revisionHistoryLimit:
@@ -1037,6 +1055,19 @@ spec:
                   latest:
                     description: Resolve every image trigger first, automatic or not.
                     type: boolean
+                  rollback:
+                    description: Makes the request a rollback, which runs even while
+                      paused.
+                    properties:
+                      to:
+                        description: The revision whose template is restored.
+                        format: int64
+                        type: integer
+                      version:
+                        description: The request's version, or this does not count.
+                        format: int64
+                        type: integer
+                    type: object
                   uid:
                     description: The UID of this DeploymentConfig. A copy of it ignores
                       the request.
@@ -1723,6 +1754,11 @@ spec:
                       type: string
                   type: object
                 type: array
+              desiredReplicas:
+                description: spec.replicas as last seen, to put back if an update
+                  drops it.
+                format: int32
+                type: integer
               details:
                 description: Why the newest revision was made.
                 properties:
@@ -2497,6 +2533,16 @@ spec:
               failFast:
                 description: Fail on a crash loop or an unusable image or config,
                   without waiting for the timeout.
+                type: boolean
+              probationSeconds:
+                description: A revision that crashes this soon after it completes
+                  fails, and the one before returns. 0 turns that off. The default
+                  is the controller's --probation-seconds.
+                format: int32
+                type: integer
+              rehearse:
+                description: Before Recreate stops pods, try whether their successors
+                  can start. The default is the controller's --rehearse.
                 type: boolean
               steps:
                 description: Canary steps, in order. First rollouts and rollbacks

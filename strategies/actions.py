@@ -16,7 +16,7 @@ from strategies.steps import Question as Question
 from strategies.steps import Step as Step
 from strategies.steps import Wait as Wait
 from strategies.steps import Write as Write
-from strategies.tallies import Tally
+from strategies.tallies import Metric, Tally
 
 # What a decision about an RC rests on. Its resourceVersion would not do: the RC's own status updates and
 # other people's annotations would then conflict with us all the time. The server compares a `test` by its
@@ -55,13 +55,14 @@ class UpdateRevision(RevisionWrite):
         meta, changes = self.revision.metadata, dict(self.annotations)
         if names.PROGRESS in changes:
             # Each write is made from a later version than the one before, so this never repeats.
-            changes[names.PROGRESS_SERIAL] = meta.resource_version
+            changes[names.PROGRESS_SERIAL] = changes[names.PROGRESS] and meta.resource_version
         resize = [] if self.replicas is None else [patches.add("/spec/replicas", self.replicas)]
         return Patch(self.revision, [*_guards(meta), *resize, *patches.annotate(meta, changes)])
 
     def tallies(self, now: float) -> Iterator[Tally]:
+        updated = self.result()
+        yield from tallies.of_probation(self.revision, updated)
         if not self.revision.phase.terminal:
-            updated = self.result()
             yield from tallies.of_outcome(updated)
             yield from tallies.of_guards(self.revision, updated)
 
@@ -132,6 +133,19 @@ class PodWrite(Write):
 class DeletePod(PodWrite):
     def request(self) -> Delete:
         return Delete(self.pod)
+
+
+class CreateRehearsal(CreatePod):
+    kind = Kind.REHEARSALS
+    # The planner reports a refusal, which may well be harmless.
+    refusal_reason = ""
+
+    def tallies(self, now: float) -> Iterator[Tally]:
+        yield Tally(Metric.REHEARSALS)
+
+
+class DeleteRehearsal(DeletePod):
+    kind = Kind.REHEARSALS
 
 
 class ReleasePod(PodWrite):

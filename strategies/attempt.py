@@ -1,7 +1,7 @@
 """One rollout in progress: its RC, its snapshot, and the writes that record each step on that RC."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
@@ -12,6 +12,7 @@ from apis.causes import Cause
 from apis.core import Phase, Revision
 from apis.deploymentconfig import ConfigSpec, Strategy, containers
 from apis.policy import Policy
+from strategies import rolling
 from strategies.actions import UpdateRevision
 from strategies.progress import CLOCK_SKEW_SECONDS, Progress
 from strategies.rolling import Resize
@@ -44,13 +45,25 @@ class Attempt:
         return fixed if isinstance(fixed, Policy) else Policy()
 
     @property
+    def probation_seconds(self) -> int:
+        own = self.policy.probation_seconds
+        return self.scene.probation_seconds if own is None else own
+
+    @property
+    def limits(self) -> rolling.Limits:
+        params = self.strategy.params
+        return rolling.limits(self.scene.replicas, params.max_surge, params.max_unavailable)
+
+    @property
     def others(self) -> list[Revision]:
         return [revision for revision in self.scene.revisions if revision.name != self.target.name]
 
     @property
     def last_scale_down_at(self) -> float:
         """0 if this rollout has removed no pod yet."""
-        times = [_number(other.metadata.annotations.get(names.SCALED_DOWN_AT, "0")) for other in self.others]
+        times = [
+            stored_time(other.metadata.annotations.get(names.SCALED_DOWN_AT, "0")) for other in self.others
+        ]
         # One from the far future is damaged. Taken for now, it would put the timeout off for ever.
         plausible = (t for t in times if self.progress.started_at <= t <= self.now + CLOCK_SKEW_SECONDS)
         return min(max(plausible, default=0), self.now)
@@ -98,6 +111,7 @@ class Attempt:
             if size != (before := self.progress.sizes.get(name, 0))
         ]
         changes["sizes"] = {name: size for name, size in sizes.items() if size}
+        changes["proven"] = self.progress.proven or self.target.available > 0
         progress = msgspec.structs.replace(self.progress, **changes).noting(self.now, *resized)
         progress = progress.noting(self.now, *lines, point=point, retry=retry)
         merged = {names.PROGRESS: progress.encode_over(self.target), **(annotations or {})}
@@ -119,10 +133,14 @@ class Attempt:
         """Wait, unless `timeoutSeconds` have passed without progress."""
         if self.now >= self.stall_deadline:
             return self.fail(f"no progress in {self.timeout_seconds}s: {wait.message}", kind=wait.cause)
-        return replace(wait, until=min(wait.until or self.stall_deadline, self.stall_deadline))
+        return wait.no_later_than(self.stall_deadline)
 
     def complete(self) -> UpdateRevision:
-        name, seconds = self.target.name, self.now - self.progress.started_at
+        message = f'Rolled out "{self.target.name}" in {self.now - self.progress.started_at:.1f}s'
+        # A first revision has nothing to give way to.
+        probation = self.probation_seconds if self.scene.active and self.scene.resting_replicas else 0
+        if probation:
+            message += f"; it is on probation for {probation}s"
         return self.record(
             "--> Success",
             replicas=0 if self.scene.test and self.target.spec.replicas else None,
@@ -132,8 +150,9 @@ class Attempt:
                 names.DESIRED_REPLICAS: None,
                 names.UPDATE_SOURCE: None,
                 names.DEPLOYER_COMPLETED_AT: go_time(self.now),
+                **({names.PROBATION: str(probation)} if probation else {}),
             },
-            notes=(Note("RolloutComplete", f'Rolled out "{name}" in {seconds:.1f}s'),),
+            notes=(Note("RolloutComplete", message),),
             finished_at=self.now,
         )
 
@@ -174,7 +193,8 @@ def _scaling_line(name: str, before: int, after: int, *, in_steps: bool = True) 
     return f"--> Scaling {name} {direction}to {after}"
 
 
-def _number(text: str) -> float:
+def stored_time(text: str) -> float:
+    """From an annotation; 0 if it is no number."""
     try:
         return float(text)
     except ValueError:

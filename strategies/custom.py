@@ -51,7 +51,7 @@ def run(attempt: Attempt, params: CustomParams) -> Step | None:
 def still_running(attempt: Attempt) -> Wait | None:
     """A deployer may scale until it has stopped, so nothing else may before then."""
     pod = attempt.scene.job_pod(names.deployer_pod_name(attempt.target.name))
-    if pod is None or pod.finished:
+    if pod is None or jobs.has_ended(pod):
         return None
     # On a dead node it would be terminating for ever.
     give_up_at = parse_time(pod.metadata.deletion_timestamp) + DEAD_NODE_SECONDS if pod.terminating else None

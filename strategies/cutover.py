@@ -16,9 +16,25 @@ def running(scene: Scene) -> tuple[Revision, Cutover | None] | None:
     return None
 
 
+def holder_of(scene: Scene) -> Revision | None:
+    """The revision that keeps the traffic until a rollout switches.
+
+    That is the active one, unless the traffic has yet to leave a rejected or failed one.
+    """
+    active = scene.active
+    if active is None or active.available:
+        return active
+    for other in reversed(scene.beside(active)):
+        had_traffic = other.phase is Phase.COMPLETE or (other.phase.terminal and Progress.of(other).switched)
+        if had_traffic and (other.available or not active.spec.replicas):
+            return other
+    return active
+
+
 def pins(scene: Scene, cutover: Cutover, target: Revision | None) -> dict[str, str | None]:
     """The `deployment` selector of each Service. With no good revision yet, a Service is left open."""
-    old = scene.active.name if scene.active else None
+    holder = holder_of(scene) if target else scene.active
+    old = holder.name if holder else None
     going = target if target and target.phase is not Phase.NEW and not target.cancelled else None
     live = going.name if going and Progress.of(going).switched else old
     preview = going.name if going else old

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from apis.causes import Cause, first_known
-from apis.core import ContainerStatus, Pod, Revision
+from apis.core import ContainerStatus, Pod, Revision, Terminated
 from apis.deploymentconfig import containers
 from apis.meta import Json, find_condition, parse_time
 from strategies.actions import PodWarning
@@ -20,6 +20,9 @@ PATIENCE_SECONDS = 5
 SLOW_START_SECONDS = 60
 # How long a container must have run since a crash before its pod counts towards a rollout again.
 RECOVERY_SECONDS = 10
+
+# A kubelet's reasons for containers that it never saw end, as after an eviction or a restart of its node.
+LOST = ("Unknown", "ContainerStatusUnknown")
 
 _PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff")
 _UNUSABLE = ("InvalidImageName", "ErrImageNeverPull", "CreateContainerConfigError")
@@ -100,7 +103,7 @@ def diagnose(scene: Scene, pods: Sequence[Pod], template: Json) -> Diagnosis | P
 
 
 def diagnose_pod(scene: Scene, pod: Pod) -> Diagnosis | PodWarning:
-    """For a hook or deployer pod, which stands alone."""
+    """For a hook, deployer or rehearsal pod, which stands alone."""
     trouble = problem(pod, {}, scene.now)
     found = _explained(scene, pod, trouble) if trouble else Problem("")
     if isinstance(found, PodWarning):
@@ -151,12 +154,21 @@ def problem(pod: Pod, template: Json, now: float) -> Problem | None:
 
 
 def just_crashed(pod: Pod, now: float) -> bool:
-    def recent(container: ContainerStatus) -> bool:
-        running = container.state.running
-        ended = container.state.terminated or container.last_state.terminated
-        return bool(ended) and not (running and now - parse_time(running.started_at) >= RECOVERY_SECONDS)
+    alive = not (pod.terminating or pod.finished)
+    return alive and any(recent_exit(container, now) for container in pod.status.container_statuses)
 
-    return not (pod.terminating or pod.finished) and any(map(recent, pod.status.container_statuses))
+
+def is_overdue(pod: Pod, now: float) -> bool:
+    """Past its grace period, as on a node that is down."""
+    return pod.terminating and now > parse_time(pod.metadata.deletion_timestamp) + PATIENCE_SECONDS
+
+
+def recent_exit(container: ContainerStatus, now: float) -> Terminated | None:
+    """How it last ended, unless it has run for `RECOVERY_SECONDS` since."""
+    running = container.state.running
+    if running and now - parse_time(running.started_at) >= RECOVERY_SECONDS:
+        return None
+    return container.state.terminated or container.last_state.terminated
 
 
 def _container_problem(container: ContainerStatus, spec: Json, now: float, *, init: bool) -> Problem | None:

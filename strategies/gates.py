@@ -17,6 +17,7 @@ from strategies import checks
 from strategies.actions import UpdateRevision
 from strategies.attempt import Attempt
 from strategies.progress import Progress
+from strategies.rolling import Limits
 from strategies.steps import Note, Step, Wait
 
 
@@ -33,6 +34,16 @@ class Gate:
     def replicas(self, desired: int) -> int:
         """Rounded up: 20% of 4 is 1."""
         return -(-desired * self.percent // 100)
+
+    def share(self, bounds: Limits) -> int:
+        """`replicas`, but below 100% the old revision keeps a pod: 60% of 2 is 1.
+
+        Of one replica, the canary is the surge pod. With no surge there is none.
+        """
+        if self.percent >= 100:
+            return bounds.desired
+        most = bounds.ceiling - 1 if bounds.desired == 1 else bounds.desired - 1
+        return max(0, min(self.replicas(bounds.desired), most))
 
 
 def of(policy: Policy) -> list[Gate]:
@@ -83,8 +94,8 @@ def pass_through(attempt: Attempt, gate: Gate, scale: Callable[[Attempt], Step |
     scaling = scale(replace(attempt, progress=progress.restarted(now)) if holding else attempt)
     if scaling and not isinstance(scaling, Wait):
         return scaling
-    # With no replicas there is nothing to measure.
-    checking = checks.run(attempt) if attempt.scene.replicas else Wait()
+    # With no new pod there is nothing to measure.
+    checking = checks.run(attempt) if gate.share(attempt.limits) else Wait()
     if not isinstance(checking, Wait):
         return checking
     waits = [wait for wait in (scaling, checking) if isinstance(wait, Wait)]

@@ -1,15 +1,19 @@
 """The manifests of hook pods and deployer pods."""
 
 import math
+from collections.abc import Collection
+from typing import Any
 
 from apis import names
 from apis.core import Revision
 from apis.deploymentconfig import CustomParams, ExecNewPod
-from apis.meta import Json
+from apis.loose import Json, mapping, mappings
 from strategies.attempt import Attempt
 
 GRACE_SECONDS = 10
 HOOK_CONTAINER = "lifecycle"
+DEPLOYER_CONTAINER = "deployment"
+OWN_CONTAINERS = (HOOK_CONTAINER, DEPLOYER_CONTAINER)
 
 _DEPLOYER_INHERITS = (
     *("nodeSelector", "tolerations", "imagePullSecrets", "dnsPolicy", "dnsConfig", "enableServiceLinks"),
@@ -18,7 +22,7 @@ _DEPLOYER_INHERITS = (
 _HOOK_INHERITS = (
     *_DEPLOYER_INHERITS,
     *("securityContext", "serviceAccountName", "serviceAccount", "automountServiceAccountToken"),
-    *("hostAliases", "runtimeClassName"),
+    *("hostAliases", "runtimeClassName", "hostUsers", "os"),
 )
 _BASE_INHERITS = ("image", "imagePullPolicy", "workingDir", "securityContext", "resources", "envFrom")
 
@@ -29,33 +33,39 @@ def hook_pod(attempt: Attempt, point: str, hook: ExecNewPod, base: Json, *, retr
     overrides = {variable["name"]: variable for variable in hook.env}
     env = [overrides.get(variable.get("name"), variable) for variable in base.get("env", ())]
     env += [variable for variable in hook.env if variable not in env]
-    volumes = [volume for volume in pod_spec.get("volumes", ()) if volume.get("name") in hook.volumes]
-    container = _pick(base, _BASE_INHERITS) | {
+    container = pick(base, _BASE_INHERITS) | {
         "name": HOOK_CONTAINER,
         "command": list(hook.command),
-        "env": [_rehomed(variable) for variable in env],
-        "volumeMounts": [
-            mount for mount in base.get("volumeMounts", ()) if mount.get("name") in hook.volumes
-        ],
+        "env": [_rehomed(variable) for variable in env if _file_volume(variable) in (None, *hook.volumes)],
+        "volumeMounts": _named(base.get("volumeMounts"), hook.volumes),
     }
-    spec = _pick(pod_spec, _HOOK_INHERITS) | {
-        "volumes": volumes,
+    if devices := _named(base.get("volumeDevices"), hook.volumes):
+        container["volumeDevices"] = devices
+    spec = pick(pod_spec, _HOOK_INHERITS) | {
+        "volumes": _rehomed(_named(pod_spec.get("volumes"), hook.volumes)),
         "restartPolicy": "OnFailure" if retry else "Never",
     }
+    resources = attempt.strategy.resources
+    if not any(resources.values()):
+        resources = mapping(base.get("resources"))
+        spec |= pick(pod_spec, ("resources",))
+    claimed = [claim.get("name") for claim in mappings(resources.get("claims"))]
+    if resource_claims := _named(pod_spec.get("resourceClaims"), claimed):
+        spec["resourceClaims"] = resource_claims
     name = names.hook_pod_name(attempt.target.name, point)
     return _pod(attempt, name, {names.DEPLOYER_POD_TYPE: f"hook-{point}"}, spec, container)
 
 
 def deployer_pod(attempt: Attempt, params: CustomParams, image: str) -> Json:
     container: Json = {
-        "name": "deployment",
+        "name": DEPLOYER_CONTAINER,
         "image": image,
         "imagePullPolicy": "IfNotPresent",
         "env": list(params.environment),
     }
     if params.command:
         container["command"] = list(params.command)
-    spec = _pick(attempt.spec.template["spec"], _DEPLOYER_INHERITS) | {
+    spec = pick(attempt.spec.template["spec"], _DEPLOYER_INHERITS) | {
         "serviceAccountName": names.DEPLOYER_ACCOUNT,
         "restartPolicy": "Never",
         "shareProcessNamespace": False,
@@ -103,13 +113,28 @@ def _pod(attempt: Attempt, name: str, labels: dict[str, str], spec: Json, contai
     }
 
 
-def _pick(source: Json, keys: tuple[str, ...]) -> Json:
+def pick(source: Json, keys: tuple[str, ...]) -> Json:
     return {key: source[key] for key in keys if key in source}
 
 
-def _rehomed(variable: Json) -> Json:
-    """A variable that reads a container's resources must name the one container that a hook pod has."""
-    reference = (variable.get("valueFrom") or {}).get("resourceFieldRef")
-    if not reference:
-        return variable
-    return variable | {"valueFrom": {"resourceFieldRef": reference | {"containerName": HOOK_CONTAINER}}}
+def _named(entries: object, wanted: Collection[object]) -> list[Json]:
+    return [entry for entry in mappings(entries) if entry.get("name") in wanted]
+
+
+def _file_volume(variable: Json) -> object:
+    """The volume that a variable is read from. Without that volume, the server would refuse the pod."""
+    return mapping(mapping(variable.get("valueFrom")).get("fileKeyRef")).get("volumeName")
+
+
+def _rehomed(value: Any) -> Any:
+    """Whatever reads a container's resources must name the one container that a hook pod has."""
+    if isinstance(value, list):
+        return [_rehomed(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: mapping(item) | {"containerName": HOOK_CONTAINER}
+        if key == "resourceFieldRef"
+        else _rehomed(item)
+        for key, item in value.items()
+    }

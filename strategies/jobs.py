@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from apis import names
 from apis.causes import Cause
-from apis.core import Phase, Pod, Revision
+from apis.core import ContainerStatus, Phase, Pod, Revision
 from apis.meta import Json, parse_time
 from strategies import diagnosis, jobpods
 from strategies.actions import CreatePod, DeletePod, LiveRevision, OwnPod, PodWrite, ReleasePod
@@ -44,7 +44,7 @@ def run(attempt: Attempt, name: str, record: HookRecord, build: Callable[[], Jso
     for other in attempt.scene.job_pods:
         # Two migrations must not run at once. A pod on a dead node is not waited for past its grace period.
         gone_by = parse_time(other.metadata.deletion_timestamp) + diagnosis.PATIENCE_SECONDS
-        if other.status.phase == "Running" and attempt.now < gone_by:
+        if other.status.phase == "Running" and not has_ended(other) and attempt.now < gone_by:
             return Wait(gone_by, f"waiting for pod {other.metadata.name} to stop")
     if LiveRevision(attempt.target.name) not in attempt.scene.answers:
         return LiveRevision(attempt.target.name)
@@ -55,7 +55,7 @@ def waiting_for(attempt: Attempt, pod: Pod, what: str, cause: Cause = Cause.HOOK
     """`timeoutSeconds` does not apply to a pod that exists; `activeDeadlineSeconds` does."""
     message = f"waiting for {what} (pod {pod.metadata.name})"
     # The kubelet reports a container's exit one update before the pod's phase.
-    exited = any(container.state.terminated for container in pod.status.container_statuses)
+    exited = any(container.state.terminated for container in _own_containers(pod))
     if (pod.status.phase == "Running" or exited) and not restarts(pod):
         return Wait(message=message, cause=cause)
     found = diagnosis.diagnose_pod(attempt.scene, pod)
@@ -69,7 +69,7 @@ def waiting_for(attempt: Attempt, pod: Pod, what: str, cause: Cause = Cause.HOOK
 
 
 def restarts(pod: Pod) -> int:
-    return sum(container.restart_count for container in pod.status.container_statuses)
+    return sum(container.restart_count for container in _own_containers(pod))
 
 
 def _blocked(attempt: Attempt, cause: str) -> Wait | Outcome:
@@ -83,19 +83,34 @@ def _deleted(name: str) -> Outcome:
     return Outcome(f"pod {name} was deleted before it finished", deleted=True)
 
 
+def has_ended(pod: Pod) -> bool:
+    """Whether its own container has, though one that a mesh added may keep the pod running for ever."""
+    own = _own_containers(pod)
+    if pod.finished or len(own) == len(pod.status.container_statuses):
+        return pod.finished
+    ended = own[0].state.terminated
+    return bool(ended and (not ended.exit_code or pod.spec.restart_policy != "OnFailure"))
+
+
+def _own_containers(pod: Pod) -> tuple[ContainerStatus, ...]:
+    statuses = pod.status.container_statuses
+    return tuple(container for container in statuses if container.name in jobpods.OWN_CONTAINERS) or statuses
+
+
 def _outcome(pod: Pod) -> Outcome | None:
     meta = pod.metadata
-    states = [c.state.terminated or c.last_state.terminated for c in pod.status.container_statuses]
+    states = [c.state.terminated or c.last_state.terminated for c in _own_containers(pod)]
     ended = max(filter(None, states), key=lambda state: state.exit_code, default=None)
     if pod.terminating:
         # A script that exits 0 on SIGTERM has not done its work.
         deleted_at = parse_time(meta.deletion_timestamp) - meta.deletion_grace_period_seconds
-        if not pod.finished or not ended or parse_time(ended.finished_at) > deleted_at:
+        if not has_ended(pod) or not ended or parse_time(ended.finished_at) > deleted_at:
             return _deleted(meta.name)
-    if pod.status.phase == "Succeeded":
-        return Outcome()
-    if pod.status.phase != "Failed":
+    if not has_ended(pod):
         return None
+    # Nor has one that exits 0 at an eviction or a deadline, which give the pod a reason.
+    if pod.status.phase == "Succeeded" or (ended and not ended.exit_code and not pod.status.reason):
+        return Outcome()
     facts = [pod.status.reason, diagnosis.clean(pod.status.message)]
     if ended:
         output = diagnosis.clean(ended.message, MAX_OUTPUT_CHARS, tail=True)
@@ -129,6 +144,8 @@ def tidy(scene: Scene) -> Iterator[PodWrite | LiveRevision]:
 
 
 def _unwanted(pod: Pod, revision: Revision) -> bool:
+    if has_ended(pod) and not pod.finished and not _awaited(pod, revision):
+        return True
     if revision.phase is Phase.COMPLETE:
         return False
     retried = revision.phase is Phase.NEW and Progress.of(revision).started_at > 0

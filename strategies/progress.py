@@ -54,6 +54,11 @@ class CheckRecord(View, frozen=True):
     failures: int = 0
 
 
+class Probation(StrEnum):
+    PASSED = "Passed"
+    FAILED = "Failed"
+
+
 class PodLine(View, frozen=True):
     """A line of the journal that a pod's output belongs after."""
 
@@ -90,6 +95,13 @@ class Progress(View, frozen=True):
     """How many lines have left the front of the journal."""
     cause: Cause | None = None
     pod_lines: tuple[PodLine, ...] = ()
+    proven: bool = False
+    """Whether a pod of this RC has been available."""
+    returning: bool = False
+    """Whether this is a rollback, or a return to the good revision's template."""
+    unrehearsed: bool = False
+    """Whether the rollout has gone on without a rehearsal that could not be held."""
+    probation: Probation | None = None
 
     @classmethod
     def of(cls, revision: Revision) -> "Progress":

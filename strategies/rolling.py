@@ -63,6 +63,7 @@ def step(
     backfill: bool = False,
     cap: int | None = None,
     keep: int = 0,
+    regrow: bool = True,
 ) -> Resize | None:
     """One resize, or None if only time can help.
 
@@ -78,6 +79,8 @@ def step(
 
     `keep` is a size that the active RC holds, growing to it if need be. At that step it is 8. Without it,
     the active RC would go down to 6 once the 2 new pods were available, and 8 pods would serve, not 10.
+
+    Without `regrow`, the RC named `active` never grows. That is for a rejected one which still has traffic.
     """
     goal = bounds.desired if cap is None else min(cap, bounds.desired)
     good = next((size for size in others if size.name == active), None)
@@ -91,7 +94,7 @@ def step(
     if target.replicas > bounds.desired:
         return Resize(target.name, bounds.desired)
     short_of_reserve = good is not None and good.replicas < reserve
-    if good and short_of_reserve and (backfill or keep) and room > 0:
+    if good and short_of_reserve and regrow and (backfill or keep) and room > 0:
         return None if good.shrinking else Resize(good.name, min(reserve, good.replicas + room))
     if target.replicas < goal and room > 0 and not target.shrinking:
         return Resize(target.name, min(goal, target.replicas + room))

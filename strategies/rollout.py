@@ -11,13 +11,14 @@ from apis.causes import Cause
 from apis.core import Phase, Revision
 from apis.deploymentconfig import ConfigSpec
 from apis.meta import parse_time
-from strategies import custom, cutover, diagnosis, gates, hooks, scaling, settling
+from strategies import custom, cutover, diagnosis, gates, health, hooks, probation, scaling
 from strategies.actions import UpdateRevision
 from strategies.attempt import DEPLOYER, Attempt
 from strategies.progress import HookState, Progress
-from strategies.rolling import Resize
 from strategies.scene import Scene
 from strategies.steps import Note, Step, Wait
+
+DELETION_SECONDS = 60
 
 
 def advance(scene: Scene, target: Revision) -> Step:
@@ -29,6 +30,11 @@ def advance(scene: Scene, target: Revision) -> Step:
         return attempt.fail(f"its annotation {names.SNAPSHOT} is unreadable; start a new rollout")
     if isinstance(policy.of(target), snapshot.Invalid):
         return attempt.fail(f"its annotation {names.POLICY} is unreadable; start a new rollout")
+    if deleted_at := parse_time(target.metadata.deletion_timestamp):
+        # Usually it is gone in a moment, and is then made again.
+        give_up_at = deleted_at + DELETION_SECONDS
+        held = f"its RC is being deleted, and waits for {', '.join(target.metadata.finalizers)}"
+        return Wait(give_up_at, held) if scene.now < give_up_at else attempt.fail(diagnosis.clean(held))
     if names.IGNORE_DEPLOYER in target.metadata.annotations:
         return _leave_alone(attempt)
     if target.phase is Phase.NEW or not attempt.progress.started_at:
@@ -36,7 +42,7 @@ def advance(scene: Scene, target: Revision) -> Step:
     if (mended := attempt.progress.mended(scene.now, len(gates.of(attempt.policy)))) != attempt.progress:
         return replace(attempt, progress=mended).record()
 
-    step = _proceed(attempt)
+    step = probation.before_completion(attempt) or _proceed(attempt)
     if isinstance(step, UpdateRevision) and (refusal := scene.refusals.get(step.key)):
         cause = f"cannot update {step.revision.name}: {diagnosis.clean(refusal.message)}"
         step = attempt.wait_or_fail(Wait(message=cause, stuck=True, cause=Cause.REFUSED))
@@ -46,7 +52,7 @@ def advance(scene: Scene, target: Revision) -> Step:
         seconds = attempt.strategy.active_deadline_seconds
         message = f"not finished within activeDeadlineSeconds ({seconds}s): {step.message}"
         return attempt.fail(message, kind=step.cause)
-    return replace(step, until=min(step.until or attempt.final_deadline, attempt.final_deadline))
+    return step.no_later_than(attempt.final_deadline)
 
 
 def supersede(scene: Scene, revision: Revision, version: int, *, by_rollback: bool) -> Step:
@@ -57,21 +63,24 @@ def supersede(scene: Scene, revision: Revision, version: int, *, by_rollback: bo
     if has_the_traffic and not by_rollback:
         # Sending the traffic back to its predecessor first would undo a good release.
         return _attempt(scene, revision).complete()
-    note = Note("DeploymentCancelled", f'Cancelled "{revision.name}", superseded by version {version}')
-    annotations = {names.CANCELLED: "true", names.STATUS_REASON: names.SUPERSEDED}
+    return _stop(scene, revision, names.SUPERSEDED, f"superseded by version {version}")
+
+
+def withdraw(scene: Scene, revision: Revision) -> Step:
+    """Cancel a rollout because its DC has gone back to the good revision's template."""
+    return _stop(scene, revision, names.CANCELLED_BY_USER, "since its change was taken back")
+
+
+def _stop(scene: Scene, revision: Revision, reason: str, why: str) -> UpdateRevision:
+    note = Note("DeploymentCancelled", f'Cancelled "{revision.name}", {why}')
+    annotations = {names.CANCELLED: "true", names.STATUS_REASON: reason}
     return with_next_step(scene, UpdateRevision(revision, None, annotations, notes=(note,)))
 
 
 def _attempt(scene: Scene, target: Revision) -> Attempt:
-    config = snapshot.of(target)
-    steady = target.spec.replicas - sum(
-        diagnosis.just_crashed(pod, scene.now) for pod in scene.pods_of(target)
-    )
-    if steady < target.available:
-        # With no readiness probe, a crashing container is Ready for a moment after each restart.
-        status = msgspec.structs.replace(target.status, available_replicas=max(0, steady))
-        target = msgspec.structs.replace(target, status=status)
-    return Attempt(scene, target, config.spec if config else ConfigSpec(), _progress(scene, target))
+    config, progress = snapshot.of(target), _progress(scene, target)
+    scene, target = health.with_steady_leftovers(scene), health.steadied(scene, target)
+    return Attempt(scene, target, config.spec if config else ConfigSpec(), progress)
 
 
 def _progress(scene: Scene, target: Revision) -> Progress:
@@ -108,7 +117,8 @@ def _start(attempt: Attempt) -> Step:
     scene, target = attempt.scene, attempt.target
     if attempt.progress.started_at and (left := scene.job_pods_of(target)):
         # A retry runs its hooks again, under the same pod names.
-        return Wait(message=f"waiting for pod {left[0].metadata.name} of the earlier attempt to be deleted")
+        message = f"waiting for pod {left[0].metadata.name} of the earlier attempt to be deleted"
+        return scaling.while_empty(attempt, Wait(message=message))
     phase = Phase.PENDING if attempt.strategy.custom_params else Phase.RUNNING
     annotations: dict[str, str | None] = {
         names.PHASE: phase.value,
@@ -120,7 +130,7 @@ def _start(attempt: Attempt) -> Step:
         annotations[names.UPDATE_SOURCE] = f"{active.name}:{active.metadata.uid}"
     sizes = {other.name: other.spec.replicas for other in attempt.others}
     # A running rollout that has only lost its start time keeps the rest, so that no hook runs again.
-    base = Progress() if target.phase is Phase.NEW else attempt.progress
+    base = Progress(returning=attempt.progress.returning) if target.phase is Phase.NEW else attempt.progress
     fresh = msgspec.structs.replace(
         base, started_at=scene.now, progress_at=scene.now, desired=scene.replicas, sizes=sizes
     )
@@ -157,21 +167,20 @@ def _proceed(attempt: Attempt) -> Step:
     scene, strategy, progress = attempt.scene, attempt.strategy, attempt.progress
     if strategy.custom_params:
         if step := custom.run(attempt, strategy.custom_params):
-            return _old_follows_scale(attempt, step) if custom.POINT not in progress.hooks else step
+            return scaling.while_empty(attempt, step) if custom.POINT not in progress.hooks else step
         # A script that only exits 0 proves nothing, so the rollout ends as any other does.
         return scaling.to_the_end(attempt) or attempt.complete()
     if scene.replicas != progress.desired:
         desired = {names.DESIRED_REPLICAS: str(scene.replicas)}
         return attempt.record(annotations=desired, desired=scene.replicas, rescaled=True)
     if step := hooks.run(attempt, "pre", strategy.params.pre):
-        return _old_follows_scale(attempt, step)
+        return scaling.while_empty(attempt, step)
 
     if scene.active and attempt.policy.cutover:
         return _cut_over(attempt)
     if scene.active and attempt.policy.steps and (gate := gates.current(attempt.policy, progress)):
-        return gates.pass_through(
-            attempt, gate, partial(scaling.to_share, share=gate.replicas(scene.replicas))
-        )
+        scale = partial(scaling.to_share, share=gate.share(attempt.limits), keep_old=gate.percent < 100)
+        return gates.pass_through(attempt, gate, scale)
     return _scale_then_post(attempt, scaling.to_the_end) or attempt.complete()
 
 
@@ -204,14 +213,3 @@ def _cut_over(attempt: Attempt) -> Step:
     if not attempt.progress.hold_started_at and (step := _scale_then_post(attempt, scale)):
         return step
     return gates.pass_through(attempt, gate, scale) if gate else attempt.complete()
-
-
-def _old_follows_scale(attempt: Attempt, step: Step) -> Step:
-    """Until the new revision may have pods, scaling the DC scales the old one."""
-    rescaled = attempt.progress.rescaled or attempt.scene.replicas != attempt.progress.desired
-    if not isinstance(step, Wait) or not rescaled:
-        return step
-    resize = settling.next_resize(attempt.scene, attempt.strategy)
-    if isinstance(resize, Resize):
-        return attempt.resize(resize)
-    return step if resize is None or isinstance(resize, Wait) else resize

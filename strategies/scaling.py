@@ -1,7 +1,8 @@
 """The scaling part of a rollout. Each function returns None when its pods are in place."""
 
 from apis import names
-from strategies import diagnosis, hooks, recreate, rolling
+from apis.core import Revision
+from strategies import cutover, diagnosis, health, hooks, recreate, rehearsal, rolling, settling
 from strategies.attempt import Attempt
 from strategies.progress import HookState
 from strategies.rolling import Resize, Size
@@ -20,41 +21,73 @@ def to_the_end(attempt: Attempt) -> Step | None:
     return None
 
 
-def to_share(attempt: Attempt, share: int) -> Step | None:
-    """Until the target has `share` available pods. The active RC keeps the rest."""
-    rest = max(0, attempt.scene.replicas - max(share, attempt.target.spec.replicas))
+def to_share(attempt: Attempt, share: int, *, keep_old: bool = False) -> Step | None:
+    """Until the target has `share` available pods. The active RC keeps the rest, or with `keep_old` one."""
+    desired = attempt.scene.replicas
+    rest = max(desired - share, min(desired, keep_old))
     if attempt.target.spec.replicas < share:
         # Leftovers may be serving in place of a broken active RC, whose dead pods must then make room.
         leftovers = (other for other in attempt.others if other is not attempt.scene.active)
         rest = max(0, rest - sum(other.available for other in leftovers))
-    return _roll(attempt, cap=share, keep=rest) or _wait_for_pods(attempt, share)
+    return _roll(attempt, cap=share, keep=rest) or _trim(attempt, share) or _wait_for_pods(attempt, share)
 
 
 def side_by_side(attempt: Attempt) -> Step | None:
-    """Until the target is at full size beside the active RC, which stays at full size too."""
-    scene, active = attempt.scene, attempt.scene.active
+    """Until the target is at full size beside the RC that has the traffic, which keeps its size too."""
+    scene, holder = attempt.scene, cutover.holder_of(attempt.scene)
     keep = scene.replicas
-    if active and any(other.spec.replicas for other in attempt.others if other is not active):
+    if holder and holder is not scene.active:
+        keep = min(keep, holder.spec.replicas)
+    elif holder and any(other.spec.replicas for other in attempt.others if other is not holder):
         # Leftovers may be serving in place of a broken active RC, whose dead pods must then make room.
-        keep = min(keep, active.available)
+        keep = min(keep, holder.available)
     bounds = rolling.limits(scene.replicas, "100%", 0)
-    return _roll(attempt, keep=keep, bounds=bounds) or _wait_for_pods(attempt, scene.replicas)
+    return _roll(attempt, keep=keep, bounds=bounds, holder=holder) or _wait_for_pods(attempt, scene.replicas)
+
+
+def while_empty(attempt: Attempt, step: Step) -> Step:
+    """`step`, which comes before the target may have pods. If it is a wait, the old pods follow a scale.
+
+    On a return, the release that is being left gives its pods back meanwhile.
+    """
+    progress = attempt.progress
+    due = progress.rescaled or progress.returning or attempt.scene.replicas != progress.desired
+    if not (isinstance(step, Wait) and due):
+        return step
+    resize = settling.follow_size(attempt.scene, attempt.strategy)
+    if isinstance(resize, Resize):
+        return attempt.resize(resize)
+    return step if resize is None or isinstance(resize, Wait) else resize
+
+
+def _trim(attempt: Attempt, share: int) -> Step | None:
+    """Scaled from 10 to 4 at 50%, the canary goes from 5 pods to 2, as far as the floor allows."""
+    target, floor = attempt.target, health.floor(attempt.strategy, attempt.scene.replicas)
+    size = max(share, floor - sum(other.available for other in attempt.others))
+    return attempt.resize(Resize(target.name, size)) if size < target.spec.replicas else None
 
 
 def _roll(
-    attempt: Attempt, *, cap: int | None = None, keep: int = 0, bounds: rolling.Limits | None = None
+    attempt: Attempt,
+    *,
+    cap: int | None = None,
+    keep: int = 0,
+    bounds: rolling.Limits | None = None,
+    holder: Revision | None = None,
 ) -> Step | None:
+    """The pods of `holder` go last. By default that is the active RC."""
     scene, params, target = attempt.scene, attempt.strategy.params, attempt.target
-    active = scene.active
+    active = holder or scene.active
     unproven = attempt.progress.rescaled and not target.available and not scene.test
     resize = rolling.step(
         Size.of(target),
         [Size.of(other) for other in attempt.others if other.spec.replicas or other is active],
-        bounds or rolling.limits(scene.replicas, params.max_surge, params.max_unavailable),
+        health.guarded(scene, target, bounds or attempt.limits),
         active=active.name if active else "",
         backfill=unproven,
         cap=cap,
         keep=keep,
+        regrow=active is scene.active,
     )
     if resize is None:
         return None
@@ -67,6 +100,8 @@ def _roll(
 
 def _recreate(attempt: Attempt) -> Step | None:
     scene, target, strategy = attempt.scene, attempt.target, attempt.strategy
+    if rehearsing := _rehearse(attempt):
+        return while_empty(attempt, rehearsing)
     about_to_start = _mid_is_next(attempt) or (
         target.spec.replicas == 0 < scene.replicas and not _mid_is_running(attempt)
     )
@@ -74,11 +109,25 @@ def _recreate(attempt: Attempt) -> Step | None:
     if isinstance(step, Resize):
         return attempt.resize(step)
     if step:
-        return attempt.wait_or_fail(step) if isinstance(step, Wait) else step
+        waiting = attempt.wait_or_fail(step) if isinstance(step, Wait) else step
+        return while_empty(attempt, waiting) if scene.beside(target) else waiting
     if not strategy.custom_params and (hook := hooks.run(attempt, "mid", strategy.params.mid)):
         return hook
     resize = recreate.step(target, scene.replicas, has_predecessor=scene.active is not None)
     return attempt.resize(resize, in_steps=False) if resize else None
+
+
+def _rehearse(attempt: Attempt) -> Step | None:
+    wanted = attempt.scene.rehearse if attempt.policy.rehearse is None else attempt.policy.rehearse
+    if not wanted or attempt.progress.unrehearsed or attempt.strategy.custom_params:
+        return None
+    found = rehearsal.run(attempt.scene, attempt.target)
+    if isinstance(found, rehearsal.Skipped):
+        line = f"--> Going on without a rehearsal: {found.why}"
+        return attempt.record(line, notes=(found.note(attempt.target),), unrehearsed=True)
+    if not isinstance(found, diagnosis.Diagnosis):
+        return found
+    return _wait_out(attempt, found, f"rehearsal: {found.text}; the old pods keep running")
 
 
 def _mid_is_next(attempt: Attempt) -> bool:
@@ -97,9 +146,12 @@ def _wait_for_pods(attempt: Attempt, wanted: int) -> Step | None:
     found = diagnosis.diagnose_revision(attempt.scene, target, attempt.spec.template)
     if not isinstance(found, diagnosis.Diagnosis):
         return found
+    return _wait_out(attempt, found, found.text or f"{target.available} of {wanted} new pods are available")
+
+
+def _wait_out(attempt: Attempt, found: diagnosis.Diagnosis, message: str) -> Step:
     if found.hopeless and attempt.policy.fail_fast:
-        return attempt.fail(f"failFast: {found.text}", kind=found.cause)
-    message = found.text or f"{target.available} of {wanted} new pods are available"
+        return attempt.fail(f"failFast: {message}", kind=found.cause)
     # Some faults show only as time passes, such as a probe that never succeeds.
     until = attempt.now + diagnosis.PATIENCE_SECONDS
     return attempt.wait_or_fail(Wait(until, message, found.stuck, found.cause))

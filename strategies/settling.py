@@ -1,25 +1,42 @@
-"""Between rollouts: the last good revision gets every replica. That is scaling, and rollback too."""
+"""Between rollouts: the active revision gets every replica. That is scaling, and the way back too."""
 
 from dataclasses import replace
 
-from apis.core import Phase, Pod
+from apis import names, snapshot
+from apis.core import Phase, Revision
 from apis.deploymentconfig import Strategy
-from apis.meta import parse_time
-from strategies import diagnosis, recreate, rolling
+from strategies import diagnosis, health, recreate, rehearsal, rolling
 from strategies.actions import LivePods, UpdateRevision
+from strategies.diagnosis import Diagnosis
+from strategies.progress import Progress
 from strategies.rolling import Resize, Size
 from strategies.scene import Scene
-from strategies.steps import Note, Wait
+from strategies.steps import Note, Step, Wait
+
+# How often a way back that is long overdue is looked at.
+_OVERDUE_SECONDS = 60
 
 
-def settle(scene: Scene, strategy: Strategy) -> UpdateRevision | LivePods | Wait:
+def settle(scene: Scene, strategy: Strategy) -> Step:
     """`strategy` is that of the newest rollout, whose way back this may be."""
+    active = scene.active
+    notes: tuple[Note, ...] = ()
+    if active and strategy.type == "Recreate" and scene.rehearse:
+        found = rehearsal.run(scene, active)
+        if isinstance(found, Diagnosis):
+            resize = _shed(scene, scene.resting_replicas)
+            return _scale(scene, resize) if resize else _not_back_yet(scene, strategy, active, found)
+        if isinstance(found, rehearsal.Skipped):
+            notes = (found.note(active),)
+        elif found:
+            return found
     step = next_resize(scene, strategy)
-    if not isinstance(step, Resize):
+    if isinstance(step, Resize):
+        return _scale(scene, step, *notes)
+    if step or not (active and _is_on_its_way_back(scene, strategy, active)):
         return step or Wait()
-    revision = next(revision for revision in scene.revisions if revision.name == step.name)
-    message = f'Scaled replication controller "{step.name}" from {revision.spec.replicas} to {step.replicas}'
-    return UpdateRevision(revision, step.replicas, notes=(Note("ReplicationControllerScaled", message),))
+    trouble = diagnosis.diagnose_revision(scene, active, snapshot.template_of(active))
+    return _not_back_yet(scene, strategy, active, trouble) if isinstance(trouble, Diagnosis) else trouble
 
 
 def next_resize(scene: Scene, strategy: Strategy) -> Resize | LivePods | Wait | None:
@@ -27,33 +44,99 @@ def next_resize(scene: Scene, strategy: Strategy) -> Resize | LivePods | Wait | 
     if active is None:
         return _shed(scene, desired)
     if strategy.type == "Recreate":
-        if active.spec.replicas > desired:
-            return Resize(active.name, desired)
-        from_nothing = active.spec.replicas == 0 < desired
-        returning = from_nothing and scene.revisions[-1].phase is not Phase.COMPLETE
-        # Only a start from nothing waits for the others' pods: a running revision is already beside them.
-        step = recreate.clear_the_way(scene, active, confirm=returning)
-        if isinstance(step, Wait) and returning and any(_overdue(pod, scene.now) for pod in scene.pods):
-            return Wait(step.until, f'"{active.name}" cannot return yet, {step.message}', stuck=True)
-        if isinstance(step, Resize) or (step and not active.spec.replicas):
-            return step
-        return Resize(active.name, desired) if active.spec.replicas < desired else None
+        return _recreate(scene, active, desired)
     bounds = rolling.limits(desired, strategy.params.max_surge, strategy.params.max_unavailable)
-    others = [Size.of(other) for other in scene.revisions if other is not active and other.spec.replicas]
+    if others := scene.beside(active):
+        active = health.steadied(scene, active)
+        return rolling.step(Size.of(active), [*map(Size.of, others)], health.guarded(scene, active, bounds))
     # With no other RC to take pods from, a stale figure cannot mislead us.
-    target = Size.of(active) if others else replace(Size.of(active), shrinking=False)
-    return rolling.step(target, others, bounds)
+    return rolling.step(replace(Size.of(active), shrinking=False), [], bounds)
 
 
-def _overdue(pod: Pod, now: float) -> bool:
-    """Past its grace period, as on a node that is down."""
-    return pod.terminating and now > parse_time(pod.metadata.deletion_timestamp) + diagnosis.PATIENCE_SECONDS
+def follow_size(scene: Scene, strategy: Strategy) -> Resize | LivePods | Wait | None:
+    """While a rollout has no pods yet. It alone replaces a rejected revision, or under Recreate any."""
+    desired, active = scene.resting_replicas, scene.active
+    others = scene.beside(active) if active else []
+    if not (active and others and (strategy.type == "Recreate" or any(other.rejected for other in others))):
+        return next_resize(scene, strategy)
+    missing = desired - sum(revision.spec.replicas for revision in scene.revisions)
+    if missing > 0 and strategy.type != "Recreate":
+        return Resize(active.name, active.spec.replicas + missing)
+    return _shed(scene, desired)
+
+
+def _recreate(scene: Scene, active: Revision, desired: int) -> Resize | LivePods | Wait | None:
+    if active.spec.replicas > desired:
+        return Resize(active.name, desired)
+    from_nothing = active.spec.replicas == 0 < desired
+    returning = from_nothing and scene.revisions[-1] is not active
+    # Only a start from nothing waits for the others' pods: a running revision is already beside them.
+    step = recreate.clear_the_way(scene, active, confirm=returning)
+    if isinstance(step, Wait) and from_nothing:
+        if resize := _shed(scene, desired):
+            return resize
+        if step.stuck or (returning and any(diagnosis.is_overdue(pod, scene.now) for pod in scene.pods)):
+            return Wait(step.until, f'"{active.name}" cannot return yet, {step.message}', stuck=True)
+    if isinstance(step, Resize) or (step and not active.spec.replicas):
+        return step
+    return Resize(active.name, desired) if active.spec.replicas < desired else None
+
+
+def _scale(scene: Scene, resize: Resize, *notes: Note) -> UpdateRevision:
+    revision = next(revision for revision in scene.revisions if revision.name == resize.name)
+    message = (
+        f'Scaled replication controller "{resize.name}" from {revision.spec.replicas} to {resize.replicas}'
+    )
+    return UpdateRevision(
+        revision, resize.replicas, notes=(*notes, Note("ReplicationControllerScaled", message))
+    )
+
+
+def _is_on_its_way_back(scene: Scene, strategy: Strategy, active: Revision) -> bool:
+    """Once it has been back for a while, its faults have nothing to do with the rollout that failed."""
+    newest = scene.revisions[-1]
+    if newest is active or not scene.resting_replicas:
+        return False
+    is_recent = newest.rejected or _seconds_since_failure(scene) < 2 * strategy.params.timeout_seconds
+    return bool(scene.beside(active)) or (is_recent and not health.steadied(scene, active).available)
+
+
+def _seconds_since_failure(scene: Scene) -> float:
+    return scene.now - Progress.of(scene.revisions[-1]).finished_at
+
+
+def _not_back_yet(scene: Scene, strategy: Strategy, active: Revision, trouble: Diagnosis) -> Step:
+    waited, timeout = _seconds_since_failure(scene), strategy.params.timeout_seconds
+    until = scene.now + (diagnosis.PATIENCE_SECONDS if waited < 2 * timeout else _OVERDUE_SECONDS)
+    if not trouble.stuck:
+        return Wait(until)
+    cannot_run = (trouble.hopeless or waited >= timeout) and not active.available
+    if cannot_run and (stand_in := _stand_in(scene, strategy, active, trouble)):
+        return stand_in
+    return Wait(until, f'"{active.name}" cannot return yet, {trouble.text}', stuck=True)
+
+
+def _stand_in(scene: Scene, strategy: Strategy, good: Revision, trouble: Diagnosis) -> UpdateRevision | None:
+    """A rejected revision is better than too few pods."""
+    desired = scene.resting_replicas
+    needed = desired if strategy.type == "Recreate" else health.floor(strategy, desired)
+    rejected = [r for r in scene.revisions if r.phase is Phase.COMPLETE and r.version > good.version]
+    if not rejected or sum(revision.available for revision in scene.revisions) >= needed:
+        return None
+    message = (
+        f'"{rejected[-1].name}" was rolled back, but serves because "{good.name}" cannot run: {trouble.text}'
+    )
+    mark = {names.STANDS_IN: scene.revisions[-1].name}
+    return UpdateRevision(rejected[-1], None, mark, notes=(Note("RejectedRevisionServes", message, True),))
 
 
 def _shed(scene: Scene, desired: int) -> Resize | None:
-    """With no good revision nothing grows, and the oldest pods go when there are too many."""
+    """Nothing grows. When there are too many pods, those that do not serve go first, and then the oldest."""
     excess = sum(revision.spec.replicas for revision in scene.revisions) - desired
+    if excess <= 0:
+        return None
     for revision in scene.revisions:
-        if excess > 0 and revision.spec.replicas:
-            return Resize(revision.name, max(0, revision.spec.replicas - excess))
-    return None
+        if idle := revision.spec.replicas - revision.available:
+            return Resize(revision.name, revision.spec.replicas - min(idle, excess))
+    oldest = next(revision for revision in scene.revisions if revision.spec.replicas)
+    return Resize(oldest.name, max(0, oldest.spec.replicas - excess))

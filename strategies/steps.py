@@ -5,7 +5,7 @@ no write by its class: each one says here how it is sent, reread, counted and re
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, ClassVar, Generic, TypeVar, cast
 
@@ -24,6 +24,7 @@ class Kind(StrEnum):
     CONFIGS = "configs"
     REVISIONS = "revisions"
     JOB_PODS = "job_pods"
+    REHEARSALS = "rehearsals"
     POLICIES = "policies"
     SERVICES = "services"
     STREAMS = "streams"
@@ -141,6 +142,13 @@ class Wait:
     cause: Cause = field(default=Cause.OTHER, compare=False)
     """What `message` is about. A rollout that runs out of time here fails with it."""
     hold: Hold | None = field(default=None, compare=False)
+    resting: bool = field(default=False, compare=False)
+    """Whether `until` is only the end of a probation, so that no more status writes are to be expected."""
+    gathering: bool = field(default=False, compare=False)
+    """Whether a rollout is due, and waits for the rest of its release. See `World.gathering_since`."""
+
+    def no_later_than(self, time: float | None) -> "Wait":
+        return self if time is None else replace(self, until=min(self.until or time, time))
 
 
 # Not `Question[Any]`, which `isinstance` refuses.

@@ -19,6 +19,8 @@ class Metric(Enum):
     GATES = auto()
     CHECKS = auto()
     SERVICE_SWITCHES = auto()
+    PROBATIONS = auto()
+    REHEARSALS = auto()
 
 
 class Tally(NamedTuple):
@@ -42,6 +44,13 @@ def of_outcome(revision: Revision) -> Iterator[Tally]:
     )
     if 0 < progress.started_at <= progress.finished_at:
         yield Tally(Metric.ROLLOUT_SECONDS, (outcome, strategy), progress.finished_at - progress.started_at)
+
+
+def of_probation(earlier: Revision, later: Revision) -> Iterator[Tally]:
+    if later.probation_seconds and not earlier.probation_seconds:
+        yield Tally(Metric.PROBATIONS, ("started",))
+    elif earlier.probation_seconds and (outcome := Progress.of(later).probation):
+        yield Tally(Metric.PROBATIONS, (outcome.lower(),))
 
 
 def of_guards(earlier: Revision, later: Revision) -> Iterator[Tally]:

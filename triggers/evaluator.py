@@ -51,11 +51,17 @@ def evaluate(
     hosts: Hosts,
     *,
     latest_exists: bool,
+    latest_complete: bool = True,
+    restoring: DeploymentConfig | None = None,
 ) -> Evaluation:
-    """`latest` is the snapshot on the newest RC. `latest_exists` says whether that RC is `latestVersion`."""
-    # A request shapes the template until its RC exists, not just until its version is recorded.
-    request = requests.pending(config) or (None if latest_exists else requests.granted(config))
-    choice = _Choice(config, latest, request, hosts)
+    """`latest` is the snapshot on the newest RC. `latest_exists` says whether that RC is `latestVersion`,
+    and `latest_complete` whether it is good.
+
+    `restoring` is the snapshot that a rollback returns to. Until that has its RC, no tag is looked at.
+    """
+    request = requests.open_request(config, latest_exists=latest_exists)
+    proven = latest_complete and not request
+    choice = _Choice(config, restoring or latest, request, hosts, frozen=bool(restoring), proven=proven)
     for trigger in config.spec.image_triggers:
         tag = TagRef.of(trigger.source, config.metadata.namespace)
         choice.take(trigger, tag, heads[tag])
@@ -88,6 +94,9 @@ class _Choice:
         latest: DeploymentConfig | None,
         request: RolloutRequest | None,
         hosts: Hosts,
+        *,
+        frozen: bool,
+        proven: bool,
     ) -> None:
         self._config = config
         self._latest = latest
@@ -97,6 +106,8 @@ class _Choice:
         self._current = images(config.spec.template)
         self._deployed = images(latest.spec.template) if latest else {}
         self._blockers: list[str] = []
+        self._frozen = frozen
+        self._proven = proven
         self.causes: list[Cause] = []
         self.rejected = requests.rejected_images(config.metadata)
         self.holds: dict[str, str] = {}
@@ -116,14 +127,18 @@ class _Choice:
             return
         last = self._last_image(tag, containers)
         forced = self._request is not None and (self._request.latest or self._first)
-        rejected = self.rejected.get(str(tag), "")
-        if rejected and (not head.image or self._hosts.same_image(head.image, rejected)):
-            self.holds[str(tag)] = rejected
+        holds = requests.holds_on(tag, self.rejected)
+        is_held = any(not head.image or self._hosts.same_image(head.image, held) for held in holds.values())
+        if is_held or not self._has_proved(head.image, containers):
+            self.holds |= holds
+        elif holds:
+            self.moved[tag] = head.image
+        if is_held or self._frozen:
             self._keep(containers, last)
             last = self.wanted.get(containers[0], self._current[containers[0]])
         elif head.image and (trigger.automatic or forced):
             self._follow(tag, containers, head.image, last)
-            if rejected:
+            if holds and self.wanted[containers[0]] != self._current[containers[0]]:
                 self.moved[tag] = head.image
             last = head.image
         elif last and trigger.automatic:
@@ -146,6 +161,10 @@ class _Choice:
             name = self._config.metadata.name
             return f"container {blank[0]} has no image; set one, or run `rollkeeper rollout {name}`"
         return "; ".join(dict.fromkeys(self._blockers))
+
+    def _has_proved(self, image: str, containers: list[str]) -> bool:
+        """A hold lasts until the tag's newer image has completed a rollout."""
+        return self._proven and self._hosts.same_image(image, self._deployed.get(containers[0], ""))
 
     def _follow(self, tag: TagRef, containers: list[str], image: str, last: str) -> None:
         self._want(containers, image, last)

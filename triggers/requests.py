@@ -5,11 +5,14 @@ from collections.abc import Iterable
 import msgspec
 
 from apis import imageref, names, patches, records, snapshot
-from apis.core import Phase, Revision
+from apis.core import Revision
 from apis.deploymentconfig import DeploymentConfig, RolloutRequest, StoredConfig, images, to_json
 from apis.meta import Json, ObjectMeta
 from triggers.hosts import Hosts
 from triggers.tags import TagRef
+
+MAX_HOLDS = 10
+"""For each tag."""
 
 
 def pending(config: DeploymentConfig) -> RolloutRequest | None:
@@ -22,14 +25,27 @@ def granted(config: DeploymentConfig) -> RolloutRequest | None:
     return _request_for(config, config.status.latest_version)
 
 
+def open_request(config: DeploymentConfig, *, latest_exists: bool) -> RolloutRequest | None:
+    """A request shapes the template until its RC exists, not just until its version is recorded."""
+    return pending(config) or (None if latest_exists else granted(config))
+
+
 def _request_for(config: DeploymentConfig, version: int) -> RolloutRequest | None:
     request = config.spec.rollout_request
     return request if request and (request.uid, request.version) == (config.metadata.uid, version) else None
 
 
 def rejected_images(meta: ObjectMeta) -> dict[str, str]:
-    """The image that a rollback turned down, by tag."""
+    """The images that rollbacks turned down. The key is the tag, with `#1` and so on for its earlier ones."""
     return records.read(meta.annotations.get(names.REJECTED_IMAGES, "{}"), dict[str, str])
+
+
+def tag_of_hold(key: str) -> str:
+    return key.partition("#")[0]
+
+
+def holds_on(tag: object, rejected: dict[str, str]) -> dict[str, str]:
+    return {key: image for key, image in sorted(rejected.items()) if tag_of_hold(key) == str(tag)}
 
 
 def encode_rejected(rejected: dict[str, str]) -> str | None:
@@ -49,10 +65,10 @@ def rollout_patch(config: StoredConfig | DeploymentConfig, *, latest: bool) -> J
 
 
 def last_good(config: DeploymentConfig, revisions: Iterable[Revision]) -> Revision | None:
-    """The newest Complete revision before the latest that runs no image which a rollback turned down."""
+    """The newest good revision before the latest that runs no image which a rollback turned down."""
     rejected = {Hosts().identity(image) for image in rejected_images(config.metadata).values()}
     for revision in sorted(revisions, key=lambda revision: -revision.version):
-        earlier = revision.phase is Phase.COMPLETE and revision.version < config.status.latest_version
+        earlier = revision.good and revision.version < config.status.latest_version
         past = snapshot.of(revision) if earlier else None
         if past and not rejected & {Hosts().identity(image) for image in images(past.spec.template).values()}:
             return revision
@@ -77,16 +93,22 @@ def rollback_patch(
     for tag, containers in followers.items():
         # The template is ahead of status, unless it holds a placeholder at this moment.
         injected = (now[name] for name in containers if imageref.digest_of(now.get(name)))
-        image = rejected.pop(tag, "") or next(injected, last.get(tag, ""))
+        earlier = [rejected.pop(key) for key in holds_on(tag, rejected)]
         restored = [then[name] for name in containers if name in then]
-        if image and not all(Hosts().same_image(image, other) for other in restored):
-            rejected[tag] = image
+        left = [
+            image
+            for image in dict.fromkeys([next(injected, last.get(tag, "")), *earlier])
+            if image and not all(Hosts().same_image(image, other) for other in restored)
+        ]
+        rejected |= {f"{tag}#{age}" if age else tag: image for age, image in enumerate(left[:MAX_HOLDS])}
     annotations = {key: value for key, value in meta.annotations.items() if key != names.REJECTED_IMAGES}
     if encoded := encode_rejected(rejected):
         annotations[names.REJECTED_IMAGES] = encoded
+    request = request_body(config, latest=False)
+    request["rollback"] = {"to": past.status.latest_version, "version": request["version"]}
     return [
         patches.at_version(meta),
         patches.add("/metadata/annotations", annotations),
         patches.add("/spec/template", to_json(past.spec)["template"]),
-        patches.add("/spec/rolloutRequest", request_body(config, latest=False)),
+        patches.add("/spec/rolloutRequest", request),
     ]

@@ -10,6 +10,7 @@ from apis.deploymentconfig import ConfigSpec, StoredConfig, Trigger
 from apis.imagestream import ImageStream
 from apis.loose import text
 from apis.meta import ObjectReference, View, parse_time
+from triggers import sources
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +40,10 @@ class Head:
     cause: Cause = field(default=Cause.OTHER, compare=False)
     moved_at: float = field(default=0, compare=False)
     """When the tag got this image."""
+    declared: bool = field(default=False, compare=False)
+    """Whether it is a spec tag, which a manifest may move together with the DC."""
+    importing: bool = field(default=False, compare=False)
+    """Whether the spec tag has been pointed elsewhere, and `image` is still from before that."""
 
 
 class _PodSpec(View, frozen=True):
@@ -72,7 +77,14 @@ def resolve(tag: TagRef, stream: ImageStream | None) -> Head:
         why_not = f"there is no ImageStream {tag.stream}; create it, or push an image to it"
         return Head(why_not=why_not, cause=Cause.NO_IMAGE)
     if (item := stream.head(tag.tag)) and item.docker_image_reference.strip():
-        return Head(item.docker_image_reference.strip(), moved_at=parse_time(item.created))
+        declared = any(spec.name == tag.tag and spec.source for spec in stream.spec.tags)
+        is_behind = declared and stream.status.observed_generation != stream.metadata.generation
+        return Head(
+            item.docker_image_reference.strip(),
+            moved_at=parse_time(item.created),
+            declared=declared,
+            importing=is_behind and not sources.is_settled(stream, tag.tag),
+        )
     entry = stream.status_tag(tag.tag)
     for condition in entry.conditions if entry else ():
         if condition.status == "False":

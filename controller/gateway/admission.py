@@ -6,7 +6,7 @@ out again, unless the edit would change them: adding a pod label must not change
 
 from typing import Any
 
-from apis import defaults, podspec, shapes, validation
+from apis import defaults, podspec, shapes, snapshot, validation
 from apis.loose import Json, items, mapping, mappings, text, without_nulls
 from apis.shapes import FieldError
 from controller.gateway import views
@@ -80,12 +80,21 @@ def new_errors(resource: Resource, result: Json, stored: Json | None) -> list[Fi
         return validation.validate_stream(obj)
 
     found = errors(result)
+    if resource == CONFIGS and not found and _template(result) != _template(stored or {}):
+        return snapshot.size_errors(result)
     known = set(errors(stored)) if found and stored else set()
     return [error for error in found if error not in known]
 
 
+def _template(config: Json) -> object:
+    return mapping(config.get("spec")).get("template")
+
+
 def _config_spec(result: Json, shown: Json, stored: Json) -> Json:
     wanted, old = result.get("spec", {}), without_nulls(stored.get("spec", {}))
+    if "replicas" in old:
+        # A manifest drops the field when it gains an autoscaler. That is no wish for 0.
+        wanted.setdefault("replicas", old["replicas"])
     namespace = stored["metadata"]["namespace"]
     next_version = mapping(stored.get("status")).get("latestVersion", 0) + 1
     request = {"uid": stored["metadata"]["uid"], "version": next_version}

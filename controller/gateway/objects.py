@@ -38,6 +38,8 @@ class Objects:
 
     async def create(self, call: Call) -> web.Response:
         result = await self._admit(call, await call.object_body(), None)
+        if self._resource == CONFIGS:
+            result["spec"].setdefault("replicas", 0)
         created, code = await self._upstream.as_user(call, "POST", self._path(call), body=result)
         return answer(views.show(created), code)
 
@@ -162,8 +164,12 @@ class Objects:
         name = text(mapping(result.get("metadata")).get("name"))
         if errors:
             raise refusals.invalid(self._resource, name, errors)
-        if self._resource == CONFIGS and (warning := validation.name_warning(name)):
+        if self._resource != CONFIGS:
+            return
+        if warning := validation.name_warning(name):
             call.warn(str(warning))
+        if stored is None and "replicas" not in result["spec"]:
+            call.warn(validation.NO_REPLICAS)
 
     def _check_identity(self, call: Call, wanted: Json) -> None:
         metadata, public = mapping(wanted.get("metadata")), self._resource.public

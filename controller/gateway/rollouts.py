@@ -18,6 +18,7 @@ from controller.kube import decoding
 from controller.kube.client import MERGE_PATCH
 from controller.kube.converge import converge
 from controller.kube.resources import CONFIGS, REVISIONS
+from controller.summary import standing
 from triggers import requests, tags
 
 # Scripts read latestVersion straight after asking for a rollout, so the answer waits for it this long.
@@ -158,6 +159,8 @@ def _startable(stored: Json) -> DeploymentConfig:
         raise refusals.invalid(
             CONFIGS, name, [FieldError("spec.paused", "is true; run `oc rollout resume` first")]
         )
+    if problem := standing.policy_problem(config.status):
+        raise Refusal(400, f'cannot trigger a deployment for "{name}": {problem}')
     return config
 
 

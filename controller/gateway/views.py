@@ -52,6 +52,10 @@ def _public(versioned: Json) -> Json:
 
 def _config_spec(stored: Json) -> Json:
     spec = default_spec(stored.get("spec"), text(stored["metadata"].get("namespace")))
+    kept = mapping(stored.get("status")).get("desiredReplicas")
+    if kept and "replicas" not in mapping(stored.get("spec")):
+        # The controller is about to put it back.
+        spec["replicas"] = kept
     records = mappings(mapping(stored.get("status")).get("lastTriggeredImages"))
     images = {(record.get("namespace"), record.get("name")): record.get("image") for record in records}
     for params in image_triggers(spec):

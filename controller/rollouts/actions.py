@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import msgspec
 
@@ -42,11 +42,23 @@ class LiveStream(Question[ImageStream | None]):
 
 
 @dataclass(frozen=True)
+class SizeOwner(Question[int | None]):
+    """Which entry of the DC's `managedFields` gives us `spec.replicas`, at that version."""
+
+    resource_version: str
+
+
+@dataclass(frozen=True)
+class SizeRestored(Question[None]):
+    """Never asked: `RestoreSize` answers it by landing."""
+
+
+@dataclass(frozen=True)
 class ConfigWrite(Write):
     stored: StoredConfig
 
     kind = Kind.CONFIGS
-    settles = (LiveConfig(),)
+    settles: ClassVar[tuple[Question[Any], ...]] = (LiveConfig(),)
 
     @property
     def name(self) -> str:
@@ -62,6 +74,33 @@ class PatchSpec(ConfigWrite):
 
     def request(self) -> Patch:
         return Patch(self.stored, self.patch)
+
+
+@dataclass(frozen=True)
+class RestoreSize(ConfigWrite):
+    replicas: int
+
+    verb = "restore the size of"
+    if_ignored = "an admission webhook removes spec.replicas"
+    settles = (LiveConfig(), SizeRestored())
+
+    def request(self) -> Patch:
+        meta = self.stored.metadata
+        return Patch(self.stored, [patches.at_version(meta), patches.add("/spec/replicas", self.replicas)])
+
+
+@dataclass(frozen=True)
+class DisownSize(ConfigWrite):
+    """A field of ours would make a later server-side apply of another size a conflict."""
+
+    entry: int
+
+    verb = "disown the size of"
+    if_ignored = "an admission webhook undoes it"
+
+    def request(self) -> Patch:
+        path = patches.pointer("metadata", "managedFields", self.entry, "fieldsV1", "f:spec", "f:replicas")
+        return Patch(self.stored, [patches.at_version(self.stored.metadata), patches.remove(path)])
 
 
 @dataclass(frozen=True)

@@ -30,17 +30,20 @@ class Caches:
         self.revisions = informers.add(resources.REVISIONS, Revision)
         self.pods = informers.add(resources.PODS, Pod, selector=names.CONFIG_LABEL)
         self.job_pods = informers.add(resources.PODS, Pod, selector=names.DEPLOYER_POD_FOR, label="hookpods")
+        self.rehearsals = informers.add(resources.PODS, Pod, selector=names.REHEARSAL_FOR, label="rehearsals")
         self.policies = informers.add(resources.POLICIES, StoredPolicy)
         self.services = informers.add(resources.SERVICES, Service)
         self._policies_by_service = self.policies.index(_services_of_policy)
         self.revisions_by_config = self.revisions.index(_configs_of_revision)
         self.pods_by_config = self.pods.index(_config_of_pod)
         self.job_pods_by_config = self.job_pods.index(_config_of_job_pod)
+        self.rehearsals_by_config = self.rehearsals.index(_config_of_job_pod)
         self._followers_by_stream = self.configs.index(_streams_of_config)
 
         self.follow(self.configs, lambda config: [key_of(config)])
         self.follow(self.revisions, _configs_of_revision)
         self.follow(self.job_pods, _config_of_job_pod)
+        self.follow(self.rehearsals, _config_of_job_pod)
         self.follow(self.policies, lambda stored: [key_of(stored), *self._claimants(stored)])
         self.follow(self.services, lambda service: self._policies_by_service.keys(key_of(service)))
         self.pods.listen(self._pod_changed)
@@ -84,16 +87,21 @@ class Caches:
         ]
 
     def _pod_changed(self, old: Pod | None, new: Pod | None) -> None:
-        if new and not new.finished and (new.terminating or _is_uneventful(new)):
+        if new and not new.finished and (new.terminating or _is_uneventful(old, new)):
             return
         for key in _config_of_pod(new or old or Pod()):
             self._enqueue(key)
 
     def _wake_followers_of_moved_tags(self, old: ImageStream | None, new: ImageStream | None) -> None:
         """This is how a push reaches its DCs: the importer writes the stream's status, and nothing else."""
-        if not (old and new and old.status.tags == new.status.tags):
+        if not (old and new and _same_heads(old, new)):
             for key in self._followers_by_stream.keys(key_of(new or old or ImageStream())):
                 self._enqueue(key)
+
+
+def _same_heads(old: ImageStream, new: ImageStream) -> bool:
+    """An import that finds the image which the tag had already still ends the wait for it."""
+    return old.status.tags == new.status.tags and old.status.observed_tags == new.status.observed_tags
 
 
 def cache_of(caches: Caches, kind: Kind) -> Informer[Any]:
@@ -101,12 +109,19 @@ def cache_of(caches: Caches, kind: Kind) -> Informer[Any]:
     return cache
 
 
-def _is_uneventful(pod: Pod) -> bool:
+def _is_uneventful(before: Pod | None, pod: Pod) -> bool:
     """A pod that starts well reaches us through its RC's status.
 
     Pods matter for themselves only when they are gone (Recreate) or have something to report (diagnosis).
+    With no readiness probe, a crash may show in nothing but the count of restarts.
     """
+    if _restarts(pod) > (_restarts(before) if before else 0):
+        return False
     return pod.ready or all(condition.status == "True" for condition in pod.status.conditions)
+
+
+def _restarts(pod: Pod) -> int:
+    return sum(c.restart_count for c in pod.status.init_container_statuses + pod.status.container_statuses)
 
 
 def _configs_of_revision(revision: Revision) -> list[Key]:
@@ -128,7 +143,8 @@ def _config_of_pod(pod: Pod) -> list[Key]:
 
 
 def _config_of_job_pod(pod: Pod) -> list[Key]:
-    revision = pod.metadata.labels.get(names.DEPLOYER_POD_FOR, "")
+    labels = pod.metadata.labels
+    revision = labels.get(names.DEPLOYER_POD_FOR) or labels.get(names.REHEARSAL_FOR, "")
     return [(pod.metadata.namespace, revision.rpartition("-")[0])]
 
 

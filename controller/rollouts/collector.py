@@ -80,6 +80,9 @@ class StateCollector(Collector):
         held = _by_label((hold, groups.count(("hold", hold))) for hold in Hold)
         yield _gauge("rollkeeper_held_rollouts", "Rollouts at a policy's hold.", ["waiting_for"], held)
 
+        on_probation: list[_Row] = [([], self._revisions_by_outcome.count("probation"))]
+        yield _gauge("rollkeeper_revisions_on_probation", "Running revisions on probation.", [], on_probation)
+
         # By name, so that the same DCs are shown from one scrape to the next.
         named = [(key, s) for s in _NAMED for key in heapq.nsmallest(MAX_NAMED_PER_STATE, keys[s])]
         omitted[_STATE] = sum(map(len, keys.values())) - len(named)
@@ -172,7 +175,11 @@ def _outcome_of_revision(revision: Revision) -> list[str]:
         return ["active"]
     if revision.cancelled:
         return ["cancelled"]
-    return ["available" if revision.phase is Phase.COMPLETE else "failed"]
+    if revision.phase is not Phase.COMPLETE:
+        return ["failed"]
+    return (
+        ["available", "probation"] if revision.probation_seconds and revision.spec.replicas else ["available"]
+    )
 
 
 def _config_if_complete(revision: Revision) -> list[Key]:

@@ -8,13 +8,14 @@ from apis import names
 from apis.core import Pod, Revision
 from apis.deploymentconfig import DeploymentConfig
 from apis.imagestream import ImageStream
+from apis.loose import Json, mapping, mappings
 from apis.meta import Object, View
 from controller import heads
 from controller.kube import resources
 from controller.kube.errors import ApiError
 from controller.kube.store import Key
 from controller.rollouts import tagging
-from controller.rollouts.actions import LiveConfig, LivePolicy, LiveRevisions, LiveStream
+from controller.rollouts.actions import LiveConfig, LivePolicy, LiveRevisions, LiveStream, SizeOwner
 from controller.rollouts.caches import Caches
 from controller.rollouts.prometheus import Prometheus
 from controller.runtime import Runtime
@@ -56,6 +57,9 @@ class Lookups:
         match question:
             case LiveConfig():
                 return _fitting(question, await caches.configs.reread(client, namespace, name))
+            case SizeOwner():
+                config = await client.get(resources.CONFIGS, namespace, name, dict)
+                return _fitting(question, _size_owner(mapping(config)))
             case LivePolicy():
                 return _fitting(question, await caches.policies.reread(client, namespace, name))
             case Measure():
@@ -118,6 +122,14 @@ class Lookups:
         message = newest.message or self._last_warnings.get(uid, "")
         self._warnings[uid] = self._last_warnings[uid] = message
         return message
+
+
+def _size_owner(config: Json) -> int | None:
+    for index, entry in enumerate(mappings(mapping(config.get("metadata")).get("managedFields"))):
+        owned = mapping(mapping(entry.get("fieldsV1")).get("f:spec"))
+        if entry.get("manager") == names.FIELD_MANAGER and "f:replicas" in owned:
+            return index
+    return None
 
 
 def _fitting(question: Question[A], answer: A) -> object:

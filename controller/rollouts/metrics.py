@@ -28,6 +28,8 @@ PUSH_TO_ROLLOUT_SECONDS = Histogram(
 GATES = Counter("rollkeeper_gates", "Holds of guarded rollouts: reached, or passed.", ["event"])
 CHECKS = Counter("rollkeeper_checks", "Measurements of metric checks.", ["result"])
 SERVICE_SWITCHES = Counter("rollkeeper_service_switches", "Changes of a Service's pinned revision.")
+PROBATIONS = Counter("rollkeeper_probations", "Probations: started, passed or failed.", ["event"])
+REHEARSALS = Counter("rollkeeper_rehearsals", "Rehearsal pods created.")
 
 _FAMILIES: dict[Metric, Counter | Histogram] = {
     Metric.ROLLOUTS: ROLLOUTS,
@@ -36,6 +38,8 @@ _FAMILIES: dict[Metric, Counter | Histogram] = {
     Metric.GATES: GATES,
     Metric.CHECKS: CHECKS,
     Metric.SERVICE_SWITCHES: SERVICE_SWITCHES,
+    Metric.PROBATIONS: PROBATIONS,
+    Metric.REHEARSALS: REHEARSALS,
 }
 STRATEGIES = tallies.STRATEGIES
 
@@ -49,6 +53,8 @@ for _outcome, _strategy in itertools.product(("complete", "failed", "cancelled")
         ROLLOUTS.labels(_outcome, _strategy, _cause)
 for _event in ("reached", "passed"):
     GATES.labels(_event)
+for _event in ("started", "passed", "failed"):
+    PROBATIONS.labels(_event)
 for _result in CheckResult:
     CHECKS.labels(_result.lower())
 

@@ -1,21 +1,19 @@
 """Decides the one next thing to do for a DC. It is pure: the reconciler does the reading and writing.
 
-The order is what makes rollouts exact: ownership, catching up, images into the spec, the version into the
-status, the RC, the strategy, and last the status that reports it all.
+The order is what makes rollouts exact: ownership, catching up, which revision is good, images into the spec,
+the version into the status, the RC, the strategy, and last the status that reports it all.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 
-import msgspec
-
-from apis import names, patches, reasons, snapshot, validation
+from apis import names, patches, reasons, snapshot
 from apis.causes import Cause
-from apis.core import Phase, Revision
 from apis.deploymentconfig import ConfigStatus, DeploymentConfig, StoredConfig
-from apis.meta import find_condition, parse_time
-from controller.rollouts import guard, revisions, status
+from apis.meta import find_condition
+from controller.rollouts import creation, guard, revisions, size, status
 from controller.rollouts.actions import (
-    CreateRevision,
     DeleteRevision,
     LiveConfig,
     LivePolicy,
@@ -26,12 +24,13 @@ from controller.rollouts.actions import (
 )
 from controller.rollouts.status import Outlook
 from controller.rollouts.world import World
-from strategies import diagnosis, jobs, rollout, settling
+from strategies import diagnosis, jobs, nudging, probation, rehearsal, rollout, room, settling
 from strategies.actions import ReleasePod, UpdateRevision
 from strategies.scene import Scene
 from strategies.steps import Note, Step, Wait, Write
-from triggers import evaluator, injection, requests
+from triggers import evaluator, gathering, injection, requests, returns
 from triggers.evaluator import Evaluation
+from triggers.tags import TagRef
 
 
 def plan(world: World) -> Step:
@@ -42,10 +41,7 @@ def plan(world: World) -> Step:
         if claim.key not in world.refusals:
             # The cached DC may be one that was just deleted in order to orphan these very RCs.
             return claim if LiveConfig() in world.answers else LiveConfig()
-    config = snapshot.read_config(stored)
-    if isinstance(config, snapshot.Invalid):
-        return _report_invalid(world, stored, config.message)
-    return _Planner(world, stored, config).next_step()
+    return _Planner(world, stored).next_step()
 
 
 def _let_go(world: World) -> Step:
@@ -60,93 +56,162 @@ def _let_go(world: World) -> Step:
     return Wait()
 
 
-def _report_invalid(world: World, stored: StoredConfig, message: str) -> Step:
-    owned = revisions.owned(stored.metadata, world.revisions)
-    scene = Scene(
-        world.now, 0, owned, job_pods=world.job_pods, answers=world.answers, refusals=world.refusals
-    )
-    if chore := next(jobs.tidy(scene), None):
-        return chore
-    policy_leaving = world.policy and world.policy.metadata.deletion_timestamp
-    if policy_leaving and (unpin := guard.review(world, None, scene).write):
-        return unpin
-    outlook = status.held("False", reasons.INVALID, message)
-    new = status.compute(stored, None, owned, outlook.condition, world.now, rollout=outlook.rollout)
-    write = WriteStatus(stored, new, notes=(Note(reasons.INVALID, message, warning=True),))
-    return Wait() if new == stored.status or write.key in world.refusals else write
-
-
 class _Planner:
-    def __init__(self, world: World, stored: StoredConfig, config: DeploymentConfig) -> None:
+    def __init__(self, world: World, stored: StoredConfig) -> None:
         self.world = world
         self.stored = stored
-        self.config = config
-        self.version = config.status.latest_version
-        self.latest_name = names.revision_name(config.metadata.name, self.version)
-        owned = revisions.owned(config.metadata, world.revisions)
+        owned, read = revisions.owned(stored.metadata, world.revisions), snapshot.read_config(stored)
+        self.invalid = read.message if isinstance(read, snapshot.Invalid) else ""
+        self.version = stored.status.latest_version
+        if isinstance(read, snapshot.Invalid):
+            # Nothing new starts. What runs goes on from its snapshot, and follows the size.
+            self.config: DeploymentConfig = size.stand_in(stored, owned)
+            self.version = max(self.version, owned[-1].version if owned else 0)
+        else:
+            self.config = size.filled_in(stored, read, owned)
+        self.latest_name = names.revision_name(stored.metadata.name, self.version)
         self.latest = next((r for r in owned if r.version == self.version), None) if self.version else None
         self.lacks_latest = bool(self.version) and not self.latest
         self.newest_snapshot = snapshot.of(owned[-1]) if owned else None
+        self.request = (
+            None if self.invalid else requests.open_request(self.config, latest_exists=bool(self.latest))
+        )
+        self.rollback = returns.rollback_target(self.config, self.request, owned, world.hosts)
         self.scene = Scene(
             now=world.now,
-            replicas=config.spec.replicas,
+            replicas=self.config.spec.replicas,
             revisions=owned,
-            test=config.spec.test,
+            test=self.config.spec.test,
             pods=world.pods,
             job_pods=world.job_pods,
             deployer_image=world.deployer_image,
             answers=world.answers,
             refusals=world.refusals,
+            rehearsals=world.rehearsals,
+            probation_seconds=world.probation_seconds,
+            rehearse=world.rehearse,
         )
-        self.guard = guard.review(world, config, self.scene)
+        self.guard = guard.review(world, self.config, self.scene)
         if self.guard.routing_problem:
             self.scene = replace(
                 self.scene, routing_problem=self.guard.routing_problem, routing_cause=self.guard.routing_cause
             )
 
+    @cached_property
+    def is_rollback(self) -> bool:
+        """Whether a rollback awaits its RC, with the template still as it was restored."""
+        return bool(
+            self.rollback and returns.runs(self.rollback, self.config.spec.template, self.world.hosts)
+        )
+
+    @cached_property
+    def takes_back(self) -> bool:
+        owned, template = self.scene.revisions, self.config.spec.template
+        if self.invalid or not owned:
+            return False
+        return returns.takes_back(template, owned[-1], self.scene.active, self.world.hosts)
+
+    @cached_property
+    def is_return(self) -> bool:
+        """Whether the next RC goes back to a template that has completed, which no gate should delay."""
+        owned, template = self.scene.revisions, self.config.spec.template
+        return self.takes_back or (
+            self.is_rollback and returns.has_completed(template, owned, self.world.hosts)
+        )
+
     def next_step(self) -> Step:
         owned = self.scene.revisions
         if owned and owned[-1].version > self.version:
             return self._allowed(self._write_version(owned[-1].version)) or Wait()
+        if restoring := size.restore(self.world, self.stored, self.config.spec.replicas):
+            return restoring
+        trial = probation.judge(self.scene)
+        if verdict := self._first_allowed(
+            [*self._rejections(), *([trial] if isinstance(trial, Write) else ())]
+        ):
+            return verdict
+
+        if self.invalid:
+            evaluation = Evaluation(self.stored.status.last_triggered_images)
+        elif not isinstance(found := self._evaluate(), Evaluation):
+            return found
+        else:
+            evaluation = found
+        held, delay = self._held_back(evaluation), None
+        if evaluation.due and not held:
+            if delay := self._delay():
+                held = status.held("Unknown", reasons.PENDING, f"a rollout is due, but {delay.why}")
+            elif step := self._start_version(evaluation):
+                return step
+
+        tidying = next(jobs.tidy(self.scene), None) or next(rehearsal.tidy(self.scene), None)
+        step = self.guard.write or tidying or self._move_pods(may_create=not held)
+        step = self._allowed(step) or Wait()
+        if not isinstance(step, Wait):
+            return step
+        nudges = [nudging.nudge(self.scene, revision) for revision in owned if revision.spec.replicas]
+        if chore := self._first_allowed(
+            [*(n for n in nudges if isinstance(n, Write)), *self._housekeeping()]
+        ):
+            return chore
+        for timer in (*nudges, Wait(delay and delay.until)):
+            step = step.no_later_than(timer.until) if isinstance(timer, Wait) else step
+        step = replace(step, resting=step.until is None, gathering=delay is not None)
+        return self._report(
+            evaluation, held, step.no_later_than(trial.until) if isinstance(trial, Wait) else step
+        )
+
+    def _allowed(self, step: Step) -> Step | None:
+        """A write that was refused is tried again in a later reconcile, not in this one."""
+        if isinstance(step, UpdateRevision):
+            fitted = room.fitted(step, self.world.now)
+            return None if fitted is None or fitted.key in self.world.refusals else fitted
+        return None if isinstance(step, Write) and step.key in self.world.refusals else step
+
+    def _first_allowed(self, writes: Iterable[Write]) -> Step | None:
+        return next(filter(None, map(self._allowed, writes)), None)
+
+    def _rejections(self) -> Iterable[Write]:
+        """They come before the rollback's RC. If they were refused then, they are tried while it runs."""
+        owned, hosts, request, target = self.scene.revisions, self.world.hosts, self.request, self.rollback
+        if not request and self.latest and not self.latest.phase.terminal:
+            request = requests.granted(self.config)
+            target = returns.rollback_target(self.config, request, owned, hosts)
+        if not (request and target):
+            return ()
+        return revisions.rejections(returns.left_behind(target, owned, hosts), request.version)
+
+    def _evaluate(self) -> Evaluation | Step:
+        """The step is a write of new images to the spec, or a read that must come before it."""
+        owned, named = self.scene.revisions, self.request and self.request.rollback_to
         evaluation = evaluator.evaluate(
             self.config,
             self.world.heads,
             self.newest_snapshot,
             self.world.hosts,
             latest_exists=bool(self.latest),
+            latest_complete=bool(owned) and owned[-1].good,
+            restoring=snapshot.of(self.rollback) if self.rollback and named else None,
         )
-        if evaluation.edits or evaluation.rejected is not None:
-            write = self._inject(evaluation)
-            if not (refusal := self.world.refusals.get(write.key)):
-                streams = (LiveStream(tag.namespace, tag.stream) for tag in evaluation.moved)
-                return next((stream for stream in streams if stream not in self.world.answers), write)
-            why = f"the new image cannot be written to the spec: {diagnosis.clean(refusal.message)}"
-            evaluation = Evaluation(self.config.status.last_triggered_images, why, cause=Cause.REFUSED)
+        if not evaluation.edits and evaluation.rejected is None:
+            return evaluation
+        write = self._inject(evaluation)
+        if not (refusal := self.world.refusals.get(write.key)):
+            return self._unread(evaluation.moved) or write
+        why = f"the new image cannot be written to the spec: {diagnosis.clean(refusal.message)}"
+        return Evaluation(self.config.status.last_triggered_images, why, cause=Cause.REFUSED)
 
-        held = self._held_back(evaluation)
-        if evaluation.due and not held:
-            if not self.version and LiveRevisions() not in self.world.answers:
-                # A restore creates the RCs just before the DC, and their watch may be the slower one.
-                return LiveRevisions()
-            changes = {"details": evaluation.due, "last_triggered_images": evaluation.triggered}
-            if step := self._allowed(self._write_version(self.version + 1, **changes)):
-                return step
-
-        step = self.guard.write or next(jobs.tidy(self.scene), None) or self._move_pods(may_create=not held)
-        step = self._allowed(step) or Wait()
-        if not isinstance(step, Wait):
-            return step
-        return self._housekeeping() or self._report(evaluation, held, step)
-
-    def _allowed(self, step: Step) -> Step | None:
-        """A write that was refused is tried again in a later reconcile, not in this one."""
-        return None if isinstance(step, Write) and step.key in self.world.refusals else step
+    def _unread(self, tags: Iterable[TagRef]) -> LiveStream | None:
+        streams = (LiveStream(tag.namespace, tag.stream) for tag in tags)
+        return next((stream for stream in streams if stream not in self.world.answers), None)
 
     def _held_back(self, evaluation: Evaluation) -> Outlook | None:
         """Why no new RC may be made now, if one would be."""
+        if self.invalid:
+            return status.held("False", reasons.INVALID, self.invalid)
         if evaluation.waiting:
             return status.held("Unknown", reasons.WAITING_FOR_IMAGE, evaluation.waiting, evaluation.cause)
-        if not (evaluation.due or self.lacks_latest):
+        if not (evaluation.due or self.lacks_latest) or self.is_rollback:
             return None
         if (valid := self.guard.condition) and valid.status == "False":
             return status.held("False", valid.reason, f"a rollout is due, but {valid.message}")
@@ -156,6 +221,18 @@ class _Planner:
             )
             return status.held("Unknown", reasons.PAUSED, message)
         return None
+
+    def _delay(self) -> gathering.Delay | None:
+        delay = gathering.delay(self.config, self.world.heads, self.world.gathering_since, self.world.now)
+        return None if delay and self.takes_back else delay
+
+    def _start_version(self, evaluation: Evaluation) -> Step | None:
+        if not self.version and LiveRevisions() not in self.world.answers:
+            # A restore creates the RCs just before the DC, and their watch may be the slower one.
+            return LiveRevisions()
+        changes = {"details": evaluation.due, "last_triggered_images": evaluation.triggered}
+        unread = self._unread(gathering.declared_tags(self.config, self.world.heads))
+        return unread or self._allowed(self._write_version(self.version + 1, **changes))
 
     def _inject(self, evaluation: Evaluation) -> PatchSpec:
         meta = self.config.metadata
@@ -178,7 +255,7 @@ class _Planner:
         revisions, now = self.scene.revisions, self.world.now
         return status.compute(
             self.stored,
-            self.config,
+            self.config if self.config.spec.template else None,
             revisions,
             condition,
             now,
@@ -190,91 +267,59 @@ class _Planner:
     def _move_pods(self, *, may_create: bool) -> Step:
         scene = self.scene
         for revision in scene.revisions:
-            if not revision.phase.terminal and revision is not self.latest:
-                return rollout.supersede(scene, revision, self.version, by_rollback=self._is_rollback())
+            if revision.phase.terminal:
+                continue
+            if room_made := self._allowed(UpdateRevision(revision)) if room.is_full(revision) else None:
+                return room_made
+            if revision is not self.latest:
+                going_back = self.is_rollback or self.takes_back
+                return rollout.supersede(scene, revision, self.version, by_rollback=going_back)
         if self.latest and not self.latest.phase.terminal:
-            deleting = self.latest.metadata.deletion_timestamp
-            return Wait() if deleting else rollout.advance(scene, self.latest)
+            withdrawn = not self.latest.cancelled and self.takes_back
+            return (rollout.withdraw if withdrawn else rollout.advance)(scene, self.latest)
         if self.lacks_latest and may_create and not self._creation_error():
             # The RC may be missing because the DC is being deleted, and a policy may have been applied just
             # before the change that it should guard. The caches may have yet to learn of either.
             unasked = (
                 question for question in (LiveConfig(), LivePolicy()) if question not in self.world.answers
             )
-            return next(unasked, None) or self._create()
+            return next(unasked, None) or creation.create(
+                self.world, scene, self.config, self.guard.policy, returning=self.is_return
+            )
+        if (policy := self.guard.policy) and policy.rehearse is not None:
+            scene = replace(scene, rehearse=policy.rehearse)
         step = settling.settle(scene, (self.newest_snapshot or self.config).spec.strategy)
         if scene.routing_problem and isinstance(step, UpdateRevision) and step.revision is not scene.active:
             selected = {s.spec.selector.get(names.REVISION_LABEL) for s in self.world.services.values()}
-            if step.revision.name in selected:
+            if step.replicas is not None and step.name in selected:
                 # Its pods still have the traffic.
                 return Wait(message=scene.routing_problem)
         return step
 
-    def _is_rollback(self) -> bool:
-        """Whether the latest version was asked for by hand, to run a template that has been good before."""
-        request, template = requests.granted(self.config), self.config.spec.template
-        good = (
-            snapshot.of(revision) for revision in self.scene.revisions if revision.phase is Phase.COMPLETE
-        )
-        return bool(request and not request.latest) and any(
-            past and evaluator.same_template(template, past.spec.template, self.world.hosts) for past in good
-        )
-
-    def _create(self) -> CreateRevision:
-        body = revisions.manifest(self.stored, self.config)
-        if policy := self.guard.policy:
-            ungated = self.scene.active is None or self._is_rollback()
-            body["metadata"]["annotations"][names.POLICY] = (
-                policy.without_gates() if ungated else policy
-            ).encode()
-        first = rollout.first_step(self.scene, msgspec.convert(body, Revision))
-        body["metadata"]["annotations"] = first.result().metadata.annotations
-        body["spec"]["replicas"] = first.replicas or 0
-        message = f'Created new replication controller "{self.latest_name}" for version {self.version}'
-        notes = (Note("DeploymentCreated", message), *first.notes, *self._name_warnings())
-        return CreateRevision(body, self._pushed_at(), notes=notes)
-
-    def _pushed_at(self) -> float:
-        details = self.config.status.details
-        if not (details and any(cause.type == "ImageChange" for cause in details.causes)):
-            return 0
-        moved_at = max((head.moved_at for head in self.world.heads.values()), default=0)
-        # A new DC that starts from last week's image was not a week late.
-        return moved_at if moved_at >= parse_time(self.config.metadata.creation_timestamp) else 0
-
-    def _name_warnings(self) -> tuple[Note, ...]:
-        warning = validation.name_warning(self.config.metadata.name)
-        return (Note("NameTooLong", str(warning), warning=True),) if warning else ()
-
     def _creation_error(self) -> str:
-        if refusal := self.world.refusals.get(CreateRevision.key_for(self.latest_name)):
-            return diagnosis.clean(refusal.message, 600)
-        if any(revision.name == self.latest_name for revision in self.world.revisions):
-            return (
-                f'replication controller "{self.latest_name}" exists but belongs to something else; delete it'
-            )
-        return ""
+        return creation.error(self.world, self.stored, returning=self.is_return)
 
-    def _housekeeping(self) -> Write | None:
-        owned, limit = self.scene.revisions, self.config.spec.revision_history_limit
-        expired = map(DeleteRevision, revisions.expired(owned, self.scene.active, limit))
-        chores: list[Write] = [*revisions.missing_phases(owned), *expired]
-        return next((chore for chore in chores if self._allowed(chore)), None)
+    def _housekeeping(self) -> list[Write]:
+        scene, limit = self.scene, None if self.invalid else self.config.spec.revision_history_limit
+        expired = revisions.expired(scene.revisions, scene.active, limit, probation.fallback(scene))
+        return [*revisions.missing_phases(scene.revisions), *map(DeleteRevision, expired)]
 
     def _report(self, evaluation: Evaluation, held: Outlook | None, wait: Wait) -> Step:
         before = self.stored.status
         running = self.latest is not None and not self.latest.phase.terminal
-        outlook, notes = (held, ()) if held and not running else self._outlook(wait)
+        outlook, notes = (held, ()) if held and (self.invalid or not running) else self._outlook(wait)
+        if self.invalid:
+            notes = (Note(reasons.INVALID, self.invalid, warning=True),)
         new = self._status(outlook, last_triggered_images=evaluation.triggered)
         if new == before:
             return wait
         due = self.world.counters_due_at
         if running and self.world.now < due and status.is_minor(before, new):
-            return replace(wait, until=min(wait.until or due, due))
+            return replace(wait.no_later_than(due), resting=False)
         if find_condition(new.conditions, "Progressing") == find_condition(before.conditions, "Progressing"):
             notes = ()
         if not before.observed_generation:
-            notes += self._name_warnings()
+            notes += creation.name_warnings(self.config.metadata.name)
         return self._allowed(WriteStatus(self.stored, new, notes=notes)) or wait
 
     def _outlook(self, wait: Wait) -> tuple[Outlook | None, tuple[Note, ...]]:

@@ -75,7 +75,8 @@ class Prometheus:
         if self._token_file:
             token = await asyncio.to_thread(Path(self._token_file).read_text)
             headers["Authorization"] = f"Bearer {token.strip()}"
-        form = {"query": query, "timeout": f"{TIMEOUT_SECONDS}s"}
+        # By default Thanos answers from the stores that are up. Prometheus ignores the parameter.
+        form = {"query": query, "timeout": f"{TIMEOUT_SECONDS}s", "partial_response": "false"}
         async with self._session.post(
             self._url, data=form, headers=headers, allow_redirects=False
         ) as response:
@@ -92,6 +93,9 @@ def parse_answer(status: int, body: bytes) -> Sample:
         answer: Any = msgspec.json.decode(body)
         if answer["status"] != "success":
             return Sample(error=f"Prometheus refused the query: {answer['error']}")
+        # Some releases of Prometheus list their advice on a query among the warnings.
+        if warnings := [str(w) for w in answer.get("warnings") or () if not str(w).startswith("PromQL info")]:
+            return Sample(error=f"the answer may be incomplete: {warnings[0]}")
         kind, result = answer["data"]["resultType"], answer["data"]["result"]
         if kind == "scalar":
             return Sample((float(result[1]),))

@@ -55,7 +55,8 @@ class Reconciler:
         self._caches = caches
         self._queue = queue
         self._lookups = lookups
-        # Neither is state that matters: they pace status writes, and remember a write with no answer.
+        # None is state that matters: they time status writes and a short wait, and note a write in doubt.
+        self._gathering_since: dict[Key, float] = {}
         self._status_written_at: dict[Key, float] = {}
         self._in_doubt: dict[Key, Write] = {}
 
@@ -70,6 +71,9 @@ class Reconciler:
             world = await self._observe(this)
             step = plan(world)
             if isinstance(step, Wait):
+                self._gathering_since.pop(key, None)
+                if step.gathering:
+                    self._gathering_since[key] = world.gathering_since
                 return self._finish(this, step)
             if isinstance(step, Question):
                 this.answers[step] = await self._lookups.answer(key, step)
@@ -95,8 +99,9 @@ class Reconciler:
         # Counters are written once a second. A status write is the dearest that we make, so with more than
         # ten rollouts running they share ten such writes a second, down to one each in ten seconds.
         running = len(self._status_written_at)
+        now, settings = round(self._clock(), 3), self._runtime.settings
         return World(
-            now=round(self._clock(), 3),
+            now=now,
             stored=stored,
             revisions=revisions,
             pods=tuple(caches.pods_by_config.get(key)),
@@ -105,16 +110,20 @@ class Reconciler:
             policy=caches.policies.get(*key),
             services=caches.services_of(key, revisions),
             rival_claims=caches.rival_claims(key),
-            has_prometheus=bool(self._runtime.settings.prometheus_url),
+            has_prometheus=bool(settings.prometheus_url),
             hosts=self._runtime.hosts,
-            deployer_image=self._runtime.settings.deployer_image,
+            deployer_image=settings.deployer_image,
             counters_due_at=self._status_written_at.get(key, 0) + min(max(1, running / 10), 10),
             answers=this.answers,
             refusals=this.refusals,
+            rehearsals=tuple(caches.rehearsals_by_config.get(key)),
+            probation_seconds=settings.probation_seconds,
+            rehearse=settings.rehearse,
+            gathering_since=self._gathering_since.get(key, now),
         )
 
     def _finish(self, this: _Pass, wait: Wait) -> float | None:
-        if wait.until is None:
+        if wait.until is None or wait.resting:
             self._status_written_at.pop(this.key, None)
         delays = [] if wait.until is None else [max(0.001, wait.until - self._clock())]
         delay = min(delays + [UNWATCHED_SECONDS] * this.unwatched, default=None)

@@ -10,6 +10,7 @@ from apis.deploymentconfig import API_VERSION, KIND, DeploymentConfig, StoredCon
 from apis.meta import Json, ObjectMeta
 from controller.rollouts.actions import SetOwner
 from strategies.actions import UpdateRevision
+from strategies.steps import Note
 
 
 def owner_reference(meta: ObjectMeta) -> Json:
@@ -89,15 +90,38 @@ def missing_phases(revisions: Sequence[Revision]) -> Iterator[UpdateRevision]:
             yield UpdateRevision(revision, None, {names.PHASE: revision.phase.value})
 
 
-def expired(revisions: Sequence[Revision], active: Revision | None, limit: int | None) -> list[Revision]:
-    """Those before the active RC, oldest first, beyond the limit. One that has pods counts but is spared."""
+def rejections(left: Sequence[Revision], rollback: int) -> Iterator[UpdateRevision]:
+    """Marks those that the rollback with that version leaves behind."""
+    for revision in left:
+        if not revision.rejected:
+            note = Note(
+                "RevisionRejected", f'"{revision.name}" was rolled back, and is no longer a good revision'
+            )
+            yield UpdateRevision(
+                revision, None, {names.REJECTED_BY: str(rollback), names.PROBATION: None}, notes=(note,)
+            )
+
+
+def expired(
+    revisions: Sequence[Revision],
+    active: Revision | None,
+    limit: int | None,
+    fallback: Revision | None = None,
+) -> list[Revision]:
+    """Those before the active RC, oldest first, beyond the limit.
+
+    Some count but are spared: one that has pods, the newest good one, and the `fallback` of a probation.
+    """
     if limit is None or not revisions:
         return []
     old = [revision for revision in revisions if revision.version < (active or revisions[-1]).version]
+    good = next((revision for revision in reversed(revisions) if revision.good), None)
     return [
         revision
         for revision in old[: max(0, len(old) - limit)]
         if revision.spec.replicas == 0
+        and revision is not good
+        and revision is not fallback
         and revision.phase.terminal
         and not revision.metadata.deletion_timestamp
     ]

@@ -116,6 +116,9 @@ def compute(
         labels = config.spec.selector | {names.CONFIG_LABEL: config.metadata.name}
         selector = ",".join(f"{key}={value}" for key, value in sorted(labels.items()))
         status = msgspec.structs.replace(status, selector=selector, triggered_by=triggered_by(config.spec))
+        # Not worth a write of its own: after an upgrade that would be one for every DC at once.
+        if stored.status.observed_generation != stored.metadata.generation:
+            status = msgspec.structs.replace(status, desired_replicas=config.spec.replicas)
     return msgspec.structs.replace(
         status,
         replicas=sum(revision.status.replicas for revision in revisions),

@@ -67,3 +67,8 @@ class World:
     """Until then, a running rollout's counters and wording are not worth a write. Outcomes always are."""
     answers: Answers = field(default_factory=dict)
     refusals: Mapping[WriteKey, RefusedWrite] = field(default_factory=dict)
+    rehearsals: tuple[Pod, ...] = ()
+    probation_seconds: int = 0
+    rehearse: bool = False
+    gathering_since: float = 0
+    """When a due rollout began to wait for the rest of its release, or else now."""

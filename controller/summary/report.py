@@ -1,18 +1,21 @@
 """The facts that `status` and `history` show. These structs are also their JSON."""
 
+import math
+
 import msgspec
 
 from apis import names, snapshot, validation
 from apis.causes import Cause
 from apis.core import Phase, Pod, Revision
 from apis.deploymentconfig import containers
-from apis.meta import Json, parse_time
+from apis.meta import Json, format_time, parse_time
 from controller.summary.guarded import GateReport, gate_of
 from controller.summary.observation import Observation
-from controller.summary.standing import State
+from controller.summary.standing import State, policy_problem
 from controller.summary.verdict import judge
-from strategies import diagnosis
+from strategies import diagnosis, probation
 from strategies.progress import Progress
+from strategies.scene import Scene, belongs
 from triggers import requests
 
 
@@ -20,7 +23,23 @@ class _Facts(msgspec.Struct, frozen=True, rename="camel", kw_only=True):
     """Every key is always present, so that scripts need no defaults."""
 
 
-class RevisionReport(_Facts, frozen=True):
+class _Merit(_Facts, frozen=True, kw_only=True):
+    rejected: bool = False
+    """Whether a rollback has left it behind."""
+    probation: str = ""
+    """Running, Passed or Failed, if it has had one."""
+
+
+class ProbationReport(_Facts, frozen=True):
+    revision: int
+    seconds: int
+    seconds_left: int
+    until: str
+    fallback: int | None
+    """The revision that returns if it fails."""
+
+
+class RevisionReport(_Merit, frozen=True):
     revision: int
     name: str
     outcome: str
@@ -58,7 +77,7 @@ class Report(_Facts, frozen=True):
     message: str
     latest_revision: int
     active_revision: int | None
-    """The newest Complete one."""
+    """The one that has the pods between rollouts: as a rule, the newest good one."""
     paused: bool
     replicas: int
     available: int
@@ -70,11 +89,13 @@ class Report(_Facts, frozen=True):
     stuck: bool = False
     cause: Cause | None = None
     warnings: list[str] = []
+    probation: ProbationReport | None = None
 
 
 def of(seen: Observation, now: float, version: int = 0) -> Report:
     verdict = judge(seen, version)
-    active = next((r for r in reversed(seen.revisions) if r.phase is Phase.COMPLETE), None)
+    scene = Scene(now, 0, seen.revisions)
+    active = scene.active
     shown = [
         revision
         for revision in seen.revisions
@@ -97,7 +118,29 @@ def of(seen: Observation, now: float, version: int = 0) -> Report:
         gate=gate_of(seen.latest, now),
         stuck=verdict.stuck,
         cause=verdict.cause,
-        warnings=[str(warning)] if (warning := validation.name_warning(seen.name)) else [],
+        warnings=_warnings(seen, verdict.message),
+        probation=_probation(scene),
+    )
+
+
+def _warnings(seen: Observation, said: str) -> list[str]:
+    warnings = [str(warning)] if (warning := validation.name_warning(seen.name)) else []
+    if (problem := policy_problem(seen.stored.status)) and problem not in said:
+        warnings.append(f"only a rollback can start, because of {problem}")
+    return warnings
+
+
+def _probation(scene: Scene) -> ProbationReport | None:
+    active, fallback = scene.active, probation.fallback(scene)
+    if not (active and active.probation_seconds):
+        return None
+    until = probation.ends_at(active, scene.now)
+    return ProbationReport(
+        revision=active.version,
+        seconds=active.probation_seconds,
+        seconds_left=max(0, math.ceil(until - scene.now)),
+        until=format_time(until),
+        fallback=fallback.version if fallback else None,
     )
 
 
@@ -122,6 +165,10 @@ def of_revision(revision: Revision) -> RevisionReport:
         created_at=revision.metadata.creation_timestamp,
         duration_seconds=round(progress.finished_at - progress.started_at, 1) if timed else None,
         failure=progress.failure if outcome == Phase.FAILED else "",
+        rejected=revision.rejected,
+        probation="Running"
+        if revision.probation_seconds and revision.spec.replicas
+        else progress.probation or "",
     )
 
 
@@ -146,15 +193,17 @@ def _triggers(seen: Observation) -> list[TriggerReport]:
 
 def _pod(seen: Observation, pod: Pod, now: float) -> PodReport:
     labels = pod.metadata.labels
-    owner = labels.get(names.DEPLOYER_POD_FOR) or labels.get(names.REVISION_LABEL, "")
-    past = next((snapshot.of(revision) for revision in seen.revisions if revision.name == owner), None)
-    template = past.spec.template if past and names.DEPLOYER_POD_FOR not in labels else {}
+    serves = labels.get(names.DEPLOYER_POD_FOR) or labels.get(names.REHEARSAL_FOR)
+    owner = (
+        None if serves else next((revision for revision in seen.revisions if belongs(pod, revision)), None)
+    )
+    status = _pod_status(pod, snapshot.template_of(owner) if owner else {}, now)
     statuses = pod.status.init_container_statuses + pod.status.container_statuses
     return PodReport(
         name=pod.metadata.name,
-        revision=owner,
-        status=_pod_status(pod, template, now),
-        restarts=sum(status.restart_count for status in statuses),
+        revision=serves or labels.get(names.REVISION_LABEL, ""),
+        status=status if serves or owner or pod.terminating else f"{status} (set aside)",
+        restarts=sum(container.restart_count for container in statuses),
         created_at=pod.metadata.creation_timestamp,
     )
 

@@ -7,7 +7,7 @@ import msgspec
 
 from apis import format1, reasons
 from apis.causes import Cause
-from apis.deploymentconfig import StoredConfig
+from apis.deploymentconfig import ConfigStatus, StoredConfig
 from apis.meta import Condition, find_condition
 
 
@@ -90,6 +90,12 @@ def progressing(config: StoredConfig) -> Condition:
     return find_condition(config.status.conditions, "Progressing") or Condition()
 
 
+def policy_problem(status: ConfigStatus) -> str:
+    """Why its RolloutPolicy is unusable, which holds back every new revision but a rollback."""
+    valid = find_condition(status.conditions, "PolicyValid")
+    return valid.message if valid and valid.status == "False" else ""
+
+
 class _Strategy(msgspec.Struct):
     type: str | None = None
 
@@ -100,6 +106,7 @@ class Outline(msgspec.Struct):
     replicas: int | None = None
     paused: bool | None = None
     strategy: _Strategy | None = None
+    test: bool | None = None
 
     @property
     def strategy_type(self) -> str:

@@ -8,7 +8,8 @@ from controller.summary import standing
 from controller.summary.observation import Observation
 from controller.summary.standing import Standing, State
 from strategies.progress import Progress
-from triggers import requests
+from triggers import gathering, requests
+from triggers.tags import Head, TagRef
 
 # The status alone tells of these: there is no RC to look at.
 _HELD = (State.WAITING, State.PAUSED, State.INVALID)
@@ -36,6 +37,8 @@ def _newest(seen: Observation) -> Standing:
         return Standing(State.PENDING, "the controller has not seen the latest change yet")
     if arrived := _arrived(seen):
         return Standing(State.PENDING, f"{arrived} has a new image that the controller has not taken yet")
+    if importing := gathering.importing(seen.config, _own_heads(seen)):
+        return Standing(State.PENDING, importing)
     running = latest is not None and not latest.phase.terminal
     published = standing.of(seen.stored)
     is_held = published.state in _HELD or condition.reason == reasons.CREATE_ERROR
@@ -52,6 +55,8 @@ def _newest(seen: Observation) -> Standing:
             return Standing(State.IDLE, f"no trigger starts a rollout; run `{seen.command('rollout')}`")
         starting = Standing(State.PENDING, f"{names.revision_name(seen.name, seen.version)} is starting")
         return published if published.state is State.PENDING else starting
+    if published.state is State.PENDING and not format1.rollout_status(seen.stored.status).revision:
+        return published
     outcome = "True" if latest.phase is Phase.COMPLETE else "False"
     if condition.status != outcome or condition.reason in reasons.UNDER_WAY:
         # A script reads the DC's counters and conditions as soon as a wait returns.
@@ -85,6 +90,10 @@ def _arrived(seen: Observation) -> str:
     """A tag that has moved. That changes no generation, so the DC alone would still look finished."""
     if seen.problem or seen.progressing.reason == reasons.WAITING_FOR_IMAGE:
         return ""
-    # The DC may lack the right to another namespace's tag, and then its image would never arrive.
-    own = {tag: head for tag, head in seen.heads.items() if tag.namespace == seen.stored.metadata.namespace}
+    own = _own_heads(seen)
     return next((tag.name for tag in seen.predict(seen.config, own).arrived), "") if own else ""
+
+
+def _own_heads(seen: Observation) -> dict[TagRef, Head]:
+    """The DC may lack the right to another namespace's tag, and then its image would never arrive."""
+    return {tag: head for tag, head in seen.heads.items() if tag.namespace == seen.stored.metadata.namespace}

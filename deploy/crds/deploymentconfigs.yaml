@@ -56,8 +56,9 @@ spec:
                 replicas:
                   type: integer
                   format: int32
-                  default: 0
-                  description: How many pods to run. The default is 0, not 1.
+                  description: >-
+                    How many pods to run. A new DeploymentConfig without it gets 0, not 1.
+                    An update that drops it keeps the size.
                 selector:
                   type: object
                   additionalProperties: {type: string}
@@ -91,6 +92,12 @@ spec:
                     latest:
                       type: boolean
                       description: Resolve every image trigger first, automatic or not.
+                    rollback:
+                      type: object
+                      description: Makes the request a rollback, which runs even while paused.
+                      properties:
+                        to: {type: integer, format: int64, description: The revision whose template is restored.}
+                        version: {type: integer, format: int64, description: "The request's version, or this does not count."}
                 triggers:
                   type: array
                   nullable: true
@@ -299,6 +306,7 @@ spec:
                 readyReplicas: {type: integer, format: int32, description: Ready pods of all revisions.}
                 availableReplicas: {type: integer, format: int32, description: Pods that have been ready for minReadySeconds.}
                 unavailableReplicas: {type: integer, format: int32, description: Requested pods that are not available.}
+                desiredReplicas: {type: integer, format: int32, description: "spec.replicas as last seen, to put back if an update drops it."}
                 selector: {type: string, description: "The pods' label selector, for autoscalers."}
                 triggeredBy: {type: string, description: A summary of the triggers.}
                 lastTriggeredImages:

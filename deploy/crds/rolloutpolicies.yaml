@@ -32,6 +32,17 @@ spec:
             type: object
             x-kubernetes-preserve-unknown-fields: true
             properties:
+              probationSeconds:
+                description: >-
+                  A revision that crashes this soon after it completes fails, and the one before returns.
+                  0 turns that off. The default is the controller's --probation-seconds.
+                type: integer
+                format: int32
+              rehearse:
+                description: >-
+                  Before Recreate stops pods, try whether their successors can start.
+                  The default is the controller's --rehearse.
+                type: boolean
               steps:
                 description: Canary steps, in order. First rollouts and rollbacks skip them.
                 type: array

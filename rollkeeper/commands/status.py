@@ -37,12 +37,17 @@ def status(
     namespace: Namespace = "",
     context: Context = "",
     kubeconfig: Kubeconfig = "",
+    through_probation: Annotated[
+        bool,
+        typer.Option("--through-probation", help="With --wait, also wait until the probation has passed."),
+    ] = False,
 ) -> None:
     """Show a DeploymentConfig's revisions, pods and what it waits for, or list them all."""
     name = config_name(target) if target else ""
     _refuse(name and all_namespaces, "-A lists every DeploymentConfig; drop the name, or use -n")
     _refuse(not name and (wait or revision), "--wait and --revision need a DeploymentConfig's name")
     _refuse(timeout is not None and not (wait or watch), "--timeout needs --wait or --watch")
+    _refuse(through_probation and not wait, "--through-probation needs --wait")
     seconds, form, version = (
         duration_seconds("0" if timeout is None else timeout),
         output or "",
@@ -57,7 +62,14 @@ def status(
             await watching.show_all(client, scope, form=form, watch=watch, timeout_seconds=seconds)
         elif wait or watch:
             await watching.watch_one(
-                client, home, name, version=version, form=form, wait=wait, timeout_seconds=seconds
+                client,
+                home,
+                name,
+                version=version,
+                form=form,
+                wait=wait,
+                timeout_seconds=seconds,
+                through_probation=through_probation,
             )
         else:
             await watching.show_one(client, home, name, version=version, form=form)

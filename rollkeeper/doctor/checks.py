@@ -138,7 +138,9 @@ class Checks:
     async def _deploymentconfigs(self) -> list[Finding]:
         configs = await self._configs()
         findings = (
-            check(config) for config in configs for check in (workloads.config, workloads.config_name)
+            check(config)
+            for config in configs
+            for check in (workloads.config, workloads.config_policy, workloads.config_name)
         )
         return _or_ok(findings, f"none of {len(configs)} is in trouble")
 

@@ -34,6 +34,15 @@ def config(stored: StoredConfig) -> Finding | None:
     return warning(f"{subject} {verb} {state}: {found.message}", fixes[state])
 
 
+def config_policy(stored: StoredConfig) -> Finding | None:
+    """Before a rollout is due. From then on `config` reports it."""
+    problem = standing.policy_problem(stored.status)
+    if not problem or problem in standing.progressing(stored).message:
+        return None
+    subject = f"DeploymentConfig {_name(stored)} can start no rollout but a rollback"
+    return warning(f"{subject}: {problem}", f"see `kubectl edit rolloutpolicy {_arguments(stored)}`")
+
+
 def config_name(stored: StoredConfig) -> Finding | None:
     if found := validation.name_warning(stored.metadata.name):
         return warning(f"DeploymentConfig {_name(stored)}: {found}", "create it again under a shorter name")

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from apis import patches, podspec, strategic_merge
+from apis import patches, podspec, strategic_merge, validation
 from apis.loose import Json, mapping, mappings, without_nulls
 from controller.kube.client import MERGE_PATCH, Client
 from controller.kube.converge import converge
@@ -160,6 +160,8 @@ class _Applier:
         created = await self._send(item, "POST", resource.path(item.address.namespace), body, dry_run)
         if dry_run and kinds.is_config(manifest):
             await self._check_pods(item.address.namespace, manifest)
+            if "replicas" not in manifest["spec"]:
+                self._warn(f"{kinds.label(manifest)}: {validation.NO_REPLICAS}")
         return created
 
     async def _update(self, item: _Item, manifest: Json, live: Json, dry_run: bool) -> str:

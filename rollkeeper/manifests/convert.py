@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from apis import defaults, shapes, validation
+from apis import defaults, shapes, snapshot, validation
 from apis.loose import Json, mapping, text, without_nulls
 from apis.shapes import FieldError
 from rollkeeper.errors import UserError
@@ -58,7 +58,8 @@ def refusal(problems: Sequence[str], consequence: str = "") -> UserError:
 def field_errors(obj: Json) -> list[FieldError]:
     """What can be found wrong with one of today's objects without a cluster."""
     if kinds.is_config(obj):
-        return validation.validate_config(defaults.default_config(obj, creating=True))
+        errors = validation.validate_config(defaults.default_config(obj, creating=True))
+        return errors or snapshot.size_errors(obj)
     if kinds.is_stream(obj):
         history = mapping(obj.get("status")).get("tags", [])
         return validation.validate_stream(obj) + shapes.type_errors(history, "[]StatusTag", "status.tags")

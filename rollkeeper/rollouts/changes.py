@@ -11,12 +11,13 @@ from apis.deploymentconfig import RolloutRequest
 from apis.meta import Json
 from controller.summary.guarded import gate_of
 from controller.summary.observation import Observation
-from controller.summary.standing import State
+from controller.summary.standing import State, policy_problem
 from controller.summary.verdict import judge
 from rollkeeper.errors import UserError
 from strategies import gates
 from strategies.progress import Progress
-from triggers import evaluator, requests
+from strategies.scene import active_of
+from triggers import evaluator, requests, returns
 from triggers.hosts import Hosts
 
 
@@ -39,7 +40,11 @@ def rollout(seen: Observation, *, again: bool) -> Change:
     _require_unpaused(seen)
     if seen.problem:
         raise UserError(f"dc/{seen.name} is invalid: {seen.problem}")
+    if problem := policy_problem(seen.stored.status):
+        raise UserError(f"dc/{seen.name} cannot roll out: {problem}")
     _require_none_under_way(seen)
+    if too_large := snapshot.too_large(snapshot.encode(seen.stored)):
+        raise UserError(f"dc/{seen.name} cannot roll out: {too_large}")
     # With no earlier revision there are no images to use again.
     needed = seen.tags if not again or not seen.version else []
     unread = [tag for tag in needed if tag not in seen.heads]
@@ -55,13 +60,15 @@ def rollout(seen: Observation, *, again: bool) -> Change:
     warnings = [f"you cannot read {tag}; if it has no image, the rollout waits for one" for tag in unread]
     if not again:
         held = requests.rejected_images(seen.stored.metadata)
-        warnings += [f"this ends the rollback hold on {tag} ({image})" for tag, image in held.items()]
+        warnings += [
+            f"this ends the rollback hold on {requests.tag_of_hold(key)} ({image})"
+            for key, image in held.items()
+        ]
     patch = requests.rollout_patch(seen.stored, latest=not again)
     return Change(f"revision {request.version} requested", request.version, patch, warnings=tuple(warnings))
 
 
 def rollback(seen: Observation, *, to: int = 0) -> Change:
-    _require_unpaused(seen)
     target = seen.revision(to) if to else requests.last_good(seen.config, seen.revisions)
     if target is None:
         raise UserError(
@@ -91,12 +98,15 @@ def rollback(seen: Observation, *, to: int = 0) -> Change:
         raise UserError(f"dc/{seen.name} would be invalid with {target.name}'s template: {restored.message}")
     patch = requests.rollback_patch(seen.stored, None if seen.problem else seen.config, past)
     message = f"rolling back to revision {target.version}, as revision {seen.version + 1}"
-    warnings = () if target.phase is Phase.COMPLETE else (f"revision {target.version} never completed",)
+    warnings: tuple[str, ...] = (
+        () if target.phase is Phase.COMPLETE else (f"revision {target.version} never completed",)
+    )
+    if target.rejected:
+        warnings = (f"revision {target.version} was itself rolled back",)
     return Change(message, seen.version + 1, patch, warnings=warnings)
 
 
 def cancel(seen: Observation) -> Change:
-    _require_unpaused(seen)
     running = [revision for revision in seen.revisions if not revision.phase.terminal]
     annotations: dict[str, str | None] = {
         names.CANCELLED: "true",
@@ -111,7 +121,12 @@ def cancel(seen: Observation) -> Change:
         raise NotYet(f"dc/{seen.name} has no rollout to cancel yet: {verdict.message}; try again")
     if seen.latest and seen.latest.cancelled and seen.latest.phase is not Phase.COMPLETE:
         return Change(f"revision {seen.version} is already cancelled", seen.version)
-    raise UserError(f"dc/{seen.name} has no rollout to cancel: {verdict.message}")
+    way_back = (
+        f"; to undo it, run `{seen.command('rollback')}`"
+        if seen.latest and seen.latest.probation_seconds
+        else ""
+    )
+    raise UserError(f"dc/{seen.name} has no rollout to cancel: {verdict.message}{way_back}")
 
 
 def retry(seen: Observation) -> Change:
@@ -125,6 +140,12 @@ def retry(seen: Observation) -> Change:
         raise UserError(
             f"dc/{seen.name} has no failed rollout to retry: {found}; "
             f"start a new one with `{seen.command('rollout')}`"
+        )
+    if not seen.problem and returns.takes_back(
+        seen.config.spec.template, latest, active_of(seen.revisions), Hosts()
+    ):
+        raise UserError(
+            f"dc/{seen.name} has gone back to its earlier template, which would cancel {latest.name} again"
         )
     patch = _annotate(
         latest, {names.PHASE: Phase.NEW.value, names.STATUS_REASON: None, names.CANCELLED: None}

@@ -29,9 +29,17 @@ WATCH_SECONDS = 300
 
 
 async def follow(
-    client: Client, namespace: str, name: str, read: Callable[[], Awaitable[T]], done: Callable[[T], bool]
+    client: Client,
+    namespace: str,
+    name: str,
+    read: Callable[[], Awaitable[T]],
+    done: Callable[[T], bool],
+    patience_seconds: Callable[[], float | None] = lambda: None,
 ) -> T:
-    """Pass each result of `read` to `done`, until it says True. An empty `name` follows every DC."""
+    """Pass each result of `read` to `done`, until it says True. An empty `name` follows every DC.
+
+    `patience_seconds` says when to read again even if nothing changes.
+    """
     # Not retried: a cluster that never answered is more likely the wrong one than a restarting one.
     if done(value := await read()):
         return value
@@ -47,7 +55,7 @@ async def follow(
     try:
         while True:
             with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(REREAD_SECONDS):
+                async with asyncio.timeout(patience_seconds() or REREAD_SECONDS):
                     await changed.wait()
             changed.clear()
             value, took_seconds = await _read_through_outage(read)

@@ -43,7 +43,7 @@ async def one(
     return replace(
         seen,
         heads=await _heads(client, seen.tags) if heads else {},
-        pods=await _pods(client, seen) if pods else None,
+        pods=await pods_of(client, seen) if pods else None,
     )
 
 
@@ -75,11 +75,13 @@ async def _heads(client: Client, wanted: list[TagRef]) -> dict[TagRef, Head]:
     return {tag: head for tag, head in found.items() if not is_closed(head)}
 
 
-async def _pods(client: Client, seen: Observation) -> tuple[Pod, ...] | None:
-    """The application's pods, and the latest revision's hook and deployer pods."""
+async def pods_of(client: Client, seen: Observation) -> tuple[Pod, ...] | None:
+    """The application's pods, and the latest revision's hook, deployer and rehearsal pods."""
     selectors = [f"{names.CONFIG_LABEL}={seen.name}"]
     if seen.latest and len(seen.latest.name) <= _MAX_LABEL_CHARS:
         selectors.append(f"{names.DEPLOYER_POD_FOR}={seen.latest.name}")
+        if seen.config.spec.strategy.type == "Recreate":
+            selectors.append(f"{names.REHEARSAL_FOR}={seen.latest.name}")
     pods: dict[str, Pod] = {}
     try:
         for selector in selectors:

@@ -101,7 +101,7 @@ def status(report: Report, now: float) -> list[Text]:
         lines += [Text(), words("Pods are not shown: you may not list them.", "dim")]
     elif report.pods:
         # Those in trouble come first, so that the limit never hides them.
-        pods = sorted(report.pods, key=lambda pod: (pod.status in ("Ready", "Succeeded"), pod.name))
+        pods = sorted(report.pods, key=lambda pod: (pod.status.startswith(("Ready", "Succeeded")), pod.name))
         rows = [[p.name, p.restarts, _age(p.created_at, now), _state(p.status)] for p in pods[:MAX_PODS]]
         lines += [Text(), *_table("POD RESTARTS AGE STATUS", rows)]
         if len(pods) > MAX_PODS:
@@ -119,6 +119,7 @@ def overview(reports: Sequence[Report], *, with_namespace: bool) -> list[Text]:
             _state(report.state),
             report.message
             + (" (stuck)" if report.stuck else "")
+            + (" (on probation)" if report.probation else "")
             + (" (paused)" if report.paused and report.state != "Paused" else "")
             + (" (rollback hold)" if any(trigger.rejected for trigger in report.triggers) else ""),
         ]
@@ -140,8 +141,9 @@ def history(revisions: Sequence[RevisionReport], now: float) -> list[Text]:
         for r in revisions
     ]
     failures = [words(f"{r.name} failed: {r.failure}", "red") for r in revisions if r.failure]
+    remarks = failures + [words(f"{r.name} {merit}", "yellow") for r in revisions if (merit := _merit(r))]
     table = _table("REVISION OUTCOME CAUSE AGE DURATION IMAGE", rows)
-    return [*table, Text(), *failures] if failures else table
+    return [*table, Text(), *remarks] if remarks else table
 
 
 def revision_detail(detail: Detail) -> list[Text]:
@@ -150,6 +152,8 @@ def revision_detail(detail: Detail) -> list[Text]:
         ("Created", detail.created_at),
         ("Duration", duration(detail.duration_seconds)),
         *(("Image", f"{name}={image}") for name, image in detail.images.items()),
+        ("Probation", detail.probation),
+        ("Rejected", "by a rollback" if detail.rejected else ""),
         ("Failure", detail.failure),
     ]
     lines = [Text.assemble(words(detail.name, "bold"), "  ", _state(detail.outcome))]
@@ -158,6 +162,12 @@ def revision_detail(detail: Detail) -> list[Text]:
         lines += [Text(), *(words(step) for step in detail.steps)]
     diff = [words(line, _DIFF_STYLES.get(line[:1], "")) for line in detail.diff]
     return [*lines, Text(), *(diff or [words(f"The template is the same as in revision {detail.against}.")])]
+
+
+def _merit(revision: RevisionReport) -> str:
+    if revision.rejected:
+        return "was rejected by a rollback"
+    return "is on probation" if revision.probation == "Running" else ""
 
 
 def _headline(report: Report) -> Text:
@@ -191,6 +201,14 @@ def _checks(report: Report) -> list[Text]:
 
 def _notes(report: Report) -> list[Text]:
     notes = [f"  Stuck: {report.cause}"] if report.stuck else []
+    if trial := report.probation:
+        back = f"; if it crashes, {report.name}-{trial.fallback} returns" if trial.fallback else ""
+        notes.append(f"  Probation: {report.name}-{trial.revision}, until {trial.until}{back}")
+    notes += [
+        f"  Rejected: {r.name} was rolled back, but still has pods"
+        for r in report.revisions
+        if r.rejected and r.replicas
+    ]
     notes += [f"  Warning: {warning}" for warning in report.warnings]
     notes += [
         f"  Hold: {short_image(trigger.rejected)} was rolled back; the next image at {trigger.tag} rolls out"

@@ -3,9 +3,12 @@
 import asyncio
 import contextlib
 import time
+from dataclasses import replace
 
 from controller.kube.client import Client
-from controller.summary import report
+from controller.summary import ending, report
+from controller.summary.ending import Ending
+from controller.summary.observation import Observation
 from controller.summary.report import Report
 from controller.summary.standing import State
 from rollkeeper.errors import EXIT_ROLLOUT_FAILED, EXIT_TIMED_OUT, UserError
@@ -28,36 +31,51 @@ async def show_one(client: Client, namespace: str, name: str, *, version: int, f
 
 
 async def watch_one(
-    client: Client, namespace: str, name: str, *, version: int, form: str, wait: bool, timeout_seconds: float
+    client: Client,
+    namespace: str,
+    name: str,
+    *,
+    version: int,
+    form: str,
+    wait: bool,
+    timeout_seconds: float,
+    through_probation: bool = False,
 ) -> None:
     """With `wait`, returns only if the rollout succeeds. `-o` then prints just the last report."""
     last: Report | None = None
+    end = Ending(False, "the cluster has not answered")
+    complete_since: dict[int, float] = {}
 
-    def done(facts: Report) -> bool:
-        nonlocal last
-        last = facts
+    async def read() -> tuple[Observation, Report]:
+        seen = await reading.one(client, namespace, name, heads=True)
+        facts = report.of(seen, time.time(), version)
+        if wait and ending.is_dark(seen, facts):
+            seen = replace(seen, pods=await reading.pods_of(client, seen))
+        return seen, facts
+
+    def done(found: tuple[Observation, Report]) -> bool:
+        nonlocal last, end
+        (seen, last), clock = found, time.monotonic()
         if not (wait and form):
-            screen.progress(facts)
-        return wait and facts.state.final
+            screen.progress(last)
+        since = complete_since.setdefault(seen.version, clock) if last.state is State.COMPLETE else clock
+        end = ending.of(seen, last, time.time(), clock - since, through_probation=through_probation)
+        return wait and end.final
 
     with display.Screen(form) as screen:
         try:
             async with asyncio.timeout(timeout_seconds or None):
-                await follow(
-                    client, namespace, name, lambda: gather(client, namespace, name, version=version), done
-                )
+                await follow(client, namespace, name, read, done, lambda: end.look_again_seconds)
         except TimeoutError:
             if not wait:
                 return
     if last and form:
         display.show_data(last, form)
-    if last is None or not last.state.final:
-        why = last.message if last else "the cluster has not answered"
-        raise UserError(
-            f"timed out after {timeout_seconds:g}s waiting for dc/{name}: {why}", exit_code=EXIT_TIMED_OUT
-        )
-    if last.state is not State.COMPLETE:
-        raise UserError(f"dc/{name} did not roll out: {last.message}", exit_code=EXIT_ROLLOUT_FAILED)
+    if end.problem and not end.final:
+        message = f"timed out after {timeout_seconds:g}s waiting for dc/{name}: {end.problem}"
+        raise UserError(message, exit_code=EXIT_TIMED_OUT)
+    if end.problem:
+        raise UserError(f"dc/{name} did not roll out: {end.problem}", exit_code=EXIT_ROLLOUT_FAILED)
 
 
 async def show_all(client: Client, namespace: str, *, form: str, watch: bool, timeout_seconds: float) -> None:

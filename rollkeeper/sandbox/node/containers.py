@@ -122,13 +122,21 @@ def report(
     }
     started_at = previous.get("state", {}).get("running", {}).get("startedAt") or timestamp(now)
     ended = {"exitCode": 0, "reason": "Completed", "startedAt": started_at, "finishedAt": timestamp(now)}
-    if acts in ("crash", "oom"):
-        ended |= _failure(acts, container, image)
+    command = (container.get("command") or [""])[0]
+    # No image can have a file there. Any other command counts as present.
+    cannot_start = command.startswith("/dev/null/")
+    if cannot_start or acts in ("crash", "oom"):
+        ended |= _start_error(command) if cannot_start else _failure(acts, container, image)
         if restart_policy != "Never":
             return _crash_loop(pod, status, previous, ended, now)
     elif acts == "never-ready" or restart_policy == "Always":
         return _running(container, status, started_at, healthy=acts != "never-ready", now=now)
     return ContainerReport(status | {"state": {"terminated": ended}})
+
+
+def _start_error(command: str) -> Json:
+    message = f'unable to start container process: exec: "{command}": stat {command}: not a directory'
+    return {"exitCode": 128, "reason": "StartError", "message": message, "startedAt": timestamp(0)}
 
 
 def _failure(acts: str, container: Json, image: Pulled) -> Json:

@@ -7,14 +7,10 @@ import pytest
 from apis import names
 from apis.core import Phase
 from tests.unit.controller.rollouts import model
-from tests.unit.controller.rollouts.model import annotate, revisions, run_until_quiet
+from tests.unit.controller.rollouts.model import annotate, revisions, run_until_quiet, state
 from tests.unit.controller.rollouts.rig import deployed
 
 HOOK = {"failurePolicy": "Abort", "execNewPod": {"command": ["migrate"]}}
-
-
-def state(cluster):
-    return [(revision.phase, revision.spec.replicas) for revision in revisions(cluster)]
 
 
 def record(cluster, key=names.PROGRESS):
@@ -52,7 +48,7 @@ NOVELTIES = {
 def test_what_is_unknown_is_kept_and_changes_nothing(novelty):
     cluster, controller = holding()
     edit(cluster, **novelty)
-    edit(cluster, names.POLICY, probationSeconds=5, steps=[{"percent": 25, "holdSeconds": 100, "new": 1}])
+    edit(cluster, names.POLICY, soakSeconds=5, steps=[{"percent": 25, "holdSeconds": 100, "new": 1}])
     cluster.now += 59
     run_until_quiet(cluster, controller)
     assert state(cluster) == [(Phase.COMPLETE, 3), (Phase.RUNNING, 1)]

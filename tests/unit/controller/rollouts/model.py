@@ -12,8 +12,10 @@ from apis import names
 from apis.core import Pod, Revision, Service
 from apis.deploymentconfig import StoredConfig
 from apis.imagestream import ImageStream
-from apis.meta import format_time
+from apis.meta import find_condition, format_time
 from apis.policy import StoredPolicy
+from controller.summary.observation import Observation
+from rollkeeper.rollouts import changes
 from triggers.tags import TagRef
 
 TAG = TagRef("shop", "web", "latest")
@@ -22,6 +24,7 @@ VIEWS = {
     "rc": Revision,
     "pod": Pod,
     "job": Pod,
+    "rehearsal": Pod,
     "policy": StoredPolicy,
     "service": Service,
     "stream": ImageStream,
@@ -34,6 +37,10 @@ class Conflict(Exception):
     pass
 
 
+class TooLarge(Exception):
+    pass
+
+
 def _copy(value):
     return msgspec.json.decode(msgspec.json.encode(value))
 
@@ -43,18 +50,28 @@ def image_of(obj):
     return spec["containers"][0].get("image") or ""
 
 
+def owner_of(pod):
+    return next((owner["name"] for owner in pod["metadata"].get("ownerReferences", ())), None)
+
+
 def is_ready(pod):
     return bool(pod["status"].get("conditions")) and not pod["metadata"].get("deletionTimestamp")
 
 
 class Cluster:
-    """The truth. An image with `broken` in its name never becomes ready; `noisy` fails its checks."""
+    """The truth. What an image does is in its name.
+
+    `broken` never becomes ready, `missing` cannot be pulled, `noisy` fails its checks, and `flaky` does not
+    start again once it has crashed.
+    """
 
     def __init__(self):
         self.now = 1_800_000_000.0
         self.objects = {kind: {} for kind in KINDS}
         self.events = {kind: [] for kind in KINDS}
         self.on_change = lambda kind, old, new: None
+        self.vanished = set()
+        """The ConfigMaps that do not exist."""
         self._counter = itertools.count(1)
 
     def __getitem__(self, kind):
@@ -66,7 +83,7 @@ class Cluster:
             raise Conflict
         born = {"uid": f"uid-{next(self._counter)}", "creationTimestamp": format_time(self.now)}
         obj["metadata"] |= {"namespace": "shop", "generation": 1, **born}
-        if kind in ("rc", "pod", "job"):
+        if kind in ("rc", "pod", "job", "rehearsal"):
             obj.setdefault("status", {})
         return self._store(kind, None, obj)
 
@@ -102,6 +119,8 @@ class Cluster:
         if new == old:
             return old
         meta = new["metadata"]
+        if sum(len(key) + len(value) for key, value in meta.get("annotations", {}).items()) > 256 * 1024:
+            raise TooLarge
         meta["resourceVersion"] = str(next(self._counter))
         if old and old.get("spec") != new.get("spec"):
             meta["generation"] += 1
@@ -119,7 +138,7 @@ class Cluster:
         return next(self._counter)
 
     def pods_of(self, rc_name):
-        return [pod for pod in self["pod"].values() if pod["metadata"]["labels"]["deployment"] == rc_name]
+        return [pod for pod in self["pod"].values() if owner_of(pod) == rc_name]
 
     def available(self, rc):
         return min(rc["spec"]["replicas"], sum(map(is_ready, self.pods_of(rc["metadata"]["name"]))))
@@ -139,20 +158,66 @@ class Cluster:
                 metadata = {
                     "name": f"{name}-p{next(self._counter)}",
                     "labels": template["metadata"]["labels"],
+                    "ownerReferences": [
+                        {
+                            "kind": "ReplicationController",
+                            "name": name,
+                            "uid": rc["metadata"]["uid"],
+                            "controller": True,
+                        }
+                    ],
                 }
-                spec = {"containers": [{"image": image_of(rc)}]}
+                spec = template["spec"] | {"nodeName": "node-1"}
                 self.create("pod", {"metadata": metadata, "spec": spec, "status": {"phase": "Running"}})
 
+    def obstacle(self, obj):
+        """The kubelet's reason for not starting a pod, or an RC's pods."""
+        container = obj["spec"].get("template", obj)["spec"]["containers"][0]
+        if "missing" in container["image"]:
+            return "ImagePullBackOff"
+        needed = {source["configMapRef"]["name"] for source in container.get("envFrom", ())}
+        return "CreateContainerConfigError" if needed & self.vanished else None
+
     def start_pods(self, limit=None):
-        waiting = [
-            name for name, pod in self["pod"].items() if "broken" not in image_of(pod) and not is_ready(pod)
-        ]
-        for name in waiting[:limit]:
-            self.edit(
-                "pod",
-                name,
-                lambda pod: pod["status"].update(conditions=[{"type": "Ready", "status": "True"}]),
-            )
+        def can_start(pod):
+            crashed = any("lastState" in status for status in pod["status"].get("containerStatuses", ()))
+            return "broken" not in image_of(pod) and not (crashed and "flaky" in image_of(pod))
+
+        waiting = [pod for pod in self["pod"].values() if can_start(pod) and not is_ready(pod)]
+        for pod in waiting[:limit]:
+            if reason := self.obstacle(pod):
+                self.report("pod", pod, {"waiting": {"reason": reason}})
+            else:
+                ready = {"conditions": [{"type": "Ready", "status": "True"}], "containerStatuses": []}
+                self.edit(
+                    "pod", pod["metadata"]["name"], lambda obj, ready=ready: obj["status"].update(ready)
+                )
+        for pod in list(self["rehearsal"].values()):
+            if reason := self.obstacle(pod):
+                if pod["status"].get("phase") != "Failed":
+                    self.report("rehearsal", pod, {"waiting": {"reason": reason}})
+            else:
+                self.report(
+                    "rehearsal", pod, {"terminated": {"exitCode": 128, "reason": "StartError"}}, "Failed"
+                )
+
+    def crash(self, pod, reason="Error"):
+        last = {"lastState": {"terminated": {"exitCode": 1, "reason": reason}}, "restartCount": 1}
+        self.report("pod", pod, {"waiting": {"reason": "CrashLoopBackOff"}}, **last)
+
+    def report(self, kind, pod, state, phase=None, **fields):
+        """An unready pod whose container is in that state."""
+        status = {"phase": phase or pod["status"].get("phase", "Pending")}
+        status["containerStatuses"] = [{"name": "app", "image": image_of(pod), "state": state, **fields}]
+        self.edit(kind, pod["metadata"]["name"], lambda obj: obj.update(status=status))
+
+    def set_aside(self, pod):
+        """As `kubectl label pod NAME app-`, and the RC controller after it."""
+
+        def release(obj):
+            del obj["metadata"]["labels"]["app"], obj["metadata"]["ownerReferences"]
+
+        self.edit("pod", pod["metadata"]["name"], release)
 
     def stop_pods(self):
         for kind in ("pod", "job"):
@@ -207,14 +272,36 @@ def config(replicas=3, strategy="Rolling", automatic=True, **params):
     }
 
 
-def push(cluster, quality="good"):
-    image = f"registry.example/shop/{quality}@sha256:{cluster.version():064x}"
+def push(cluster, quality="good", image=None):
+    image = image or f"registry.example/shop/{quality}@sha256:{cluster.version():064x}"
     status = {"tags": [{"tag": TAG.tag, "items": [{"dockerImageReference": image}]}]}
     if "web" in cluster["stream"]:
         cluster.edit("stream", "web", lambda stream: stream.update(status=status))
     else:
         cluster.create("stream", {"metadata": {"name": "web"}, "status": status})
     return image
+
+
+def edit_container(cluster, **fields):
+    cluster.edit("dc", "web", lambda dc: dc["spec"]["template"]["spec"]["containers"][0].update(fields))
+
+
+def edit_spec(cluster, **fields):
+    cluster.edit("dc", "web", lambda dc: dc["spec"].update(fields))
+
+
+def roll_back(cluster, to=0):
+    """As the command does."""
+    seen = Observation(view(cluster, "dc"), tuple(revisions(cluster)))
+    cluster.patch("dc", "web", changes.rollback(seen, to=to).config_patch)
+
+
+def state(cluster):
+    return [(revision.phase, revision.spec.replicas) for revision in revisions(cluster)]
+
+
+def progressing(cluster):
+    return find_condition(view(cluster, "dc").status.conditions, "Progressing")
 
 
 def annotate(cluster, rc_name, annotations):

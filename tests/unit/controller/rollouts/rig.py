@@ -35,7 +35,7 @@ _KINDS = {
     "services": "service",
     "imagestreams": "stream",
 }
-_SETTINGS = Settings(prometheus_url="http://prometheus.invalid")
+_POD_KINDS = {names.DEPLOYER_POD_FOR: "job", names.REHEARSAL_FOR: "rehearsal"}
 _LOOP = asyncio.new_event_loop()
 
 
@@ -56,7 +56,7 @@ class _Watches:
         self.caches = {}
 
     def add(self, resource, view, *, selector="", label=""):
-        kind = "job" if selector == names.DEPLOYER_POD_FOR else _KINDS[resource.plural]
+        kind = _POD_KINDS.get(selector) or _KINDS[resource.plural]
         self.caches[kind] = Informer(resource, view, self, selector)
         return self.caches[kind]
 
@@ -77,11 +77,13 @@ class _Observed(Reconciler):
 
 
 class Controller:
-    def __init__(self, cluster):
+    def __init__(self, cluster, **flags):
         self.cluster = cluster
+        self._settings = Settings(prometheus_url="http://prometheus.invalid", **flags)
         self.writing = False
         self.refused = set()
         """Kinds whose writes get a 403."""
+        self.refusal = "denied"
         self.lose = ""
         """What the next write loses: its `request` or its `reply`."""
         self.requests, self.events, self.errors = [], [], []
@@ -100,7 +102,7 @@ class Controller:
         self.stop()
         watches, client = _Watches(), _Wire(self)
         runtime = Runtime(
-            settings=_SETTINGS,
+            settings=self._settings,
             hosts=Hosts(),
             client=client,
             writer=client,
@@ -174,9 +176,11 @@ class Controller:
             # Every service account exists, and no pod has an event.
             return {"metadata": {}}
         kind = _KINDS[plural]
+        name = body["metadata"]["name"] if method == "POST" else name
         if kind == "pod" and (method == "POST" or name in self.cluster["job"]):
             kind = "job"
-        name = body["metadata"]["name"] if method == "POST" else name
+        if name.endswith("-rehearsal"):
+            kind = "rehearsal"
         self.requests.append((method, kind, f"{name}/{subresource}".rstrip("/")))
         if method != "GET":
             return self._write(method, kind, name, body)
@@ -194,12 +198,14 @@ class Controller:
         if lose == "request":
             raise Unavailable(0, "no answer")
         if kind in self.refused:
-            raise ApiError(403, "denied")
+            raise ApiError(403, self.refusal)
         self.writing = True
         try:
             self._change(method, kind, name, body)
         except model.Conflict:
             raise Conflict(409, "conflict") from None
+        except model.TooLarge:
+            raise ApiError(422, "metadata.annotations: Too long") from None
         finally:
             self.writing = False
         if lose:
@@ -229,11 +235,11 @@ class Controller:
             cluster.edit(kind, name, lambda obj: obj.update(strategic_merge.merge_patch(obj, body)))
 
 
-def deployed(**options):
+def deployed(flags=None, **options):
     """A cluster in which `web-1` is complete, and its controller."""
     cluster = model.Cluster()
     cluster.create("dc", model.config(**options))
     model.push(cluster)
-    controller = Controller(cluster)
+    controller = Controller(cluster, **flags or {})
     model.run_until_quiet(cluster, controller)
     return cluster, controller

@@ -5,13 +5,9 @@ from apis.core import Phase
 from apis.meta import find_condition, format_time
 from strategies.actions import Wait
 from tests.unit.controller.rollouts import model
-from tests.unit.controller.rollouts.model import revisions, run_until_quiet, view
+from tests.unit.controller.rollouts.model import revisions, run_until_quiet, state, view
 from tests.unit.controller.rollouts.rig import Controller, deployed
 from triggers import requests
-
-
-def state(cluster):
-    return [(revision.phase, revision.spec.replicas) for revision in revisions(cluster)]
 
 
 def test_a_push_writes_the_spec_then_the_version_then_the_rc():

@@ -72,6 +72,7 @@ class Rollouts(RuleBasedStateMachine):
         if self.strategy == "Rolling":
             params |= {"maxSurge": limits[0], "maxUnavailable": limits[1], "updatePeriodSeconds": period}
         cluster.create("dc", model.config(replicas, self.strategy, **params))
+        model.edit_container(cluster, envFrom=[{"configMapRef": {"name": "settings-0"}}])
         for name in ("live", "preview"):
             cluster.create("service", {"metadata": {"name": name}, "spec": {"selector": {"app": "web"}}})
         if self.guard:
@@ -79,6 +80,7 @@ class Rollouts(RuleBasedStateMachine):
         self.controller = Controller(cluster)
         self.changes, self.hook_runs, self.retries = 0, Counter(), Counter()
         self.counted_ahead = False
+        self.sizes, self.troubled = {replicas}, set()
         cluster.on_change = self.check
         if deployed:
             self.push("good")
@@ -86,15 +88,43 @@ class Rollouts(RuleBasedStateMachine):
 
     # Users.
 
-    @rule(quality=st.sampled_from(["good", "good", "broken", "noisy"]))
+    @rule(quality=st.sampled_from(["good", "good", "broken", "noisy", "missing", "flaky"]))
     def push(self, quality):
         model.push(self.cluster, quality)
         self.changes += 1
 
-    @rule()
-    def edit_template(self):
+    @rule(settings=st.sampled_from([0, 0, 1]))
+    def edit_template(self, settings):
         self.changes += 1
-        self.edit_container(env=[{"name": "CHANGE", "value": str(self.changes)}])
+        sources = [{"configMapRef": {"name": f"settings-{settings}"}}]
+        self.edit_container(env=[{"name": "CHANGE", "value": str(self.changes)}], envFrom=sources)
+
+    @rule()
+    def revert(self):
+        """As an earlier manifest and its image would."""
+        if good := [revision for revision in revisions(self.cluster) if revision.good]:
+            template = snapshot.of(good[-1]).spec.template
+            model.edit_spec(self.cluster, template=template)
+            model.push(self.cluster, image=image_of({"spec": {"template": template}}))
+            self.changes += 2
+
+    @rule(valid=st.sampled_from([True, True, False]))
+    def edit_an_unrelated_field(self, valid):
+        model.edit_spec(self.cluster, minReadySeconds=0 if valid else -1)
+
+    @rule()
+    def drop_replicas(self):
+        self.cluster.edit("dc", "web", lambda dc: dc["spec"].pop("replicas", None))
+
+    @rule(names=st.sets(st.sampled_from(["settings-0", "settings-1"])))
+    def config_maps_vanish_or_return(self, names):
+        self.cluster.vanished = names
+
+    @rule(index=st.integers(0, 9))
+    def set_a_pod_aside(self, index):
+        if pods := [pod for pod in self.cluster["pod"].values() if model.owner_of(pod)]:
+            self.cluster.set_aside(pods[index % len(pods)])
+            self.report_at_once()
 
     @rule(placeholder=st.sampled_from(["org/app", " ", None]))
     def reapply_placeholder(self, placeholder):
@@ -105,11 +135,12 @@ class Rollouts(RuleBasedStateMachine):
 
     @rule(replicas=st.integers(0, 6))
     def scale(self, replicas):
-        self.cluster.edit("dc", "web", lambda dc: dc["spec"].update(replicas=replicas))
+        self.sizes.add(replicas)
+        model.edit_spec(self.cluster, replicas=replicas)
 
     @rule(paused=st.sampled_from([True, False, False]))
     def pause(self, paused):
-        self.cluster.edit("dc", "web", lambda dc: dc["spec"].update(paused=paused))
+        model.edit_spec(self.cluster, paused=paused)
 
     @rule(latest=st.booleans())
     def request_rollout(self, latest):
@@ -182,9 +213,19 @@ class Rollouts(RuleBasedStateMachine):
     def a_pod_fails(self, index):
         if ready := [name for name, pod in self.cluster["pod"].items() if is_ready(pod)]:
             self.cluster.edit("pod", ready[index % len(ready)], lambda pod: pod["status"].pop("conditions"))
-            # No controller can act on a failure before it is reported, so it is reported at once.
-            self.cluster.sync_rcs()
-            self.controller.catch_up("rc")
+            self.report_at_once()
+
+    @rule(count=st.sampled_from([1, 9, 9]))
+    def new_pods_crash_late(self, count):
+        for revision in [revision for revision in revisions(self.cluster) if revision.available][-1:]:
+            for pod in list(filter(is_ready, self.cluster.pods_of(revision.name)))[:count]:
+                self.cluster.crash(pod)
+            self.report_at_once()
+
+    def report_at_once(self):
+        """No controller can act on a failure before it is reported."""
+        self.cluster.sync_rcs()
+        self.controller.catch_up("rc")
 
     @rule(succeed=st.sampled_from([True, True, False]))
     def hooks_end(self, succeed):
@@ -196,7 +237,7 @@ class Rollouts(RuleBasedStateMachine):
 
     # The controller.
 
-    @rule(kinds=st.sets(st.sampled_from(["dc", "rc", "job", "service", "policy"]), max_size=1))
+    @rule(kinds=st.sets(st.sampled_from(["dc", "rc", "job", "rehearsal", "service", "policy"]), max_size=1))
     def the_server_refuses_writes(self, kinds):
         self.controller.refused = kinds
 
@@ -232,11 +273,16 @@ class Rollouts(RuleBasedStateMachine):
     # Invariants, checked at every write.
 
     def check(self, kind, old, new):
+        if kind in ("pod", "rehearsal") and is_failing(new):
+            self.troubled.add(model.owner_of(new))
         if kind == "pod" and old is None:
             assert "@sha256:" in image_of(new), "a pod runs a placeholder"
         elif kind == "dc":
             assert new.get("status", {}).get("latestVersion", 0) <= self.changes, (
                 "more revisions than changes"
+            )
+            assert new["spec"].get("replicas", min(self.sizes)) in self.sizes | self.unseen_size(), (
+                "a size that nobody wrote"
             )
         elif kind == "job" and old is None:
             name, revision = new["metadata"]["name"], new["metadata"]["labels"][names.DEPLOYER_POD_FOR]
@@ -252,7 +298,10 @@ class Rollouts(RuleBasedStateMachine):
     def check_rc(self, old, new):
         cluster, name = self.cluster, new["metadata"]["name"]
         assert sum(r.phase in (Phase.PENDING, Phase.RUNNING) for r in revisions(cluster)) <= 1, "two rollouts"
-        desired = standing.outline(self.controller.caches["dc"].get(*KEY)).replicas
+        believed = self.controller.caches["dc"].get(*KEY)
+        desired = standing.outline(believed).replicas
+        if desired is None:
+            desired = believed.status.desired_replicas or 0
         before, after = old["spec"]["replicas"] if old else 0, new["spec"]["replicas"]
         floor, ceiling = self.bounds(desired)
         if after > before:
@@ -261,6 +310,16 @@ class Rollouts(RuleBasedStateMachine):
             )
             if self.strategy == "Recreate" and not before:
                 self.assert_alone(name)
+            if names.REJECTED_BY in new["metadata"]["annotations"]:
+                good = [revision.name for revision in revisions(cluster) if revision.good]
+                assert not good or good[-1] in self.troubled, "a rejected revision grows"
+        if (
+            old
+            and desired
+            and cluster.available(old)
+            and not sum(map(cluster.available, cluster["rc"].values()))
+        ):
+            self.check_outage(name, floor)
         if old and self.strategy == "Rolling" and cluster.available(new) < cluster.available(old):
             self.check_floor(old, new, floor)
         if new["metadata"]["annotations"][names.PHASE] == "Complete" and (
@@ -269,6 +328,50 @@ class Rollouts(RuleBasedStateMachine):
             assert cluster.available(new) >= desired, "Complete without its pods"
         if old and self.switched(new) and not self.switched(old):
             assert cluster.available(new) >= desired, "switched before the pods were up"
+
+    def check_outage(self, name, floor):
+        """Our write has taken the last available pod. Only the strategy can excuse that."""
+        cluster, caches = self.cluster, self.controller.caches
+        if not caches["rc"].get("shop", name).available:
+            return
+        *_, successor = [r for r in revisions(cluster) if r.good and r.name != name] or [None]
+        successor = next((r for r in revisions(cluster) if not r.phase.terminal), successor)
+        stand_in = (
+            r for r in revisions(cluster) if names.STANDS_IN in r.metadata.annotations and r.name != name
+        )
+        candidates = [r.name for r in (successor, *stand_in) if r] or [
+            r.name for r in revisions(cluster) if r.name != name
+        ]
+        if self.strategy == "Recreate":
+            assert any(map(self.was_cleared_to_start, candidates)), "an outage for pods that cannot start"
+            return
+        assert not floor, "an outage that the strategy does not allow"
+        seen_failing = {
+            pod.metadata.labels["deployment"] for pod in caches["pod"] if self.is_seen_failing(pod)
+        }
+        assert set(candidates) - seen_failing, "the last pod went for pods that were failing"
+
+    def was_cleared_to_start(self, name):
+        rehearsal = self.cluster["rehearsal"].get(f"{name}-rehearsal", {})
+        return (
+            not self.cluster.obstacle(self.cluster["rc"][name])
+            or rehearsal.get("status", {}).get("phase") == "Failed"
+            or any(
+                "denied" in message
+                for reason, message in self.controller.events
+                if reason == "RehearsalSkipped"
+            )
+            or ("POST", "rehearsal", f"{name}-rehearsal") in self.controller.requests[-3:]
+        )
+
+    @staticmethod
+    def is_seen_failing(pod):
+        waiting = any(container.state.waiting for container in pod.status.container_statuses)
+        return waiting and pod.metadata.controller_uid and not pod.terminating
+
+    def unseen_size(self):
+        """A DC that loses the field before the controller has ever seen it is like a new one without it."""
+        return set() if view(self.cluster, "dc").status.desired_replicas else {0}
 
     def check_floor(self, old, new, floor):
         """A pod that has just become ready may go before its RC reports it, unless we have counted on it."""
@@ -288,9 +391,7 @@ class Rollouts(RuleBasedStateMachine):
             assert Progress.of(target).switched, "traffic moved before the switch"
 
     def assert_alone(self, revision):
-        others = {pod["metadata"]["labels"]["deployment"] for pod in self.cluster["pod"].values()} - {
-            revision
-        }
+        others = set(map(model.owner_of, self.cluster["pod"].values())) - {revision, None}
         assert not others, "Recreate overlaps"
 
     def bounds(self, desired):
@@ -311,6 +412,8 @@ class Rollouts(RuleBasedStateMachine):
             return
         cluster, self.controller.refused = self.cluster, set()
         self.pause(False)
+        self.edit_an_unrelated_field(valid=True)
+        cluster.vanished = set()
         self.scale(max(1, self.config().spec.replicas))
         self.come_to_rest()
         image = model.push(cluster)
@@ -328,6 +431,7 @@ class Rollouts(RuleBasedStateMachine):
             == "NewReplicationControllerAvailable"
         )
         assert not any(pod["metadata"].get("finalizers") for pod in cluster["job"].values())
+        assert not cluster["rehearsal"]
         assert pinned(cluster, "live") == (latest.name if self.guard == "cutover" else None)
 
     def come_to_rest(self):
@@ -348,12 +452,14 @@ class Rollouts(RuleBasedStateMachine):
         assert (judged.label(paused=False), judged.cause) == (published.label(paused=False), published.cause)
 
     def config(self):
-        return snapshot.read_config(view(self.cluster, "dc"))
+        """As it would be without the invalid field."""
+        stored = self.cluster["dc"]["web"]
+        return snapshot.read_config(
+            model.decoded("dc", stored | {"spec": stored["spec"] | {"minReadySeconds": 0}})
+        )
 
     def edit_container(self, **fields):
-        self.cluster.edit(
-            "dc", "web", lambda dc: dc["spec"]["template"]["spec"]["containers"][0].update(fields)
-        )
+        model.edit_container(self.cluster, **fields)
 
     def latest_exists(self):
         return f"web-{self.config().status.latest_version}" in self.cluster["rc"]
@@ -368,6 +474,10 @@ class Rollouts(RuleBasedStateMachine):
     @staticmethod
     def phase(rc):
         return rc["metadata"]["annotations"][names.PHASE]
+
+
+def is_failing(pod):
+    return any("waiting" in container["state"] for container in pod["status"].get("containerStatuses", ()))
 
 
 def machine(strategy, guard=None):
