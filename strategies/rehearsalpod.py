@@ -58,7 +58,8 @@ def proof(template: Json) -> Json:
     volumes = [volume for volume in mappings(pod.get("volumes")) if volume.keys() & _SHAREABLE]
     kept = {volume.get("name") for volume in volumes}
     containers = [_container(container, kept) for container in podspec.containers_of(template)]
-    spec = pick(pod, _POD_INHERITS) | {"containers": containers, "volumes": volumes}
+    inherited = {key: value for key, value in pick(pod, _POD_INHERITS).items() if value not in ("", [], {})}
+    spec = inherited | {"containers": containers, "volumes": volumes}
     required = _required_affinity(template)
     return spec | {"affinity": {"nodeAffinity": required}} if required else spec
 

@@ -14,12 +14,15 @@ from dataclasses import dataclass
 
 import pytest
 
+from apis import names
 from tests.e2e.harness import annotation, condition, dc, eventually, image_of, stream
 from tests.e2e.harness.builders import policy, service
 from tests.e2e.harness.exactness import assert_rolled_out_once, hooked_dc
 
 WAVE = [f"app{number:02}" for number in range(1, 13)]
 TAG = "web:latest"
+# Without a Lease to wait for; test_leadership.py covers that. No probation ends by itself among the cuts.
+FLAGS = ("--no-leader-elect", "--probation-seconds=3600")
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,8 @@ class Case:
     """Guards against a run that cuts less than it should."""
     check: Callable[..., None] = assert_rolled_out_once
     """Called with the namespace, the DC's name and its version, once the next controller has started."""
+    probation_seconds: int = 0
+    """If set, a DC has finished only once its probation has."""
 
 
 def canary(name):
@@ -43,7 +48,7 @@ def cutover(name):
 
 def held_once(ns, name, version):
     assert_rolled_out_once(ns, name, version)
-    progress = json.loads(annotation(ns.get("rc", f"{name}-{version}"), "rollkeeper.io/progress"))
+    progress = progress_of(ns, name, version)
     holds = [line for _, line in progress["journal"] if line.startswith("--> Holding")]
     assert len(holds) == (1 if version > 1 else 0)
 
@@ -53,10 +58,30 @@ def switched_once(ns, name, version):
     assert ns.get("service", f"{name}-live")["spec"]["selector"]["deployment"] == f"{name}-{version}"
 
 
+def rehearsed_once(ns, name, version):
+    assert_rolled_out_once(ns, name, version)
+    pods = (change.obj["metadata"] for change in ns.recorder.history().changes)
+    assert len({pod["uid"] for pod in pods if pod["name"] == f"{name}-{version}-rehearsal"}) == 1
+
+
+def passed_probation(ns, name, version):
+    assert_rolled_out_once(ns, name, version)
+    eventually(lambda: progress_of(ns, name, version)["probation"], equals="Passed")
+
+
+def progress_of(ns, name, version):
+    return json.loads(annotation(ns.get("rc", f"{name}-{version}"), names.PROGRESS))
+
+
 ONE_BY_ONE = {"maxSurge": 1, "maxUnavailable": 0}
 CASES = {
     "rolling": Case(lambda name: [hooked_dc(name, tag=TAG, replicas=2, params=ONE_BY_ONE)], 15),
-    "recreate": Case(lambda name: [hooked_dc(name, tag=TAG, replicas=2, strategy="Recreate")], 18),
+    "recreate": Case(
+        lambda name: [hooked_dc(name, tag=TAG, replicas=2, strategy="Recreate")], 20, rehearsed_once
+    ),
+    "probation": Case(
+        lambda name: [policy(name, probationSeconds=1), dc(name, tag=TAG)], 7, passed_probation, 1
+    ),
     "steps": Case(canary, 11, held_once),
     "cutover": Case(cutover, 10, switched_once),
 }
@@ -86,8 +111,7 @@ def test_a_kill_after_any_write_loses_and_repeats_nothing(bare_ns, case):
     ns.create(stream("web"))
     for obj in itertools.chain.from_iterable(map(case.objects, WAVE)):
         ns.create(obj)
-    # Without a Lease to wait for; test_leadership.py covers that.
-    controller = ns.start_controller("--no-leader-elect", proxy=proxy)
+    controller = ns.start_controller(*FLAGS, proxy=proxy)
     for name in WAVE:
         ns.wait_complete(name, 1)
 
@@ -95,7 +119,9 @@ def test_a_kill_after_any_write_loses_and_repeats_nothing(bare_ns, case):
         cuts = Cuts(first=(version - 2) * len(WAVE) + 1)
         rule = proxy.hang(write=True, where=cuts.holds)
         image = ns.push(TAG)
-        eventually(lambda v=version, c=cuts: c.held | finished(ns, v), "each DC's cut", equals=set(WAVE))
+        eventually(
+            lambda v=version, c=cuts: c.held | finished(ns, v, case), "each DC's cut", equals=set(WAVE)
+        )
         controller.kill()
         rule.remove()
         controller.start()
@@ -107,10 +133,67 @@ def test_a_kill_after_any_write_loses_and_repeats_nothing(bare_ns, case):
             return
 
 
-def finished(ns, version):
+def finished(ns, version, case):
+    on_probation = {rc["metadata"]["name"] for rc in ns.list("rc") if annotation(rc, names.PROBATION)}
     return {
-        config["metadata"]["name"]
+        name
         for config in ns.list("dc")
         if config["status"]["latestVersion"] == version
         and condition(config, "Progressing")["reason"] == "NewReplicationControllerAvailable"
+        and (name := config["metadata"]["name"])
+        and not (case.probation_seconds and f"{name}-{version}" in on_probation)
     }
+
+
+def crash(ns, name):
+    ns.set_behavior(ns.pods(name, 2)[0], "crash")
+
+
+def cancel(ns, name):
+    ns.annotate("rc", f"{name}-2", {names.CANCELLED: "true"})
+
+
+HELD = {"command": ["wait"], "env": [{"name": "SANDBOX_BEHAVIOR", "value": "never-ready"}]}
+WAYS_BACK = {
+    "a failed probation": ("Rolling", {}, crash),
+    "a rehearsed return": ("Recreate", {"post": {"failurePolicy": "Abort", "execNewPod": HELD}}, cancel),
+}
+
+
+@pytest.mark.parametrize(("strategy", "params", "fail"), WAYS_BACK.values(), ids=WAYS_BACK)
+def test_a_kill_after_any_write_of_the_way_back_leaves_nothing_behind(bare_ns, strategy, params, fail):
+    ns, proxy = bare_ns, bare_ns.cluster.proxy()
+    controller = ns.start_controller(*FLAGS, proxy=proxy)
+    for name in WAVE:
+        ns.create(dc(name, strategy=strategy))
+    for name in WAVE:
+        ns.wait_complete(name, 1)
+        ns.patch(
+            "dc",
+            name,
+            {"spec": dc(name, image="registry.invalid/app:2", strategy=strategy, params=params)["spec"]},
+        )
+    for name in WAVE:
+        ns.wait_condition(
+            name, "Progressing", containing="the post hook (pod"
+        ) if params else ns.wait_complete(name, 2)
+
+    def back():
+        available = {rc["metadata"]["name"]: rc["status"].get("availableReplicas", 0) for rc in ns.list("rc")}
+        pods = Counter(pod["metadata"]["name"][:5] for pod in ns.list("pod"))
+        return {name for name in WAVE if available[f"{name}-1"] == pods[name] == 1}
+
+    cuts = Cuts(first=1)
+    rule = proxy.hang(write=True, where=cuts.holds)
+    for name in WAVE:
+        fail(ns, name)
+    eventually(lambda: cuts.held | back(), "each DC's cut", equals=set(WAVE))
+    controller.kill()
+    rule.remove()
+    assert len(cuts.held) >= 2 and WAVE[-1] not in cuts.held, "the cuts must span the whole way back"
+    controller.start()
+    eventually(back, equals=set(WAVE))
+    for name in WAVE:
+        ns.wait_failed(name, 2)
+        assert ns.sizes(name) == {1: 1, 2: 0}
+    assert not [obj for obj in ns.list("pod") + ns.list("rc") if obj["metadata"].get("finalizers")]

@@ -1,5 +1,7 @@
 """Lifecycle hooks and deployer pods."""
 
+import json
+
 import pytest
 
 from tests.e2e.harness import annotation, container, dc, eventually, image_of, phase, stream
@@ -232,3 +234,37 @@ def test_a_deployer_pod_is_gone_before_the_next_starts_and_its_failure_is_report
             over = change.deleted or change.obj["status"]["phase"] in ("Succeeded", "Failed")
             (unfinished.discard if over else unfinished.add)(change.obj["metadata"]["name"])
             assert len(unfinished) <= 1
+
+
+@pytest.mark.parametrize(("behavior", "phase"), [("ok", "Complete"), ("crash", "Failed")])
+def test_a_container_that_a_mesh_adds_neither_decides_nor_stays(bare_ns, behavior, phase):
+    def inject(request):
+        body = request.json()
+        body["spec"]["containers"].insert(0, container("proxy", behavior="never-ready"))
+        request.body = json.dumps(body).encode()
+
+    ns, proxy = bare_ns, bare_ns.cluster.proxy()
+    rule = proxy.before(inject, method="POST", path="/pods$", times=None)
+    ns.start_controller(proxy=proxy)
+    run = {"command": ["migrate"], "env": [{"name": "SANDBOX_BEHAVIOR", "value": behavior}]}
+    ns.create(dc(params={"pre": {"failurePolicy": "Abort", "execNewPod": run}}))
+    ns.wait_phase("web", 1, phase)
+    eventually(lambda: ns.find("pod", "web-1-hook-pre") is None, "the hook's pod to go")
+    assert rule.hits == 1
+
+
+def test_a_hook_inherits_resource_claims_and_its_user_namespace(ns):
+    claims = [{"name": name, "resourceClaimName": name} for name in ("gpu", "another-containers")]
+    limit = {"path": "limit", "resourceFieldRef": {"containerName": "app", "resource": "limits.cpu"}}
+    pod_spec = {
+        "hostUsers": False,
+        "resourceClaims": claims,
+        "volumes": [{"name": "facts", "downwardAPI": {"items": [limit]}}],
+    }
+    pre = {"failurePolicy": "Abort", "execNewPod": {"command": ["migrate"], "volumes": ["facts"]}}
+    app = container(resources={"claims": [{"name": "gpu"}]})
+    ns.create(dc(containers=[app], pod_spec=pod_spec, params={"pre": pre}))
+    ns.wait_complete("web", 1)
+    spec = ns.get("pod", "web-1-hook-pre")["spec"]
+    assert (spec["hostUsers"], spec["resourceClaims"]) == (False, claims[:1])
+    assert spec["volumes"][0]["downwardAPI"]["items"][0]["resourceFieldRef"]["containerName"] == "lifecycle"

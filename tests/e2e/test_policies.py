@@ -3,6 +3,8 @@
 import json
 import threading
 from pathlib import Path
+from urllib.parse import parse_qs
+from wsgiref.simple_server import make_server
 
 import prometheus_client
 import pytest
@@ -246,3 +248,27 @@ def test_two_claims_on_one_service_are_reported_and_removing_the_policy_unpins(n
     eventually(lambda: ns.list(POLICY), equals=[])
     assert ns.get("service", "web")["spec"]["selector"] == {"app": "web"}
     assert condition(ns.settle("web"), "PolicyValid") == {}
+
+
+def test_an_answer_with_warnings_is_no_pass(bare_ns):
+    asked = []
+
+    def thanos(environ, start_response):
+        asked.append(parse_qs(environ["wsgi.input"].read(int(environ["CONTENT_LENGTH"])).decode()))
+        start_response("200 OK", [("Content-Type", "application/json")])
+        data = {"resultType": "scalar", "result": [0, "0"]}
+        return [json.dumps({"status": "success", "data": data, "warnings": ["a store is down"]}).encode()]
+
+    ns = bare_ns
+    with make_server("127.0.0.1", 0, thanos) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            ns.start_controller(f"--prometheus-url=http://127.0.0.1:{server.server_port}")
+            ns.create(policy("web", steps=[{"percent": 50}], checks=[ERRORS]))
+            ns.create(dc("web", replicas=2))
+            ns.wait_complete("web", 1)
+            ns.set_env("web", V="2")
+            ns.wait_condition("web", "Progressing", containing="may be incomplete: a store is down")
+        finally:
+            server.shutdown()
+    assert (ns.sizes("web"), asked[0]["partial_response"]) == ({1: 1, 2: 1}, ["false"])

@@ -213,3 +213,20 @@ def test_no_triggers_means_no_rollout_and_deleting_a_stream_changes_nothing(ns):
     assert image_of(ns.settle("web")) == image.reference
     assert ns.phases("web") == {1: "Complete"}
     assert ns.settle("idle")["status"]["latestVersion"] == 0
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["the stream first", "the DC first"])
+def test_one_apply_that_moves_a_spec_tag_and_edits_the_dc_is_one_rollout(ns, order):
+    def release(number):
+        image = ns.push(f"builds:v{number}")
+        tag = {"name": "live", "from": {"kind": "DockerImage", "name": image.tagged}}
+        objects = [stream("web", tags=[tag]), dc(tag="web:live", env={"RELEASE": str(number)})][::order]
+        ns.oc("apply", "-f", "-", input={"apiVersion": "v1", "kind": "List", "items": objects})
+        return image.reference
+
+    release(1)
+    ns.wait_complete("web", 1)
+    image = release(2)
+    ns.rollkeeper("status", "web", "--wait")
+    [app] = ns.get("rc", "web-2")["spec"]["template"]["spec"]["containers"]
+    assert (app["image"], app["env"][0]["value"], ns.settle()["status"]["latestVersion"]) == (image, "2", 2)

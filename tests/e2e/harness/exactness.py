@@ -34,3 +34,6 @@ def assert_rolled_out_once(ns, name, version):
             made[meta["uid"]], last[meta["name"]] = meta["name"], meta
     assert sorted(made.values()) == sorted(revisions + hooks)
     assert not [hook for hook in hooks if last[hook].get("finalizers")]
+    assert not [
+        pod for pod in ns.list("pod", names.REHEARSAL_FOR) if pod["metadata"]["name"].startswith(f"{name}-")
+    ]

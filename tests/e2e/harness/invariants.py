@@ -13,6 +13,7 @@ from tests.e2e.harness import limits, reading
 
 _HOOK_POD = re.compile(r"(.+)-hook-(?:pre|mid|post)")
 _ROLLING_OUT = ("Pending", "Running")
+_CANNOT_START = {"ErrImagePull", "ImagePullBackOff", "InvalidImageName", "CreateContainerConfigError"}
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class History:
 
 @dataclass(frozen=True)
 class Violation:
-    rule: str  # one-rollout, ceiling, floor, overlap, blank-image or hook-once
+    rule: str  # One of those in docs/testing.md.
     message: str
     version: int
 
@@ -49,6 +50,9 @@ class _Config:
     highest_version: int = -1
     # Set once a Recreate rollout has started pods: from then on no other revision may gain one.
     exclusive: bool = False
+    reported_stuck: bool = False
+    # A write with which Recreate stopped the last serving pod, though no rehearsal had passed.
+    gamble: str = ""
 
 
 @dataclass
@@ -60,6 +64,8 @@ class _Revision:
     peak_available: int = 0
     pods: dict[str, dict] = field(default_factory=dict)
     hooks_run: set[str] = field(default_factory=set)
+    rehearsed: bool = False
+    has_failed_to_run: bool = False
 
     @property
     def name(self):
@@ -127,6 +133,7 @@ class _Replay:
             for revision, available in zip(family, actual, strict=True):
                 revision.peak_available = available
         config.reported_available = reported
+        config.reported_stuck = status.get("rollout", {}).get("stuck", False)
 
     def _revision_changed(self, rc):
         uid = rc["metadata"]["uid"]
@@ -169,6 +176,7 @@ class _Replay:
 
     def _check_scaling(self, config, family, revision, old_size, had_available):
         latest = next((r.rc for r in family if reading.version(r.rc) == config.highest_version), None)
+        self._check_rejected(family, revision, old_size)
         allowed = latest and limits.of_rollout(latest, [r.rc for r in family], list(config.specs.values()))
         if not allowed:
             return
@@ -179,6 +187,8 @@ class _Replay:
             # Pods that it has not yet reported as available may still have looked unavailable to it.
             if size < had_available and left < min(allowed.floor, config.reported_available):
                 self._blame("floor", f"{write} leaves {left} available; the floor is {allowed.floor}")
+            if had_available and not left and config.reported_available and not allowed.may_be_empty:
+                self._check_outage(config, family, allowed, write)
             return
         total = sum(min(member.sizes) for member in family)
         if total > allowed.ceiling:
@@ -189,7 +199,36 @@ class _Replay:
             if others:
                 self._blame("overlap", f"{write} while {', '.join(others)} still has pods")
 
+    def _check_rejected(self, family, revision, old_size):
+        good = [r for r in family if reading.phase(r.rc) == "Complete" and not _is_rejected(r.rc)]
+        newest = max(good, key=lambda r: reading.version(r.rc), default=None)
+        grows = revision.rc["spec"]["replicas"] > old_size
+        if grows and _is_rejected(revision.rc) and newest and not newest.has_failed_to_run:
+            self._blame("rejected", f"{revision.name} grows, though it is rejected and {newest.name} is good")
+
+    def _check_outage(self, config, family, allowed, write):
+        if allowed.exclusive:
+            config.gamble = "" if any(member.rehearsed for member in family) else write
+        elif config.reported_stuck and any(map(_is_failing, (p for r in family for p in r.pods.values()))):
+            self._blame("outage", f"{write} takes the last pod, for pods that were reported as failing")
+
+    def _note_start(self, pod):
+        """Of an application pod or a rehearsal."""
+        owners = pod["metadata"].get("ownerReferences", [])
+        if not (revision := self._revisions.get(owners[0]["uid"] if owners else None)):
+            return
+        revision.has_failed_to_run |= _is_failing(pod)
+        config = self._configs.get(_owner(revision.rc), _Config())
+        if names.REHEARSAL_FOR in pod["metadata"].get("labels", {}):
+            revision.rehearsed = not self._change.deleted and pod.get("status", {}).get("phase") == "Failed"
+        elif config.gamble and _owner(pod) and revision.sizes[0] and _waiting_reasons(pod) & _CANNOT_START:
+            self._blame("outage", f"{config.gamble} took the last pod, and {revision.name} cannot start")
+            config.gamble = ""
+        elif _owner(pod) and revision.sizes[0] and pod.get("status", {}).get("phase") == "Running":
+            config.gamble = ""
+
     def _pod_changed(self, pod):
+        self._note_start(pod)
         uid, name = pod["metadata"]["uid"], pod["metadata"]["name"]
         is_new = uid not in self._pod_owners
         if previous_owner := self._revisions.get(self._pod_owners.get(uid)):
@@ -228,6 +267,19 @@ class _Replay:
                     if name in revision.hooks_run:
                         self._blame("hook-once", f"{name} was created again without a retry")
                     revision.hooks_run.add(name)
+
+
+def _is_rejected(rc):
+    return reading.annotation(rc, names.REJECTED_BY) is not None
+
+
+def _waiting_reasons(pod):
+    statuses = pod.get("status", {}).get("containerStatuses", [])
+    return {status["state"].get("waiting", {}).get("reason") for status in statuses}
+
+
+def _is_failing(pod):
+    return bool(_waiting_reasons(pod) & {*_CANNOT_START, "CrashLoopBackOff"})
 
 
 def _owner(obj):

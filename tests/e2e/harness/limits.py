@@ -14,6 +14,7 @@ class Limits:
     ceiling: int
     floor: int
     exclusive: bool
+    may_be_empty: bool
 
 
 def of_rollout(latest_rc, rcs, dc_specs):
@@ -31,16 +32,18 @@ def of_rollout(latest_rc, rcs, dc_specs):
     recreate = strategy.get("type") == "Recreate"
     params = strategy.get("rollingParams") or {}
     ceilings, floors = [], []
-    for desired in {
-        size for spec in dc_specs for size in ([spec["replicas"]] if "replicas" in spec else [0, 1])
-    }:
+    # A spec that drops the field keeps the size of the one before.
+    sizes = {spec["replicas"] for spec in dc_specs if spec.get("replicas", -1) >= 0}
+    if not sizes:
+        return None
+    for desired in sizes:
         surge = 0 if recreate else _pods(params.get("maxSurge"), desired, round_up=True)
         unavailable = _pods(params.get("maxUnavailable"), desired, round_up=False)
         if surge == unavailable == 0:
             unavailable = 1
         ceilings.append(max(desired + surge, 2 * desired if cutover else 0, 1 if is_test else 0))
         floors.append(0 if recreate or is_test else max(0, desired - unavailable))
-    return Limits(max(ceilings), min(floors), exclusive=recreate and not cutover)
+    return Limits(max(ceilings), min(floors), recreate and not cutover, may_be_empty=is_test or 0 in sizes)
 
 
 def _pods(value, desired, *, round_up):

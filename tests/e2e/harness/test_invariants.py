@@ -109,6 +109,34 @@ def test_recreating_beside_terminating_pods_is_caught(bare_ns):
     assert driver.broken() == {"overlap"}
 
 
+@pytest.mark.ignore_invariants("outage")
+def test_stopping_the_last_pod_for_pods_that_cannot_start_is_caught(bare_ns):
+    driver = Driver(bare_ns, strategy="Recreate")
+    driver.scale(1, 0)
+    eventually(lambda: bare_ns.pods(), equals=[])
+    driver.create(2, 1, containers=[container(image=f"{bare_ns.sandbox.registry}/absent:1")])
+    eventually(driver.broken, equals={"outage"})
+
+
+@pytest.mark.ignore_invariants("outage")
+def test_taking_the_last_pod_for_pods_that_are_known_to_fail_is_caught(bare_ns):
+    driver = Driver(bare_ns, params={"maxSurge": 1, "maxUnavailable": "100%"})
+    driver.create(2, 1, containers=[container(behavior="crash")])
+    eventually(lambda: bare_ns.pods("web", 2)[0]["status"]["containerStatuses"])
+    bare_ns.patch("dc", "web", {"status": {"rollout": {"stuck": True}}}, subresource="status")
+    driver.scale(1, 0)
+    assert driver.broken() == {"outage"}
+
+
+@pytest.mark.ignore_invariants("rejected")
+def test_growing_a_rejected_revision_is_caught(bare_ns):
+    driver = Driver(bare_ns, **ROLLING)
+    driver.create(2, 0, "Complete")
+    bare_ns.annotate("rc", "web-2", {names.REJECTED_BY: "3"})
+    driver.scale(2, 1)
+    assert driver.broken() == {"rejected"}
+
+
 @pytest.mark.ignore_invariants("blank-image")
 def test_a_blank_image_is_caught(bare_ns):
     driver = Driver(bare_ns, **ROLLING)

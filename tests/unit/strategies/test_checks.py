@@ -7,8 +7,8 @@ from controller.rollouts.prometheus import parse_answer
 from strategies.checks import judge
 
 
-def answer(kind, result):
-    return json.dumps({"status": "success", "data": {"resultType": kind, "result": result}}).encode()
+def answer(kind, result, **more):
+    return json.dumps({"status": "success", "data": {"resultType": kind, "result": result}, **more}).encode()
 
 
 def vector(*values):
@@ -21,6 +21,12 @@ ANSWERS = {
     "the worst series counts": (200, vector("0.2", "0.7"), ("Failed", "0.7 is above the maximum of 0.5")),
     "too low": (200, vector("0"), ("Failed", "0 is below the minimum of 0.1")),
     "infinite": (200, vector("+Inf"), ("Failed", "inf is above the maximum of 0.5")),
+    "a store is down": (
+        200,
+        answer("scalar", [0, "0.2"], warnings=["no store"]),
+        ("Unknown", "the answer may be incomplete: no store"),
+    ),
+    "advice": (200, answer("scalar", [0, "0.2"], warnings=["PromQL info: no counter"]), ("Passed", "0.2")),
     "no data": (200, vector(), ("Unknown", "no data")),
     "NaN beside a good value": (200, vector("0.2", "NaN"), ("Unknown", "the value is NaN")),
     "a range": (

@@ -128,3 +128,14 @@ def test_a_damaged_count_of_gates_passes_none(gate):
     edit(cluster, gate=gate)
     run_until_quiet(cluster, controller)
     assert state(cluster) == [(Phase.COMPLETE, 3), (Phase.RUNNING, 1)]
+
+
+def test_an_rc_that_a_finalizer_keeps_from_being_deleted_fails_in_the_end():
+    cluster, controller = holding()
+    cluster.edit("rc", "web-2", lambda rc: rc["metadata"].update(finalizers=["example.com/backup"]))
+    cluster.delete("rc", "web-2")
+    run_until_quiet(cluster, controller)
+    assert state(cluster)[1] == (Phase.RUNNING, 1)
+    cluster.now += 60
+    run_until_quiet(cluster, controller)
+    assert state(cluster)[0] == (Phase.COMPLETE, 4) and "example.com/backup" in record(cluster)["failure"]

@@ -188,10 +188,9 @@ class Cluster:
             if reason := self.obstacle(pod):
                 self.report("pod", pod, {"waiting": {"reason": reason}})
             else:
-                ready = {"conditions": [{"type": "Ready", "status": "True"}], "containerStatuses": []}
-                self.edit(
-                    "pod", pod["metadata"]["name"], lambda obj, ready=ready: obj["status"].update(ready)
-                )
+                running = [c for c in pod["status"].get("containerStatuses", ()) if "running" in c["state"]]
+                ready = {"conditions": [{"type": "Ready", "status": "True"}], "containerStatuses": running}
+                self.edit("pod", pod["metadata"]["name"], lambda obj, new=ready: obj["status"].update(new))
         for pod in list(self["rehearsal"].values()):
             if reason := self.obstacle(pod):
                 if pod["status"].get("phase") != "Failed":

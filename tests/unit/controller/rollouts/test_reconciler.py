@@ -63,9 +63,9 @@ class Rollouts(RuleBasedStateMachine):
         limits=st.sampled_from([("25%", "25%"), (0, 1), (2, 0), ("100%", "50%")]),
         hooks=st.sets(st.sampled_from(["pre", "mid", "post"])),
         period=st.integers(0, 1),
-        deployed=st.sampled_from([True, True, False]),
+        past=st.sampled_from(["none", "one", "two", "two", "rollback", "rollback", "lost settings"]),
     )
-    def set_up(self, replicas, limits, hooks, period, deployed):
+    def set_up(self, replicas, limits, hooks, period, past):
         self.cluster = cluster = model.Cluster()
         self.limits = limits
         params = {point: HOOK for point in hooks if point != "mid" or self.strategy == "Recreate"}
@@ -79,12 +79,18 @@ class Rollouts(RuleBasedStateMachine):
             cluster.create("policy", {"metadata": {"name": "web"}, "spec": POLICIES[self.guard]})
         self.controller = Controller(cluster)
         self.changes, self.hook_runs, self.retries = 0, Counter(), Counter()
-        self.counted_ahead = False
+        self.counted_ahead = self.refused_a_rehearsal = False
         self.sizes, self.troubled = {replicas}, set()
         cluster.on_change = self.check
-        if deployed:
-            self.push("good")
-            model.run_until_quiet(cluster, self.controller)
+        if past != "none":
+            self.a_release_goes_all_the_way("good")
+        if past not in ("none", "one"):
+            self.edit_template(settings=1)
+            self.a_release_goes_all_the_way("flaky")
+        if past == "lost settings":
+            cluster.vanished = {"settings-0"}
+        if past in ("rollback", "lost settings"):
+            self.roll_back()
 
     # Users.
 
@@ -240,6 +246,7 @@ class Rollouts(RuleBasedStateMachine):
     @rule(kinds=st.sets(st.sampled_from(["dc", "rc", "job", "rehearsal", "service", "policy"]), max_size=1))
     def the_server_refuses_writes(self, kinds):
         self.controller.refused = kinds
+        self.refused_a_rehearsal |= "rehearsal" in kinds
 
     @rule(part=st.sampled_from(["request", "reply"]))
     def the_network_drops_a_write(self, part):
@@ -261,6 +268,25 @@ class Rollouts(RuleBasedStateMachine):
         self.controller.restart()
         for _ in range(steps):
             self.controller.step()
+
+    @rule(quality=st.sampled_from(["good", "flaky"]))
+    def a_release_goes_all_the_way(self, quality):
+        """Single steps seldom get that far, and rollbacks and probation start there."""
+        self.push(quality)
+        self.controller.refused = set()
+        for _ in range(12):
+            model.run_until_quiet(self.cluster, self.controller)
+            if all(revision.phase.terminal for revision in revisions(self.cluster)):
+                return
+            self.promote()
+            self.time_passes(45 if self.guard else 1)
+
+    @rule()
+    def a_rollout_runs_out_of_time(self):
+        self.controller.refused = set()
+        for seconds in (700, 0):
+            model.run_until_quiet(self.cluster, self.controller)
+            self.time_passes(seconds)
 
     @rule(rounds=st.integers(1, 4))
     def everything_works(self, rounds):
@@ -334,35 +360,23 @@ class Rollouts(RuleBasedStateMachine):
         cluster, caches = self.cluster, self.controller.caches
         if not caches["rc"].get("shop", name).available:
             return
-        *_, successor = [r for r in revisions(cluster) if r.good and r.name != name] or [None]
-        successor = next((r for r in revisions(cluster) if not r.phase.terminal), successor)
-        stand_in = (
-            r for r in revisions(cluster) if names.STANDS_IN in r.metadata.annotations and r.name != name
-        )
-        candidates = [r.name for r in (successor, *stand_in) if r] or [
-            r.name for r in revisions(cluster) if r.name != name
-        ]
+        others = [revision for revision in revisions(cluster) if revision.name != name]
+        running = [revision for revision in others if not revision.phase.terminal]
+        successors = running or [revision for revision in others if revision.good][-1:]
+        successors += [revision for revision in others if names.STANDS_IN in revision.metadata.annotations]
+        candidates = {revision.name for revision in successors or others}
         if self.strategy == "Recreate":
-            assert any(map(self.was_cleared_to_start, candidates)), "an outage for pods that cannot start"
+            assert any(map(self.may_start, candidates)), "an outage for pods that cannot start"
             return
-        assert not floor, "an outage that the strategy does not allow"
-        seen_failing = {
-            pod.metadata.labels["deployment"] for pod in caches["pod"] if self.is_seen_failing(pod)
-        }
-        assert set(candidates) - seen_failing, "the last pod went for pods that were failing"
+        assert not floor, "an outage below the floor"
+        failing = {pod.metadata.labels["deployment"] for pod in caches["pod"] if self.is_seen_failing(pod)}
+        assert candidates - failing, "the last pod went for pods that were failing"
 
-    def was_cleared_to_start(self, name):
-        rehearsal = self.cluster["rehearsal"].get(f"{name}-rehearsal", {})
-        return (
-            not self.cluster.obstacle(self.cluster["rc"][name])
-            or rehearsal.get("status", {}).get("phase") == "Failed"
-            or any(
-                "denied" in message
-                for reason, message in self.controller.events
-                if reason == "RehearsalSkipped"
-            )
-            or ("POST", "rehearsal", f"{name}-rehearsal") in self.controller.requests[-3:]
-        )
+    def may_start(self, name):
+        """A ConfigMap may vanish after the rehearsal, and a rehearsal that is refused proves nothing."""
+        rehearsal = self.controller.caches["rehearsal"].get("shop", f"{name}-rehearsal")
+        passed = rehearsal and rehearsal.finished
+        return passed or self.refused_a_rehearsal or not self.cluster.obstacle(self.cluster["rc"][name])
 
     @staticmethod
     def is_seen_failing(pod):
@@ -492,10 +506,24 @@ def test_the_invariants_hold_and_everything_converges(strategy, guard):
     run_state_machine_as_test(machine(strategy, guard), settings=SETTINGS)
 
 
-def test_a_strategy_that_removes_old_pods_too_early_is_caught(monkeypatch):
-    careful = rolling.limits
-    monkeypatch.setattr(
-        rolling, "limits", lambda desired, *args: rolling.Limits(desired, 0, careful(desired, *args).ceiling)
-    )
-    with pytest.raises(AssertionError, match="below the floor"):
-        run_state_machine_as_test(machine("Rolling"), settings=settings(SETTINGS, phases=["generate"]))
+def no_floor(desired, *args, careful=rolling.limits):
+    return rolling.Limits(desired, 0, careful(desired, *args).ceiling)
+
+
+def newest_complete(revisions):
+    return next((revision for revision in reversed(revisions) if revision.phase is Phase.COMPLETE), None)
+
+
+MISTAKES = {
+    "below the floor": ("Rolling", "strategies.rolling.limits", no_floor),
+    "a rejected revision grows": ("Rolling", "strategies.scene.active_of", newest_complete),
+    "an outage for pods that cannot start": ("Recreate", "strategies.rehearsal.run", lambda *_: None),
+}
+
+
+@pytest.mark.parametrize("complaint", MISTAKES)
+def test_a_mistake_is_caught(monkeypatch, complaint):
+    strategy, name, mistake = MISTAKES[complaint]
+    monkeypatch.setattr(name, mistake)
+    with pytest.raises(AssertionError, match=complaint):
+        run_state_machine_as_test(machine(strategy), settings=settings(SETTINGS, phases=["generate"]))
