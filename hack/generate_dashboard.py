@@ -131,6 +131,11 @@ ROWS: dict[str, list[Any]] = {
             {"holds {{event}}": rate("gates", "event"), "switches": rate("service_switches", "job")},
         ),
     ],
+    "Probation and rehearsals": [
+        graph("Revisions on probation", "short", {"revisions": "sum(rollkeeper_revisions_on_probation)"}),
+        graph("Probations", "ops", {"{{event}}": rate("probations", "event")}),
+        graph("Rehearsals", "ops", {"rehearsals": rate("rehearsals", "job")}),
+    ],
     "How fast": [
         graph("Duration of complete rollouts", "s", spread("rollout_duration", '{outcome="complete"}')),
         graph("From a tag's move to its rollout", "s", spread("push_to_rollout")),

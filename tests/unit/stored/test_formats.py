@@ -33,7 +33,7 @@ from strategies import gates
 from strategies.actions import UpdateRevision
 from strategies.attempt import Attempt
 from strategies.progress import CheckRecord, CheckResult, HookRecord, HookState, PodLine, Progress
-from strategies.scene import Scene
+from strategies.scene import Scene, active_of
 from strategies.steps import Wait
 from triggers import imports, requests, tags
 from triggers.hosts import Hosts
@@ -54,6 +54,16 @@ FORMAT_1 = {
     "rollkeeper.io/rejected-images": '{"shop/web:latest":"registry.example/shop/web:2"}',
 }
 
+# Added since, as optional parts of format 1.
+LATER = {
+    "rollkeeper.io/probation-seconds": "60",
+    "rollkeeper.io/rejected-by": "3",
+    "rollkeeper.io/stands-in": "web-3",
+    "rollkeeper.io/nudged-at": "104.5",
+    "rollkeeper.io/rehearsal-for": "web-2",
+    "rollkeeper.io/progress": '{"proven":true,"returning":true,"unrehearsed":true,"probation":"Passed"}',
+    "rollkeeper.io/rejected-images": '{"shop/web:latest":"web:3","shop/web:latest#1":"web:2"}',
+}
 
 ROOT = Path(__file__).parents[3]
 RECORDED = (Path(__file__).parent / "format1.json").read_text()
@@ -106,6 +116,19 @@ def test_format_1_opens_whole():
     assert requests.rejected_images(stored.metadata) == {"shop/web:latest": "registry.example/shop/web:2"}
 
 
+def test_what_was_added_since_opens_whole():
+    stored = revision(LATER | {names.PHASE: "Complete"})
+    good, failed = (
+        revision({names.PHASE: "Complete"}),
+        Revision(ObjectMeta("web-3", annotations={names.PHASE: "Failed"})),
+    )
+    assert (stored.rejected, stored.probation_seconds) == (True, 60)
+    assert active_of([good, stored, failed]) is stored
+    assert Progress.of(stored) == Progress(proven=True, returning=True, unrehearsed=True, probation="Passed")
+    holds = requests.holds_on("shop/web:latest", requests.rejected_images(stored.metadata))
+    assert list(holds.values()) == ["web:3", "web:2"]
+
+
 def test_every_name_that_we_store_has_a_sample_and_a_row_in_the_manual():
     sources = (file.read_text() for package in release.PACKAGES for file in (ROOT / package).rglob("*.py"))
     ours = {name for text in sources for name in re.findall(r'= "((?:push\.)?rollkeeper\.io/[-a-z]*)"', text)}
@@ -113,7 +136,9 @@ def test_every_name_that_we_store_has_a_sample_and_a_row_in_the_manual():
     ours.remove(imagestream.IMPORT_INTERVAL)
     manual = (ROOT / "docs" / "architecture.md").read_text()
     assert len(ours) >= 13
-    assert [name for name in ours if f'"{name}' not in RECORDED or f"`{name}" not in manual] == []
+    assert [
+        name for name in ours if f'"{name}' not in RECORDED + json.dumps(LATER) or f"`{name}" not in manual
+    ] == []
 
 
 def test_no_field_of_a_status_or_a_record_is_lost():
