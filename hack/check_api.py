@@ -76,14 +76,14 @@ def _add_constructor(cls: griffe.Class) -> None:
     lineage = [*reversed(cls.mro()), cls]
     if not any(str(base).endswith(("Struct", "NamedTuple")) for each in lineage for base in each.bases):
         return
+    kinds = {False: griffe.ParameterKind.positional_or_keyword, True: griffe.ParameterKind.keyword_only}
     fields = {
-        name: member
+        name: griffe.Parameter(name, kind=kinds[each.keywords.get("kw_only") == "True"], default=member.value)
         for each in lineage
         for name, member in each.members.items()
         if isinstance(member, griffe.Attribute) and member.annotation and "property" not in member.labels
     }
-    kind = griffe.ParameterKind.positional_or_keyword
-    parameters = (griffe.Parameter(name, kind=kind, default=field.value) for name, field in fields.items())
+    parameters = sorted(fields.values(), key=lambda field: field.kind is kinds[True])
     cls.set_member("__init__", griffe.Function("__init__", parameters=griffe.Parameters(*parameters)))
 
 

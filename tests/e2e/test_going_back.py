@@ -76,14 +76,14 @@ def test_pods_that_crash_after_completion_give_way_and_a_wait_hears_of_it(bare_n
     eventually(lambda: serving(ns), equals=[good] * 2)
     assert ns.rollkeeper("status", "web", "--wait", check=False).returncode == 3
     assert (status(ns)["cause"], ns.phases()) == ("crash_loop", {1: "Complete", 2: "Failed"})
-    eventually(lambda: ns.events("web", "ProbationFailed"))
+    eventually(lambda: ns.events("web", reason="ProbationFailed"))
     assert controller.metrics().total("rollkeeper_probations_total", event="failed") == 1
 
     ns.create(policy("web", probationSeconds=1))
     ns.push()
     ns.rollkeeper("status", "web", "--wait", "--through-probation", "--revision=3")
     assert status(ns)["revisions"][-1]["probation"] == "Passed"
-    eventually(lambda: ns.events("web", "ProbationPassed"))
+    eventually(lambda: ns.events("web", reason="ProbationPassed"))
 
 
 def test_a_wait_does_not_succeed_while_no_pod_is_available(ns):
@@ -110,7 +110,7 @@ def test_the_previous_manifest_takes_a_cut_over_back_at_once(ns):
     eventually(lambda: ns.get("service", "web")["spec"]["selector"]["deployment"], equals="web-3")
     assert ns.phases() == {1: "Complete", 2: "Failed", 3: "Running"}
     assert good_pods == {pod["metadata"]["uid"] for pod in ns.pods("web", 1)}
-    pins = eventually(lambda: [event["message"] for event in ns.events("web", "ServiceSwitched")])
+    pins = eventually(lambda: [event["message"] for event in ns.events("web", reason="ServiceSwitched")])
     assert 'Pointed Service web at "web-1"' in pins
 
 

@@ -77,7 +77,7 @@ def test_a_quota_with_no_room_for_the_rehearsal_does_not_stop_the_rollout(ns):
     eventually(lambda: ns.get("quota", "one")["status"]["used"], equals={"pods": "1"})
     set_pod(ns, container(image="registry.invalid/app:2"))
     ns.wait_complete("web", 2)
-    assert "exceeded quota" in eventually(lambda: ns.events("web", "RehearsalSkipped"))[0]["message"]
+    assert "exceeded quota" in eventually(lambda: ns.events("web", reason="RehearsalSkipped"))[0]["message"]
 
 
 @pytest.mark.parametrize("has_claim", [False, True])

@@ -39,7 +39,7 @@ def test_a_new_dc_without_replicas_has_none_and_each_way_in_says_so(ns):
     ns.create(without_replicas(dc()))
     ns.wait_complete("web", 1)
     assert size(ns) == 0
-    eventually(lambda: ns.events("web", "NoReplicas"))
+    eventually(lambda: ns.events("web", reason="NoReplicas"))
     assert "replicas: is not set" in ns.oc("create", "-f", "-", input=without_replicas(dc("b"))).stderr
     assert "replicas: is not set" in ns.rollkeeper("apply", "-f", "-", input=without_replicas(dc("c"))).stderr
     assert ns.get("dc", "b")["spec"]["replicas"] == 0

@@ -79,4 +79,4 @@ def test_a_rehearsal_runs_no_user_code_and_is_restricted_if_the_template_is(clus
     assert not [state for _, state in states if "running" in state]
     ends = {name: state["terminated"]["reason"] for name, state in states if "terminated" in state}
     assert ends == {"init": "StartError", "app": "StartError"}
-    assert ns.events("web", "RehearsalSkipped") == []
+    assert ns.events("web", reason="RehearsalSkipped") == []

@@ -24,6 +24,12 @@ EDITS = {
     "a default changes": ("size=1", "size=2", "(size)"),
     "a new required parameter": ("pod, size", "pod, why, size", "(why)"),
     "a struct's fields move": ("    size: int = 0", "    ready: bool = False\n    size: int = 0", "(size)"),
+    "a base class gains a keyword-only field": (
+        "class View(msgspec.Struct):",
+        "class Base(msgspec.Struct, kw_only=True):\n    ready: bool = False\nclass View(Base):",
+        None,
+    ),
+    "a field becomes keyword-only": ("class Pod(View)", "class Pod(View, kw_only=True)", "(size)"),
     "a renamed class loses a field": (
         "class Pod(View):\n    size: int = 0",
         "class Box(View): ...\nPod = Box",
