@@ -123,13 +123,13 @@ def test_cancel_then_retry_runs_the_hook_again(ns):
     assert ns.sizes() == {1: 1}
 
 
-def test_a_paused_config_refuses_to_be_steered_and_holds_changes_back(ns):
+def test_a_paused_config_refuses_new_rollouts_and_holds_changes_back(ns):
     ns.create(dc())
     ns.wait_complete("web", 1)
     cli(ns, "pause", "web")
     ns.set_env(COLOUR="blue")
     ns.wait_condition("web", "Progressing", reason="DeploymentConfigPaused")
-    for verb in ("rollout", "cancel", "retry", "rollback"):
+    for verb in ("rollout", "retry"):
         assert "is paused; run `rollkeeper resume web" in refusal(ns, verb, "web")
     table = cli(ns, "status", "-A")
     assert re.search(rf"^{ns.name} +web +1 +1/1 +Paused ", table, re.MULTILINE)

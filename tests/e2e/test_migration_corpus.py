@@ -127,4 +127,5 @@ def test_the_crd_takes_nulls_and_tells_them_from_an_empty_list(bare_ns, write):
     stored = [getattr(bare_ns, write)(obj) for obj in (nulls, absent, dc("empty", triggers=[]))]
     triggers = [defaults.default_config(obj)["spec"]["triggers"] for obj in stored]
     assert triggers == [[{"type": "ConfigChange"}], [{"type": "ConfigChange"}], []]
-    assert (stored[1]["spec"]["replicas"], stored[1]["spec"]["revisionHistoryLimit"]) == (0, 10)
+    assert stored[1]["spec"]["revisionHistoryLimit"] == 10
+    assert "replicas" not in stored[1]["spec"], "a default would hide that an update has dropped it"

@@ -232,12 +232,12 @@ def test_min_ready_seconds_holds_completion_back(ns):
     assert all(available == 2 for _, available, state in states if state == "Complete")
 
 
-def test_an_invalid_config_names_the_field_and_keeps_its_pods(ns):
+def test_an_invalid_config_names_the_field_keeps_its_pods_and_can_be_scaled(ns):
     ns.create(dc("web", replicas=2))
     ns.create(dc("other"))
     ns.wait_complete("web", 1)
     before = {pod["metadata"]["uid"] for pod in ns.pods("web")}
-    ns.patch("dc", "web", {"spec": {"replicas": 0, "strategy": {"rollingParams": {"maxSurge": "many"}}}})
+    ns.patch("dc", "web", {"spec": {"strategy": {"rollingParams": {"maxSurge": "many"}}}})
     ns.set_env("web", A="1")
     ns.set_env("other", A="1")
     field = "spec.strategy.rollingParams.maxSurge"
@@ -247,7 +247,9 @@ def test_an_invalid_config_names_the_field_and_keeps_its_pods(ns):
     assert ns.sizes("web") == {1: 2}
     assert {pod["metadata"]["uid"] for pod in ns.pods("web")} == before
 
-    ns.patch("dc", "web", {"spec": {"replicas": 2, "strategy": {"rollingParams": {"maxSurge": 1}}}})
+    ns.patch("dc", "web", {"spec": {"replicas": 3}})
+    eventually(ns.sizes, equals={1: 3})
+    ns.patch("dc", "web", {"spec": {"strategy": {"rollingParams": {"maxSurge": 1}}}})
     ns.wait_complete("web", 2)
 
 
