@@ -20,6 +20,13 @@ from controller.kube.resources import CONFIGS, REVISIONS
 from controller.rollouts import revisions
 
 RUNS = 3
+# The strategy, the replicas, the speed-up to reach, and whether the change is one that Recreate rehearses.
+RACES = (
+    ("Rolling", 3, 4, False),
+    ("Rolling", 10, 4, False),
+    ("Recreate", 3, 10, False),
+    ("Recreate", 3, 10, True),
+)
 # It reads only in-cluster configuration, so that is laid out for it in a mount namespace of its own.
 IN_CLUSTER = """
 set -e
@@ -36,8 +43,11 @@ exec /var/run/openshift-deploy
 async def run(rig: Rig) -> AsyncIterator[Result]:
     await rig.start_controller()
     ours, theirs = await rig.namespace("defaults"), await rig.namespace("deployer")
-    for strategy, replicas, least in (("Rolling", 3, 4), ("Rolling", 10, 4), ("Recreate", 3, 10)):
-        name = f"{strategy.lower()}{replicas}"
+    for strategy, replicas, least, rehearsed in RACES:
+        name, change = (
+            f"{strategy.lower()}{replicas}-{rehearsed:d}",
+            manifests.new_image if rehearsed else manifests.change,
+        )
         manifest = manifests.config(name, replicas, strategy=strategy, paced=True)
         samples: dict[str, list[float]] = {"Rollkeeper": [], "openshift-deploy": []}
         async with rig.watch(CONFIGS, ours) as watch:
@@ -46,11 +56,12 @@ async def run(rig: Rig) -> AsyncIterator[Result]:
             for version in range(2, RUNS + 2):
                 await rig.quiet()
                 started = time.perf_counter()
-                written = await rig.client.patch(CONFIGS, ours, name, manifests.change(version))
+                written = await rig.client.patch(CONFIGS, ours, name, change(version))
                 samples["Rollkeeper"].append(await watch.rolled_out(written) - started)
                 await rig.quiet()
                 samples["openshift-deploy"].append(await deploy(rig, theirs, manifest, version))
-        yield speed_up(f"{strategy} defaults, {replicas} replicas", samples, least)
+        kind = "with a rehearsal" if rehearsed else "defaults"
+        yield speed_up(f"{strategy} {kind}, {replicas} replicas", samples, least)
 
 
 def revision_manifest(namespace: str, manifest: Json, version: int) -> Json:

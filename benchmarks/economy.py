@@ -5,11 +5,13 @@ import sys
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 
+from apis import names
+from apis.meta import Json
 from benchmarks import manifests
 from benchmarks.latency import Pusher
 from benchmarks.results import Result, median
 from benchmarks.rig import Rig
-from controller.kube.resources import CONFIGS
+from controller.kube.resources import CONFIGS, REVISIONS
 from rollkeeper.sandbox.state import CONTROLLER_ACCOUNT
 from tests.e2e.harness.proxy import FaultProxy, Request
 
@@ -24,7 +26,8 @@ async def run(rig: Rig) -> AsyncIterator[Result]:
             sandbox.secret("proxy.kubeconfig"), sandbox.token(CONTROLLER_ACCOUNT), server=proxy.url
         )
         flags = (f"--kubeconfig={file}", f"--namespaces={namespace},{paced}")
-        await rig.start_controller(*flags)
+        # No probation may end in the middle of another rollout's count.
+        await rig.start_controller(*flags, "--probation-seconds=3600")
         async with (
             Pusher(rig, namespace, replicas=3) as pusher,
             Pusher(rig, paced, replicas=3, paced=True) as paced_pusher,
@@ -60,6 +63,9 @@ async def run(rig: Rig) -> AsyncIterator[Result]:
         count = len(_writes(proxy.requests[first:]))
         measure = f"Writes in a restart and {IDLE_SECONDS} s idle, Lease apart"
         yield Result(measure, str(count), "0", count == 0, "polling each second")
+
+        await rig.start_controller(*flags, "--probation-seconds=1")
+        yield await _probation(rig, proxy, namespace)
         await asyncio.to_thread(rig.controller.stop)
 
     process = await asyncio.create_subprocess_exec(
@@ -71,6 +77,24 @@ async def run(rig: Rig) -> AsyncIterator[Result]:
     yield Result(
         "Kubernetes modules that `--help` imports", str(count), "0", count == 0 == process.returncode
     )
+
+
+async def _probation(rig: Rig, proxy: FaultProxy, namespace: str) -> Result:
+    def has_passed(revision: Json) -> bool:
+        annotations = revision["metadata"]["annotations"]
+        return annotations[names.PHASE] == "Complete" and names.PROBATION not in annotations
+
+    async with rig.watch(CONFIGS, namespace) as configs, rig.watch(REVISIONS, namespace) as revisions:
+        await configs.rolled_out(await rig.client.create(CONFIGS, namespace, manifests.config("tried", 3)))
+        runs = []
+        for version in range(2, RUNS + 2):
+            await rig.quiet()
+            first = len(proxy.requests)
+            await rig.client.patch(CONFIGS, namespace, "tried", manifests.change(version))
+            await revisions.until(f"tried-{version}", has_passed)
+            await rig.quiet()
+            runs.append(proxy.requests[first:])
+    return _per_rollout("a template change, through its probation", runs)
 
 
 def _writes(requests: list[Request]) -> list[Request]:

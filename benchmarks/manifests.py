@@ -48,3 +48,8 @@ def deployment(name: str, replicas: int) -> Json:
 def change(mark: object) -> Json:
     """A merge patch that starts a rollout of either kind."""
     return {"spec": {"template": {"metadata": {"annotations": {"change": str(mark)}}}}}
+
+
+def new_image(mark: object) -> Json:
+    """A merge patch that starts a rollout, which Recreate rehearses."""
+    return {"spec": {"template": {"spec": template("", f"{IMAGE}.{mark}")["spec"]}}}
