@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+MANAGER = "rollkeeper-cli"
+
 Namespace = Annotated[str, typer.Option("--namespace", "-n", help="Namespace. Default: the context's.")]
 Context = Annotated[str, typer.Option("--context", help="Kubeconfig context.")]
 Kubeconfig = Annotated[str, typer.Option("--kubeconfig", help="Kubeconfig file. Default: KUBECONFIG.")]
@@ -51,7 +53,7 @@ def with_cluster(
 
     async def main() -> T:
         connection = connect(kubeconfig, context)
-        async with Client(connection, manager="rollkeeper-cli", complain=complain) as client:
+        async with Client(connection, manager=MANAGER, complain=complain) as client:
             return await work(client, namespace or connection.namespace)
 
     try:

@@ -70,13 +70,7 @@ class Attempt:
 
     @property
     def timeout_seconds(self) -> int:
-        """A pod cannot be ready before its probes start, so their delay does not count."""
-        delays = (
-            (container.get(probe) or {}).get("initialDelaySeconds", 0)
-            for _, _, container in containers(self.spec.template)
-            for probe in ("readinessProbe", "startupProbe")
-        )
-        return self.strategy.params.timeout_seconds + int(max(delays, default=0))
+        return timeout_seconds(self.spec)
 
     @property
     def stall_deadline(self) -> float:
@@ -138,9 +132,11 @@ class Attempt:
     def complete(self) -> UpdateRevision:
         message = f'Rolled out "{self.target.name}" in {self.now - self.progress.started_at:.1f}s'
         # A first revision has nothing to give way to.
-        probation = self.probation_seconds if self.scene.active and self.scene.resting_replicas else 0
+        probation = self.probation_seconds if self.scene.active and not self.scene.test else 0
         if probation:
-            message += f"; it is on probation for {probation}s"
+            message += (
+                f"; it is on probation for {probation}s{'' if self.scene.replicas else ' once it has pods'}"
+            )
         return self.record(
             "--> Success",
             replicas=0 if self.scene.test and self.target.spec.replicas else None,
@@ -181,6 +177,16 @@ class Attempt:
             cause=kind,
             finished_at=self.now,
         )
+
+
+def timeout_seconds(spec: ConfigSpec) -> int:
+    """A pod cannot be ready before its probes start, so their delay does not count."""
+    delays = (
+        (container.get(probe) or {}).get("initialDelaySeconds", 0)
+        for _, _, container in containers(spec.template)
+        for probe in ("readinessProbe", "startupProbe")
+    )
+    return spec.strategy.params.timeout_seconds + int(max(delays, default=0))
 
 
 def go_time(seconds: float) -> str:

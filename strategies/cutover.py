@@ -3,6 +3,7 @@
 from apis import names, policy, snapshot
 from apis.core import Phase, Revision, Service
 from apis.policy import Cutover, Policy
+from strategies import health
 from strategies.progress import Progress
 from strategies.scene import Scene
 
@@ -26,14 +27,16 @@ def holder_of(scene: Scene) -> Revision | None:
         return active
     for other in reversed(scene.beside(active)):
         had_traffic = other.phase is Phase.COMPLETE or (other.phase.terminal and Progress.of(other).switched)
-        if had_traffic and (other.available or not active.spec.replicas):
+        if had_traffic and (other.available or (other.phase is Phase.COMPLETE and not active.spec.replicas)):
             return other
     return active
 
 
 def pins(scene: Scene, cutover: Cutover, target: Revision | None) -> dict[str, str | None]:
     """The `deployment` selector of each Service. With no good revision yet, a Service is left open."""
-    holder = holder_of(scene) if target else scene.active
+    holder, active = holder_of(scene), scene.active
+    if not (target or (holder and active and health.has_fallen(holder) and health.fault(scene, active))):
+        holder = active
     old = holder.name if holder else None
     going = target if target and target.phase is not Phase.NEW and not target.cancelled else None
     live = going.name if going and Progress.of(going).switched else old

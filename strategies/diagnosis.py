@@ -154,8 +154,17 @@ def problem(pod: Pod, template: Json, now: float) -> Problem | None:
 
 
 def just_crashed(pod: Pod, now: float) -> bool:
-    alive = not (pod.terminating or pod.finished)
-    return alive and any(recent_exit(container, now) for container in pod.status.container_statuses)
+    return bool(recent_crashes(pod, now))
+
+
+def recent_crashes(pod: Pod, now: float) -> list[tuple[ContainerStatus, Terminated]]:
+    """An init container is meant to end, so there only a failure counts."""
+    main = pod.status.container_statuses
+    statuses = () if pod.terminating or pod.finished else main + pod.status.init_container_statuses
+    ends = ((container, recent_exit(container, now)) for container in statuses)
+    return [
+        (container, ended) for container, ended in ends if ended and (ended.exit_code or container in main)
+    ]
 
 
 def is_overdue(pod: Pod, now: float) -> bool:

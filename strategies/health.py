@@ -9,6 +9,7 @@ from apis.causes import Cause
 from apis.core import Phase, Revision
 from apis.deploymentconfig import Strategy, claims
 from strategies import diagnosis, rolling
+from strategies.progress import Progress
 from strategies.scene import Scene
 
 
@@ -33,6 +34,13 @@ def with_steady_leftovers(scene: Scene) -> Scene:
     return scene
 
 
+def has_fallen(revision: Revision) -> bool:
+    """Whether it served and then failed for a crash, which may have been a passing one."""
+    progress = Progress.of(revision)
+    crashed = progress.cause in (Cause.CRASH_LOOP, Cause.OUT_OF_MEMORY)
+    return revision.phase is Phase.FAILED and progress.proven and crashed and not revision.rejected
+
+
 def floor(strategy: Strategy, desired: int) -> int:
     """The fewest available pods that a strategy accepts, and at least one."""
     params = strategy.params
@@ -42,22 +50,25 @@ def floor(strategy: Strategy, desired: int) -> int:
 
 def guarded(scene: Scene, target: Revision, bounds: rolling.Limits) -> rolling.Limits:
     """A floor of 0 allows an outage. It is no reason to give the last pod up for pods that are failing."""
-    if bounds.floor or not bounds.desired or not scene.beside(target) or not _is_failing(scene, target):
+    if bounds.floor or not bounds.desired or not scene.beside(target) or not fault(scene, target):
         return bounds
     return replace(bounds, floor=1)
 
 
-def _is_failing(scene: Scene, revision: Revision) -> bool:
-    """For a fault of its own. A pod that lacks a node or a volume may be waiting for an old one to go."""
+def fault(scene: Scene, revision: Revision, *, excused: Cause | None = None) -> diagnosis.Problem | None:
+    """Why it has no available pod, if that is its own fault.
+
+    A pod that lacks a node or a volume may be waiting for an old one to go.
+    """
     if revision.available:
-        return False
+        return None
     template = snapshot.template_of(revision)
     for pod in scene.pods_of(revision):
         trouble = None if pod.terminating else diagnosis.problem(pod, template, scene.now)
-        if trouble and not trouble.slow and trouble.cause is not Cause.UNSCHEDULABLE:
+        if trouble and not trouble.slow and trouble.cause not in (Cause.UNSCHEDULABLE, excused):
             may_await_volume = trouble.vague and trouble.cause is Cause.CONTAINER_SETUP and claims(template)
             if not may_await_volume:
-                return True
+                return trouble
         if diagnosis.just_crashed(pod, scene.now):
-            return True
-    return False
+            return diagnosis.Problem("CrashLoopBackOff", cause=Cause.CRASH_LOOP)
+    return None

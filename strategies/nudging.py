@@ -4,11 +4,12 @@ Its RC controller doubles its pause after each refusal, and nothing tells it whe
 when an old pod has stopped. Any write to the RC makes it try at once.
 """
 
-from apis import names, snapshot
+import msgspec
+
+from apis import names, records
 from apis.core import Revision
-from apis.meta import find_condition, parse_time
+from apis.meta import View, find_condition, parse_time
 from strategies.actions import UpdateRevision
-from strategies.attempt import stored_time
 from strategies.scene import Scene
 from strategies.steps import Wait
 
@@ -16,24 +17,29 @@ SHORTEST_SECONDS = 2
 GIVE_UP_SECONDS = 600
 
 
+class _Nudge(View, frozen=True):
+    at: float = 0
+    stopping: int = 0
+    """How many of the DC's pods were stopping then."""
+    changed_at: float = 0
+    """When that number was last seen to change."""
+
+
 def nudge(scene: Scene, revision: Revision) -> UpdateRevision | Wait:
-    """Every 2 s while old pods may be stopping. The pause then grows to a tenth of the time since."""
+    """Every 2 s after the refusal or an old pod's end. The pause then grows to a tenth of the time since."""
     failure = find_condition(revision.status.conditions, "ReplicaFailure")
     if not (failure and failure.status == "True") or revision.status.replicas >= revision.spec.replicas:
         return Wait()
+    last = records.read(revision.metadata.annotations.get(names.NUDGE, "{}"), _Nudge)
+    if max(last.at, last.changed_at) > scene.now:
+        last = _Nudge()
     refused_at = parse_time(failure.last_transition_time)
-    written = (r.metadata.annotations.get(names.SCALED_DOWN_AT, "") for r in scene.revisions)
-    last_change = max(refused_at, *(time for time in map(stored_time, written) if time <= scene.now), 0)
-    quiet_seconds = scene.now - last_change - max(map(_grace_seconds, scene.revisions))
-    if quiet_seconds > GIVE_UP_SECONDS:
+    stopping = sum(pod.terminating and not pod.finished for pod in scene.pods)
+    changed_at = scene.now if stopping != last.stopping else max(refused_at, last.changed_at)
+    if scene.now - changed_at > GIVE_UP_SECONDS:
         return Wait()
-    nudged_at = stored_time(revision.metadata.annotations.get(names.NUDGED_AT, ""))
-    last_try = max(refused_at, nudged_at if nudged_at <= scene.now else 0)
-    due_at = last_try + max(SHORTEST_SECONDS, quiet_seconds / 10)
+    due_at = max(refused_at, last.at) + max(SHORTEST_SECONDS, (scene.now - changed_at) / 10)
     if scene.now < due_at:
         return Wait(due_at)
-    return UpdateRevision(revision, None, {names.NUDGED_AT: repr(scene.now)})
-
-
-def _grace_seconds(revision: Revision) -> int:
-    return int(snapshot.template_of(revision).get("spec", {}).get("terminationGracePeriodSeconds", 0))
+    record = msgspec.json.encode(_Nudge(scene.now, stopping, changed_at)).decode()
+    return UpdateRevision(revision, None, {names.NUDGE: record})

@@ -11,12 +11,12 @@ import msgspec
 
 from apis import names, snapshot
 from apis.causes import Cause
-from apis.core import ContainerStatus, Phase, Pod, Revision
+from apis.core import ContainerStatus, Phase, Pod, Revision, Terminated
 from apis.deploymentconfig import ConfigSpec, images
-from apis.meta import parse_time
+from apis.meta import Condition, find_condition, parse_time
 from strategies import diagnosis, health
 from strategies.actions import UpdateRevision
-from strategies.attempt import Attempt
+from strategies.attempt import Attempt, timeout_seconds
 from strategies.progress import CLOCK_SKEW_SECONDS, Probation, Progress
 from strategies.scene import Scene, active_of
 from strategies.steps import Note, Wait
@@ -27,11 +27,13 @@ class _Collapse(NamedTuple):
     cause: Cause
 
 
-def ends_at(revision: Revision, now: float) -> float:
-    """The earliest end of its probation."""
+def ends_at(scene: Scene, revision: Revision) -> float:
+    """The earliest end of its probation, which also needs a pod that has run for that long."""
     completed_at = Progress.of(revision).finished_at
     # A time from the far future is damaged, and would make it last for ever.
-    return (completed_at if completed_at <= now + CLOCK_SKEW_SECONDS else 0) + revision.probation_seconds
+    completed_at = completed_at if completed_at <= scene.now + CLOCK_SKEW_SECONDS else 0
+    running_since = min(map(_running_since, _ready_pods(scene, revision)), default=0)
+    return max(completed_at, min(running_since, scene.now)) + revision.probation_seconds
 
 
 def fallback(scene: Scene) -> Revision | None:
@@ -46,22 +48,36 @@ def judge(scene: Scene) -> UpdateRevision | Wait:
     active = scene.active
     if not (active and active.probation_seconds):
         return Wait()
-    past = snapshot.of(active)
-    if past and fallback(scene) and (collapse := _collapse(scene, active, past.spec, active.spec.replicas)):
-        return _fail(scene, active, collapse)
-    until = ends_at(active, scene.now)
-    if active.spec.replicas:
-        since = [_running_since(pod) for pod in scene.pods_of(active) if pod.ready and not pod.terminating]
-        if not since:
-            # Its RC reports the first pod that becomes ready.
-            return Wait(until if scene.now < until else None)
-        until = max(until, min(*since, scene.now) + active.probation_seconds)
+    past = snapshot.of(active) if fallback(scene) else None
+    if past and (collapse := _collapse(scene, active, past.spec, active.spec.replicas)):
+        return _fail(scene, active, "it crashed on probation", collapse)
+    if not (scene.test or _ready_pods(scene, active)):
+        # Its RC reports the first pod that becomes ready.
+        return _await_first_pod(scene, active, past.spec) if past else Wait()
+    until = ends_at(scene, active)
     if scene.now < until:
         return Wait(until)
     progress = msgspec.structs.replace(Progress.of(active), probation=Probation.PASSED)
     annotations = {names.PROBATION: None, names.PROGRESS: progress.encode_over(active)}
     note = Note("ProbationPassed", f'"{active.name}" passed its probation of {active.probation_seconds}s')
     return UpdateRevision(active, None, annotations, notes=(note,))
+
+
+def _await_first_pod(scene: Scene, revision: Revision, spec: ConfigSpec) -> UpdateRevision | Wait:
+    """A revision that completed with no replicas has proved nothing, so it gets a rollout's timeout now."""
+    if Progress.of(revision).proven or not revision.spec.replicas:
+        return Wait()
+    pods = [pod for pod in scene.pods_of(revision) if not pod.terminating]
+    refusal = find_condition(revision.status.conditions, "ReplicaFailure") or Condition()
+    times = [pod.metadata.creation_timestamp for pod in pods] or [refusal.last_transition_time]
+    if not (since := min(map(parse_time, times))):
+        return Wait()
+    timeout = timeout_seconds(spec)
+    if scene.now < since + timeout:
+        return Wait(since + timeout)
+    found = next(filter(None, (diagnosis.problem(pod, spec.template, scene.now) for pod in pods)), None)
+    why = _Collapse(found.text, found.cause) if found else _Collapse("no pod became ready", Cause.OTHER)
+    return _fail(scene, revision, f"its first pods did not start in {timeout}s", why)
 
 
 def before_completion(attempt: Attempt) -> UpdateRevision | None:
@@ -71,7 +87,7 @@ def before_completion(attempt: Attempt) -> UpdateRevision | None:
         return None
     # Unless the floor has moved or is 0, the old pods are under it only because new ones were available.
     keeps_a_floor = attempt.strategy.type == "Rolling" and attempt.limits.floor and not progress.rescaled
-    if not (progress.proven or keeps_a_floor):
+    if not ((progress.proven or keeps_a_floor) and (attempt.last_scale_down_at or progress.switched)):
         return None
     elsewhere = 0 if progress.switched else sum(other.spec.replicas for other in attempt.others)
     collapse = _collapse(scene, attempt.target, attempt.spec, scene.replicas, elsewhere)
@@ -84,36 +100,30 @@ def _collapse(
     """Only crashes count. Of 4 replicas with a floor of 3, one crashed and one evicted pod is no collapse."""
     own = images(spec.template)
     crashes = [crash for pod in scene.pods_of(revision) if (crash := _crash(pod, own, scene.now))]
-    if not crashes or elsewhere + revision.spec.replicas - len(crashes) >= health.floor(
-        spec.strategy, desired
-    ):
+    left = elsewhere + revision.spec.replicas - len(crashes)
+    if not crashes or left >= health.floor(spec.strategy, desired):
         return None
-    ended = crashes[0].state.terminated or crashes[0].last_state.terminated
-    assert ended
+    container, ended = crashes[0]
     reason, cause = (
         ("OOMKilled", Cause.OUT_OF_MEMORY)
         if ended.reason == "OOMKilled"
         else ("CrashLoopBackOff", Cause.CRASH_LOOP)
     )
-    where = f" in container {crashes[0].name}" if len(own) > 1 else ""
+    where = f" in container {container.name}" if len(own) > 1 else ""
     text = f"{len(crashes)} of {revision.spec.replicas} pods: {reason}, exit code {ended.exit_code}{where}"
     return _Collapse(text, cause)
 
 
-def _crash(pod: Pod, own: dict[str, str], now: float) -> ContainerStatus | None:
+def _crash(pod: Pod, own: dict[str, str], now: float) -> tuple[ContainerStatus, Terminated] | None:
     """A container of the template that has just crashed, and not one that a mesh added."""
-    status = pod.status
-    disrupted = any(c.type == "DisruptionTarget" and c.status == "True" for c in status.conditions)
-    if pod.terminating or pod.finished or disrupted:
+    if any(c.type == "DisruptionTarget" and c.status == "True" for c in pod.status.conditions):
         return None
-    for container in status.container_statuses + status.init_container_statuses:
-        ended = diagnosis.recent_exit(container, now)
-        if not ended or container.name not in own or ended.reason in diagnosis.LOST:
-            continue
-        # An init container is meant to end.
-        if ended.exit_code or container in status.container_statuses:
-            return container
-    return None
+    crashes = diagnosis.recent_crashes(pod, now)
+    return next(((c, end) for c, end in crashes if c.name in own and end.reason not in diagnosis.LOST), None)
+
+
+def _ready_pods(scene: Scene, revision: Revision) -> list[Pod]:
+    return [pod for pod in scene.pods_of(revision) if pod.ready and not pod.terminating]
 
 
 def _running_since(pod: Pod) -> float:
@@ -121,8 +131,8 @@ def _running_since(pod: Pod) -> float:
     return max(map(parse_time, (pod.metadata.creation_timestamp, *starts)))
 
 
-def _fail(scene: Scene, revision: Revision, collapse: _Collapse) -> UpdateRevision:
-    failure = f"it crashed on probation: {collapse.text}"
+def _fail(scene: Scene, revision: Revision, what: str, collapse: _Collapse) -> UpdateRevision:
+    failure = f"{what}: {collapse.text}"
     progress = msgspec.structs.replace(
         Progress.of(revision).noting(scene.now, f"error: {failure}"),
         probation=Probation.FAILED,

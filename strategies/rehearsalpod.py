@@ -21,6 +21,8 @@ _POD_INHERITS = (
 _CONTAINER_INHERITS = ("name", "image", "imagePullPolicy", "securityContext", "envFrom")
 # Every other volume may be one that only one pod can have.
 _SHAREABLE = ("configMap", "secret", "projected", "emptyDir", "image")
+# It makes the Secret that a template may read only once a pod mounts its volume.
+_SECRET_DRIVER = "secrets-store.csi.k8s.io"
 # A quota that covers these insists on them. The template's own amounts might not fit beside the old pods.
 _RESOURCES = {"requests": {"cpu": "10m", "memory": "32Mi"}, "limits": {"cpu": "100m", "memory": "64Mi"}}
 
@@ -55,7 +57,11 @@ def manifest(revision: Revision, template: Json, nodes: Collection[str]) -> Json
 def proof(template: Json) -> Json:
     """The part of a pod spec that a rehearsal proves. Init containers start beside the others."""
     pod = mapping(template.get("spec"))
-    volumes = [volume for volume in mappings(pod.get("volumes")) if volume.keys() & _SHAREABLE]
+    volumes = [
+        volume
+        for volume in mappings(pod.get("volumes"))
+        if volume.keys() & _SHAREABLE or mapping(volume.get("csi")).get("driver") == _SECRET_DRIVER
+    ]
     kept = {volume.get("name") for volume in volumes}
     containers = [_container(container, kept) for container in podspec.containers_of(template)]
     inherited = {key: value for key, value in pick(pod, _POD_INHERITS).items() if value not in ("", [], {})}

@@ -11,7 +11,7 @@ from apis.causes import Cause
 from apis.core import Phase, Revision
 from apis.deploymentconfig import ConfigSpec
 from apis.meta import parse_time
-from strategies import custom, cutover, diagnosis, gates, health, hooks, probation, scaling
+from strategies import custom, cutover, diagnosis, gates, health, hooks, probation, rehearsal, scaling
 from strategies.actions import UpdateRevision
 from strategies.attempt import DEPLOYER, Attempt
 from strategies.progress import HookState, Progress
@@ -171,6 +171,9 @@ def _proceed(attempt: Attempt) -> Step:
         # A script that only exits 0 proves nothing, so the rollout ends as any other does.
         return scaling.to_the_end(attempt) or attempt.complete()
     if scene.replicas != progress.desired:
+        if not scene.replicas and scene.active and (trouble := _known_trouble(attempt)):
+            # With no pod to wait for, it would complete, and replace the good revision.
+            return attempt.fail(f"it was scaled to 0 while stuck: {trouble.text}", kind=trouble.cause)
         desired = {names.DESIRED_REPLICAS: str(scene.replicas)}
         return attempt.record(annotations=desired, desired=scene.replicas, rescaled=True)
     if step := hooks.run(attempt, "pre", strategy.params.pre):
@@ -182,6 +185,11 @@ def _proceed(attempt: Attempt) -> Step:
         scale = partial(scaling.to_share, share=gate.share(attempt.limits), keep_old=gate.percent < 100)
         return gates.pass_through(attempt, gate, scale)
     return _scale_then_post(attempt, scaling.to_the_end) or attempt.complete()
+
+
+def _known_trouble(attempt: Attempt) -> diagnosis.Problem | None:
+    scene, target = attempt.scene, attempt.target
+    return health.fault(scene, target) or rehearsal.fault(scene, target)
 
 
 def _scale_then_post(attempt: Attempt, scale: Callable[[Attempt], Step | None]) -> Step | None:

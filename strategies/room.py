@@ -25,7 +25,7 @@ _FULL = "its template leaves no room in the RC's annotations; move large values 
 _INFORMATIVE = (
     *(names.DESIRED_REPLICAS, names.FINAL_REPLICAS, names.ORIGINAL_REPLICAS, names.UPDATE_SOURCE),
     *(names.DEPLOYER_CREATED_AT, names.DEPLOYER_STARTED_AT, names.DEPLOYER_COMPLETED_AT),
-    *(names.SCALED_DOWN_AT, names.NUDGED_AT, names.APPROVED),
+    *(names.SCALED_DOWN_AT, names.NUDGE, names.APPROVED),
 )
 
 

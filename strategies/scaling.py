@@ -48,16 +48,24 @@ def side_by_side(attempt: Attempt) -> Step | None:
 def while_empty(attempt: Attempt, step: Step) -> Step:
     """`step`, which comes before the target may have pods. If it is a wait, the old pods follow a scale.
 
-    On a return, the release that is being left gives its pods back meanwhile.
+    On a return, or if too few pods serve, the release before this one gives its pods back meanwhile.
     """
-    progress = attempt.progress
-    due = progress.rescaled or progress.returning or attempt.scene.replicas != progress.desired
+    scene, progress = attempt.scene, attempt.progress
+    serving = sum(other.available for other in attempt.others)
+    is_short = _follows_a_bad_release(attempt) and serving < health.floor(attempt.strategy, scene.replicas)
+    due = progress.rescaled or progress.returning or is_short or scene.replicas != progress.desired
     if not (isinstance(step, Wait) and due):
         return step
-    resize = settling.follow_size(attempt.scene, attempt.strategy)
+    resize = settling.follow_size(scene, attempt.strategy)
     if isinstance(resize, Resize):
         return attempt.resize(resize)
     return step if resize is None or isinstance(resize, Wait) else resize
+
+
+def _follows_a_bad_release(attempt: Attempt) -> bool:
+    """The active RC may then lack pods, whatever this rollout has done."""
+    active = attempt.scene.active
+    return active is not None and attempt.others[-1].name != active.name
 
 
 def _trim(attempt: Attempt, share: int) -> Step | None:
@@ -78,13 +86,13 @@ def _roll(
     """The pods of `holder` go last. By default that is the active RC."""
     scene, params, target = attempt.scene, attempt.strategy.params, attempt.target
     active = holder or scene.active
-    unproven = attempt.progress.rescaled and not target.available and not scene.test
+    may_lack_pods = attempt.progress.rescaled or _follows_a_bad_release(attempt)
     resize = rolling.step(
         Size.of(target),
         [Size.of(other) for other in attempt.others if other.spec.replicas or other is active],
         health.guarded(scene, target, bounds or attempt.limits),
         active=active.name if active else "",
-        backfill=unproven,
+        backfill=may_lack_pods and not target.available and not scene.test,
         cap=cap,
         keep=keep,
         regrow=active is scene.active,
@@ -101,7 +109,11 @@ def _roll(
 def _recreate(attempt: Attempt) -> Step | None:
     scene, target, strategy = attempt.scene, attempt.target, attempt.strategy
     if rehearsing := _rehearse(attempt):
-        return while_empty(attempt, rehearsing)
+        # With no pod serving, a rehearsal that goes well ends sooner than the way back would.
+        worth_it = any(o.available for o in attempt.others) or (
+            isinstance(rehearsing, Wait) and rehearsing.stuck
+        )
+        return while_empty(attempt, rehearsing) if worth_it else rehearsing
     about_to_start = _mid_is_next(attempt) or (
         target.spec.replicas == 0 < scene.replicas and not _mid_is_running(attempt)
     )

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from apis import names, snapshot
-from apis.core import Phase, Revision
+from apis import snapshot
+from apis.core import Revision
 from apis.deploymentconfig import Strategy
-from strategies import diagnosis, health, recreate, rehearsal, rolling
+from strategies import diagnosis, health, recreate, rehearsal, rolling, standins
 from strategies.actions import LivePods, UpdateRevision
 from strategies.diagnosis import Diagnosis
 from strategies.progress import Progress
@@ -21,7 +21,10 @@ def settle(scene: Scene, strategy: Strategy) -> Step:
     """`strategy` is that of the newest rollout, whose way back this may be."""
     active = scene.active
     notes: tuple[Note, ...] = ()
-    if active and strategy.type == "Recreate" and scene.rehearse:
+    bounds = rolling.limits(
+        scene.resting_replicas, strategy.params.max_surge, strategy.params.max_unavailable
+    )
+    if active and scene.rehearse and (strategy.type == "Recreate" or bounds.ceiling == 1):
         found = rehearsal.run(scene, active)
         if isinstance(found, Diagnosis):
             resize = _shed(scene, scene.resting_replicas)
@@ -30,10 +33,15 @@ def settle(scene: Scene, strategy: Strategy) -> Step:
             notes = (found.note(active),)
         elif found:
             return found
-    step = next_resize(scene, strategy)
+    returning = active is not None and _is_on_its_way_back(scene, strategy, active)
+    chance = None
+    if active and returning and strategy.type != "Recreate":
+        overdue = _seconds_since_failure(scene) >= strategy.params.timeout_seconds
+        chance = standins.second_chance(scene, active, bounds, overdue=overdue)
+    step = chance or next_resize(scene, strategy)
     if isinstance(step, Resize):
         return _scale(scene, step, *notes)
-    if step or not (active and _is_on_its_way_back(scene, strategy, active)):
+    if (step and not chance) or not (active and returning):
         return step or Wait()
     trouble = diagnosis.diagnose_revision(scene, active, snapshot.template_of(active))
     return _not_back_yet(scene, strategy, active, trouble) if isinstance(trouble, Diagnosis) else trouble
@@ -54,9 +62,10 @@ def next_resize(scene: Scene, strategy: Strategy) -> Resize | LivePods | Wait | 
 
 
 def follow_size(scene: Scene, strategy: Strategy) -> Resize | LivePods | Wait | None:
-    """While a rollout has no pods yet. It alone replaces a rejected revision, or under Recreate any."""
+    """While a rollout has no pods yet. It alone stops pods that serve for a rejected revision, or under
+    Recreate for any."""
     desired, active = scene.resting_replicas, scene.active
-    others = scene.beside(active) if active else []
+    others = [other for other in scene.beside(active) if other.available] if active else []
     if not (active and others and (strategy.type == "Recreate" or any(other.rejected for other in others))):
         return next_resize(scene, strategy)
     missing = desired - sum(revision.spec.replicas for revision in scene.revisions)
@@ -111,23 +120,9 @@ def _not_back_yet(scene: Scene, strategy: Strategy, active: Revision, trouble: D
     if not trouble.stuck:
         return Wait(until)
     cannot_run = (trouble.hopeless or waited >= timeout) and not active.available
-    if cannot_run and (stand_in := _stand_in(scene, strategy, active, trouble)):
+    if cannot_run and (stand_in := standins.call_rejected(scene, strategy, active, trouble)):
         return stand_in
     return Wait(until, f'"{active.name}" cannot return yet, {trouble.text}', stuck=True)
-
-
-def _stand_in(scene: Scene, strategy: Strategy, good: Revision, trouble: Diagnosis) -> UpdateRevision | None:
-    """A rejected revision is better than too few pods."""
-    desired = scene.resting_replicas
-    needed = desired if strategy.type == "Recreate" else health.floor(strategy, desired)
-    rejected = [r for r in scene.revisions if r.phase is Phase.COMPLETE and r.version > good.version]
-    if not rejected or sum(revision.available for revision in scene.revisions) >= needed:
-        return None
-    message = (
-        f'"{rejected[-1].name}" was rolled back, but serves because "{good.name}" cannot run: {trouble.text}'
-    )
-    mark = {names.STANDS_IN: scene.revisions[-1].name}
-    return UpdateRevision(rejected[-1], None, mark, notes=(Note("RejectedRevisionServes", message, True),))
 
 
 def _shed(scene: Scene, desired: int) -> Resize | None:

@@ -33,7 +33,7 @@ class Evaluation:
     """Why nothing may roll out yet."""
     edits: tuple[ImageEdit, ...] = ()
     rejected: dict[str, str] | None = None
-    """The rollback holds that remain, if one has ended."""
+    """The rollback holds as they should be, if one has ended or gone missing."""
     moved: Mapping[TagRef, str] = field(default_factory=dict)
     """Tags whose new image replaces an earlier one. A stale cache would turn back time, so reread them."""
     arrived: Mapping[TagRef, str] = field(default_factory=dict)
@@ -53,15 +53,19 @@ def evaluate(
     latest_exists: bool,
     latest_complete: bool = True,
     restoring: DeploymentConfig | None = None,
+    remembered: Mapping[str, str] | None = None,
 ) -> Evaluation:
     """`latest` is the snapshot on the newest RC. `latest_exists` says whether that RC is `latestVersion`,
     and `latest_complete` whether it is good.
 
     `restoring` is the snapshot that a rollback returns to. Until that has its RC, no tag is looked at.
+    `remembered` are holds that the DC should still have, from `returns.standing_holds`.
     """
     request = requests.open_request(config, latest_exists=latest_exists)
     proven = latest_complete and not request
     choice = _Choice(config, restoring or latest, request, hosts, frozen=bool(restoring), proven=proven)
+    if remembered and not request:
+        choice.remember(remembered)
     for trigger in config.spec.image_triggers:
         tag = TagRef.of(trigger.source, config.metadata.namespace)
         choice.take(trigger, tag, heads[tag])
@@ -70,9 +74,9 @@ def evaluate(
 
     triggered = tuple(TriggeredImage(tag.namespace, tag.name, image) for tag, image in choice.last.items())
     edits = injection.edits(config.spec.template, choice.wanted)
-    released = choice.holds != choice.rejected
-    if edits or released:
-        rejected = choice.holds if released else None
+    holds_differ = choice.holds != choice.rejected
+    if edits or holds_differ:
+        rejected = choice.holds if holds_differ else None
         return Evaluation(triggered, "", edits, rejected, choice.moved, choice.arrived)
     # A request skips a version that has no RC. That RC would get the requested template and roll it out too.
     awaits_its_rc = config.status.latest_version != 0 and not latest_exists
@@ -110,11 +114,15 @@ class _Choice:
         self._proven = proven
         self.causes: list[Cause] = []
         self.rejected = requests.rejected_images(config.metadata)
+        self._candidates = self.rejected
         self.holds: dict[str, str] = {}
         self.wanted: dict[str, str] = {}
         self.last: dict[TagRef, str] = {}
         self.moved: dict[TagRef, str] = {}
         self.arrived: dict[TagRef, str] = {}
+
+    def remember(self, holds: Mapping[str, str]) -> None:
+        self._candidates = {**holds, **self.rejected}
 
     def take(self, trigger: ImageChangeParams, tag: TagRef, head: Head) -> None:
         containers = [name for name in trigger.container_names if name in self._current]
@@ -127,7 +135,7 @@ class _Choice:
             return
         last = self._last_image(tag, containers)
         forced = self._request is not None and (self._request.latest or self._first)
-        holds = requests.holds_on(tag, self.rejected)
+        holds = requests.holds_on(tag, self._candidates)
         is_held = any(not head.image or self._hosts.same_image(head.image, held) for held in holds.values())
         if is_held or not self._has_proved(head.image, containers):
             self.holds |= holds

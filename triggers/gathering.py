@@ -36,6 +36,14 @@ def importing(config: DeploymentConfig, heads: Mapping[TagRef, Head]) -> str:
     return next((f"{tag.name} is being imported" for tag in behind), "")
 
 
+def not_imported(config: DeploymentConfig, heads: Mapping[TagRef, Head]) -> str:
+    """Names a tag whose new image is not coming, or is ""."""
+    behind = (tag for tag in declared_tags(config, heads) if heads[tag].left_behind)
+    return next(
+        (f"{tag.name} still has its earlier image, as {heads[tag].left_behind}" for tag in behind), ""
+    )
+
+
 def delay(config: DeploymentConfig, heads: Mapping[TagRef, Head], since: float, now: float) -> Delay | None:
     """For a rollout that has been due `since` then."""
     tags = declared_tags(config, heads)

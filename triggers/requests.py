@@ -1,6 +1,6 @@
 """Manual rollouts and rollbacks. Each is one spec write: two would roll out twice, or the wrong template."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
@@ -76,11 +76,15 @@ def last_good(config: DeploymentConfig, revisions: Iterable[Revision]) -> Revisi
 
 
 def rollback_patch(
-    config: StoredConfig, current: DeploymentConfig | None, past: DeploymentConfig
+    config: StoredConfig,
+    current: DeploymentConfig | None,
+    past: DeploymentConfig,
+    leaving: Sequence[Revision] = (),
 ) -> list[Json]:
     """A JSON patch back to the template of the snapshot `past`, with triggers left on.
 
     `current` is `config` as read, or None if it is invalid; the snapshot's triggers then stand in.
+    The images of `leaving`, the revisions that this rejects, are held too.
     """
     meta = config.metadata
     rejected = rejected_images(meta)
@@ -95,9 +99,12 @@ def rollback_patch(
         injected = (now[name] for name in containers if imageref.digest_of(now.get(name)))
         earlier = [rejected.pop(key) for key in holds_on(tag, rejected)]
         restored = [then[name] for name in containers if name in then]
+        served = (
+            images(snapshot.template_of(r)).get(name, "") for r in reversed(leaving) for name in containers
+        )
         left = [
             image
-            for image in dict.fromkeys([next(injected, last.get(tag, "")), *earlier])
+            for image in dict.fromkeys([next(injected, last.get(tag, "")), *served, *earlier])
             if image and not all(Hosts().same_image(image, other) for other in restored)
         ]
         rejected |= {f"{tag}#{age}" if age else tag: image for age, image in enumerate(left[:MAX_HOLDS])}

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from apis import snapshot
 from apis.core import Phase, Revision
-from apis.deploymentconfig import DeploymentConfig, RolloutRequest
+from apis.deploymentconfig import DeploymentConfig, RolloutRequest, images
 from apis.meta import Json
-from triggers.evaluator import same_template
+from triggers import requests
+from triggers.evaluator import MANUAL, same_template
 from triggers.hosts import Hosts
 
 
@@ -32,12 +33,42 @@ def rollback_target(
 
 
 def left_behind(target: Revision, revisions: Sequence[Revision], hosts: Hosts) -> list[Revision]:
-    """What a rollback to `target` rejects: the newest Complete revision, and any other with its template."""
+    """What a rollback to `target` rejects: the Complete revisions since, and any with the newest's template.
+
+    A failure would otherwise return to one of them, and so perhaps to the very image that is held.
+    """
     complete = [revision for revision in revisions if revision.phase is Phase.COMPLETE]
-    template = snapshot.template_of(complete[-1]) if complete else {}
-    if not complete or complete[-1] is target or runs(target, template, hosts):
+    wanted = snapshot.template_of(target)
+    if not complete or complete[-1].version <= target.version or runs(complete[-1], wanted, hosts):
         return []
-    return [revision for revision in complete if revision is complete[-1] or runs(revision, template, hosts)]
+    left = snapshot.template_of(complete[-1])
+    return [
+        revision
+        for revision in complete
+        if (revision.version > target.version and not runs(revision, wanted, hosts))
+        or runs(revision, left, hosts)
+    ]
+
+
+def standing_holds(revisions: Sequence[Revision]) -> dict[str, str]:
+    """The holds of the last rollback, from its snapshot, until another image has become good.
+
+    The DC loses them to `oc replace`, or to an image that completes and then fails its probation.
+    """
+    since: list[tuple[Revision, DeploymentConfig]] = []
+    holds: dict[str, str] = {}
+    for revision in reversed(revisions):
+        past = snapshot.of(revision)
+        recorded = requests.rejected_images(past.metadata) if past else {}
+        if not (past and recorded) or (since and recorded != holds):
+            break
+        holds = recorded
+        since.append((revision, past))
+    if not since or (rollback := since[-1][1]).status.details != MANUAL:
+        return {}
+    restored = images(rollback.spec.template)
+    moved_on = any(revision.good and images(past.spec.template) != restored for revision, past in since)
+    return {} if moved_on else holds
 
 
 def has_completed(template: Json, revisions: Sequence[Revision], hosts: Hosts) -> bool:

@@ -44,6 +44,8 @@ class Head:
     """Whether it is a spec tag, which a manifest may move together with the DC."""
     importing: bool = field(default=False, compare=False)
     """Whether the spec tag has been pointed elsewhere, and `image` is still from before that."""
+    left_behind: str = field(default="", compare=False)
+    """Why the import from where the spec tag now points has failed, so that `image` is an earlier one."""
 
 
 class _PodSpec(View, frozen=True):
@@ -76,20 +78,24 @@ def resolve(tag: TagRef, stream: ImageStream | None) -> Head:
     if stream is None:
         why_not = f"there is no ImageStream {tag.stream}; create it, or push an image to it"
         return Head(why_not=why_not, cause=Cause.NO_IMAGE)
+    entry = stream.status_tag(tag.tag)
+    failures = (c.message or c.reason for c in (entry.conditions if entry else ()) if c.status == "False")
+    failure = next((f"its import failed: {why}" for why in failures), "")
     if (item := stream.head(tag.tag)) and item.docker_image_reference.strip():
         declared = any(spec.name == tag.tag and spec.source for spec in stream.spec.tags)
         is_behind = declared and stream.status.observed_generation != stream.metadata.generation
+        imported = failure and any(
+            seen.tag == tag.tag and seen.imported for seen in stream.status.observed_tags
+        )
         return Head(
             item.docker_image_reference.strip(),
             moved_at=parse_time(item.created),
             declared=declared,
             importing=is_behind and not sources.is_settled(stream, tag.tag),
+            left_behind=failure if declared and not imported else "",
         )
-    entry = stream.status_tag(tag.tag)
-    for condition in entry.conditions if entry else ():
-        if condition.status == "False":
-            why_not = f"its import failed: {condition.message or condition.reason}"
-            return Head(why_not=why_not, cause=Cause.IMPORT_FAILED)
+    if failure:
+        return Head(why_not=failure, cause=Cause.IMPORT_FAILED)
     return Head(why_not="the tag has no image yet; push or tag one", cause=Cause.NO_IMAGE)
 
 

@@ -80,8 +80,9 @@ def new_errors(resource: Resource, result: Json, stored: Json | None) -> list[Fi
         return validation.validate_stream(obj)
 
     found = errors(result)
-    if resource == CONFIGS and not found and _template(result) != _template(stored or {}):
-        return snapshot.size_errors(result)
+    if resource == CONFIGS and not found and (too_large := snapshot.size_errors(result)):
+        was_so = stored and _template(result) == _template(stored) and snapshot.size_errors(stored)
+        return [] if was_so else too_large
     known = set(errors(stored)) if found and stored else set()
     return [error for error in found if error not in known]
 

@@ -1,5 +1,7 @@
 """`instantiate` and `rollback`, which `oc rollout latest` and `oc rollout undo` call."""
 
+import re
+
 import msgspec
 from aiohttp import web
 
@@ -7,7 +9,7 @@ from apis import names, snapshot
 from apis.core import Revision
 from apis.deploymentconfig import DeploymentConfig, StoredConfig
 from apis.loose import Json, mapping
-from apis.meta import View
+from apis.meta import ObjectReference, View
 from apis.shapes import FieldError
 from controller import heads
 from controller.gateway import refusals, views
@@ -23,6 +25,7 @@ from triggers import requests, tags
 
 # Scripts read latestVersion straight after asking for a rollout, so the answer waits for it this long.
 GRANT_SECONDS = 5
+MAX_REVISIONS_SEARCHED = 50
 
 
 class _Request(View, frozen=True):
@@ -34,6 +37,7 @@ class _Request(View, frozen=True):
 
 class _RollbackSpec(View, frozen=True):
     revision: int = 0
+    source: ObjectReference = msgspec.field(default=ObjectReference(), name="from")
     include_template: bool = False
     include_triggers: bool = False
     include_strategy: bool = False
@@ -101,9 +105,9 @@ async def rollback(upstream: Upstream, call: Call) -> web.Response:
     if stored is None:
         raise refuse("name", "no such DeploymentConfig exists; check the name and the namespace")
     current = latest_version(stored)
-    version = request.spec.revision or current - 1
     if current <= 1:
         raise refuse("name", "has no earlier revision to roll back to")
+    version = request.spec.revision or _named_version(request) or await _last_good_version(upstream, stored)
     if version < 0 or version == current:
         raise refuse("spec.revision", f"is {version}; name a revision before the latest, {current}")
     revision = await find_revision(upstream, stored, version)
@@ -111,6 +115,21 @@ async def rollback(upstream: Upstream, call: Call) -> web.Response:
         cause = "has no readable snapshot" if revision else "does not exist"
         raise refuse("spec.revision", f"revision {version} {cause}; pick one from `oc rollout history`")
     return answer(_rolled_back(views.show(stored), revision, request), 201)
+
+
+def _named_version(request: _Rollback) -> int:
+    """`oc rollback` picks an RC and prints its name, but sends no revision."""
+    named = re.fullmatch(rf"{re.escape(request.name)}-([0-9]{{1,9}})", request.spec.source.name)
+    return int(named[1]) if named else 0
+
+
+async def _last_good_version(upstream: Upstream, config: Json) -> int:
+    """With no good revision, the one before the latest, as on OpenShift."""
+    before = range(latest_version(config) - 1, 0, -1)
+    for version in before[:MAX_REVISIONS_SEARCHED]:
+        if (revision := await find_revision(upstream, config, version)) and revision.good:
+            return version
+    return before[0]
 
 
 def latest_version(config: Json) -> int:
@@ -155,6 +174,8 @@ def _startable(stored: Json) -> DeploymentConfig:
     config = snapshot.read_config(msgspec.json.decode(msgspec.json.encode(stored), type=StoredConfig))
     if isinstance(config, snapshot.Invalid):
         raise refusals.invalid(CONFIGS, name, [FieldError("spec", config.message)])
+    if too_large := snapshot.size_errors(stored):
+        raise refusals.invalid(CONFIGS, name, too_large)
     if config.spec.paused:
         raise refusals.invalid(
             CONFIGS, name, [FieldError("spec.paused", "is true; run `oc rollout resume` first")]

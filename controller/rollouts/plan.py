@@ -174,9 +174,10 @@ class _Planner:
     def _rejections(self) -> Iterable[Write]:
         """They come before the rollback's RC. If they were refused then, they are tried while it runs."""
         owned, hosts, request, target = self.scene.revisions, self.world.hosts, self.request, self.rollback
-        if not request and self.latest and not self.latest.phase.terminal:
+        running = snapshot.of(self.latest) if self.latest and not self.latest.phase.terminal else None
+        if running and not request:
             request = requests.granted(self.config)
-            target = returns.rollback_target(self.config, request, owned, hosts)
+            target = returns.rollback_target(running, request, owned, hosts)
         if not (request and target):
             return ()
         return revisions.rejections(returns.left_behind(target, owned, hosts), request.version)
@@ -192,6 +193,7 @@ class _Planner:
             latest_exists=bool(self.latest),
             latest_complete=bool(owned) and owned[-1].good,
             restoring=snapshot.of(self.rollback) if self.rollback and named else None,
+            remembered=returns.standing_holds(owned),
         )
         if not evaluation.edits and evaluation.rejected is None:
             return evaluation
@@ -238,6 +240,7 @@ class _Planner:
         meta = self.config.metadata
         patch = [patches.at_version(meta), *injection.json_patch(evaluation.edits)]
         if evaluation.rejected is not None:
+            patch += [] if meta.annotations else [patches.add("/metadata/annotations", {})]
             patch += patches.annotate(
                 meta, {names.REJECTED_IMAGES: requests.encode_rejected(evaluation.rejected)}
             )

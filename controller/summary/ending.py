@@ -8,6 +8,7 @@ from controller.summary.report import Report
 from controller.summary.standing import State
 from strategies import diagnosis, probation
 from strategies.scene import Scene
+from triggers import gathering
 
 WATCH_SECONDS = 5
 """How much of a probation every wait sees. Most releases that crash on probation do so at once."""
@@ -32,6 +33,8 @@ def of(
     """`complete_seconds` is for how long this wait has seen the state Complete."""
     if facts.state is not State.COMPLETE:
         return Ending(facts.state.final, facts.message or facts.state)
+    if missing := gathering.not_imported(seen.config, seen.heads):
+        return Ending(True, f"{facts.message}, but {missing}")
     scene = Scene(now, facts.replicas, seen.revisions, pods=seen.pods or ())
     if not (active := scene.active):
         return Ending(True)
@@ -48,6 +51,6 @@ def of(
     if through_probation:
         return Ending(False, f"{active.name} is on probation until {facts.probation.until}")
     # Our clock may be behind the controller's, so the time that we have seen bounds the rest.
-    passed = max(complete_seconds, now - probation.ends_at(active, now) + active.probation_seconds)
+    passed = max(complete_seconds, now - probation.ends_at(scene, active) + active.probation_seconds)
     left = min(WATCH_SECONDS, active.probation_seconds) - passed
     return Ending(False, "", left) if left > 0 else Ending(True)

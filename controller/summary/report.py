@@ -16,7 +16,7 @@ from controller.summary.verdict import judge
 from strategies import diagnosis, probation
 from strategies.progress import Progress
 from strategies.scene import Scene, belongs
-from triggers import requests
+from triggers import gathering, requests
 
 
 class _Facts(msgspec.Struct, frozen=True, rename="camel", kw_only=True):
@@ -94,7 +94,7 @@ class Report(_Facts, frozen=True):
 
 def of(seen: Observation, now: float, version: int = 0) -> Report:
     verdict = judge(seen, version)
-    scene = Scene(now, 0, seen.revisions)
+    scene = Scene(now, 0, seen.revisions, pods=seen.pods or ())
     active = scene.active
     shown = [
         revision
@@ -127,14 +127,21 @@ def _warnings(seen: Observation, said: str) -> list[str]:
     warnings = [str(warning)] if (warning := validation.name_warning(seen.name)) else []
     if (problem := policy_problem(seen.stored.status)) and problem not in said:
         warnings.append(f"only a rollback can start, because of {problem}")
+    if missing := gathering.not_imported(seen.config, seen.heads):
+        warnings.append(missing)
+    if seen.latest and seen.latest.phase is Phase.FAILED:
+        # The condition goes on to say what holds the way back up.
+        ending = "was cancelled" if seen.latest.cancelled else Progress.of(seen.latest).failure
+        if held_up := seen.progressing.message.partition(f"{ending}; ")[2]:
+            warnings.append(held_up)
     return warnings
 
 
 def _probation(scene: Scene) -> ProbationReport | None:
     active, fallback = scene.active, probation.fallback(scene)
-    if not (active and active.probation_seconds):
+    if not (active and active.probation_seconds and active.spec.replicas):
         return None
-    until = probation.ends_at(active, scene.now)
+    until = probation.ends_at(scene, active)
     return ProbationReport(
         revision=active.version,
         seconds=active.probation_seconds,

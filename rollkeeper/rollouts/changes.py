@@ -30,6 +30,7 @@ class Change:
     revision_patches: tuple[tuple[str, list[Json]], ...] = ()
     """JSON patches, by RC name."""
     warnings: tuple[str, ...] = ()
+    writes_template: bool = False
 
 
 class NotYet(UserError):
@@ -93,17 +94,21 @@ def rollback(seen: Observation, *, to: int = 0) -> Change:
             f"to go further back, see `{seen.command('history')}` and use --to"
         )
     spec = msgspec.json.encode(seen.raw_spec | {"template": past.spec.template})
-    restored = snapshot.read_config(msgspec.structs.replace(seen.stored, spec=msgspec.Raw(spec)))
+    stored = msgspec.structs.replace(seen.stored, spec=msgspec.Raw(spec))
+    restored = snapshot.read_config(stored)
     if isinstance(restored, snapshot.Invalid):
         raise UserError(f"dc/{seen.name} would be invalid with {target.name}'s template: {restored.message}")
-    patch = requests.rollback_patch(seen.stored, None if seen.problem else seen.config, past)
+    if too_large := snapshot.too_large(snapshot.encode(stored)):
+        raise UserError(f"dc/{seen.name} cannot roll back: {too_large}")
+    leaving = returns.left_behind(target, seen.revisions, Hosts())
+    patch = requests.rollback_patch(seen.stored, None if seen.problem else seen.config, past, leaving)
     message = f"rolling back to revision {target.version}, as revision {seen.version + 1}"
     warnings: tuple[str, ...] = (
         () if target.phase is Phase.COMPLETE else (f"revision {target.version} never completed",)
     )
     if target.rejected:
         warnings = (f"revision {target.version} was itself rolled back",)
-    return Change(message, seen.version + 1, patch, warnings=warnings)
+    return Change(message, seen.version + 1, patch, warnings=warnings, writes_template=True)
 
 
 def cancel(seen: Observation) -> Change:

@@ -1,14 +1,19 @@
 """Reads, decides and writes one change, and decides again after a conflict."""
 
 import asyncio
+import contextlib
 import time
 from collections.abc import Callable
 
+from apis import patches
+from apis.loose import Json, mappings
+from controller.kube import decoding
 from controller.kube.client import Client
 from controller.kube.converge import converge
-from controller.kube.errors import Conflict, Unavailable
+from controller.kube.errors import ApiError, Conflict, Unavailable
 from controller.kube.resources import CONFIGS, REVISIONS
 from controller.summary.observation import Observation
+from rollkeeper.cluster import MANAGER
 from rollkeeper.errors import UserError
 from rollkeeper.rollouts import reading
 from rollkeeper.rollouts.changes import Change, NotYet
@@ -28,7 +33,9 @@ async def steer(client: Client, namespace: str, name: str, decide: Callable[[Obs
         change = decide(seen)
         try:
             if change.config_patch:
-                await client.patch(CONFIGS, namespace, name, change.config_patch)
+                written = await client.patch(CONFIGS, namespace, name, change.config_patch)
+                if change.writes_template:
+                    await _disown(client, decoding.decode(written, dict)["metadata"])
             for revision, patch in change.revision_patches:
                 await client.patch(REVISIONS, namespace, revision, patch)
         except Unavailable as error:
@@ -49,3 +56,21 @@ async def steer(client: Client, namespace: str, name: str, decide: Callable[[Obs
             if time.monotonic() > give_up_at:
                 raise
         await asyncio.sleep(POLL_SECONDS)
+
+
+async def _disown(client: Client, meta: Json) -> None:
+    """Fields of ours would make the next server-side apply, such as Helm's fix of the bug, a conflict."""
+    for _ in range(ROUNDS):
+        managers = [entry.get("manager") for entry in mappings(meta.get("managedFields"))]
+        if MANAGER not in managers:
+            return
+        entry = patches.pointer("metadata", "managedFields", managers.index(MANAGER))
+        patch = [patches.expect(f"{entry}/manager", MANAGER), patches.remove(entry)]
+        # The change itself has been made, so nothing here may fail the command.
+        with contextlib.suppress(ApiError):
+            await client.patch(CONFIGS, meta["namespace"], meta["name"], patch)
+            return
+        with contextlib.suppress(ApiError):
+            meta = (await client.get(CONFIGS, meta["namespace"], meta["name"], dict) or {}).get(
+                "metadata", {}
+            )

@@ -42,6 +42,7 @@ def test_a_push_that_crashes_during_a_rollback_does_not_bring_the_rejected_relea
     set_params(ns, pre=HELD_HOOK)
     ns.rollkeeper("rollback", "web")
     ns.wait_condition("web", "Progressing", containing="the pre hook")
+    assert "Rejected: web-2 was rolled back, but still has pods" in ns.rollkeeper("status", "web").stdout
     set_params(ns, pre=None, timeoutSeconds=3)
     ns.push(behavior="crash")
     ns.wait_failed("web", 4)
@@ -54,11 +55,39 @@ def test_a_push_that_crashes_during_a_rollback_does_not_bring_the_rejected_relea
     assert image_of(ns.wait_complete("web", 5)) == good
 
 
-def test_oc_rollout_undo_rejects_the_revision_that_it_leaves(ns):
-    two_releases(ns)
-    ns.oc("rollout", "undo", "dc/web")
+@pytest.mark.parametrize("command", [("rollout", "undo", "dc/web"), ("rollback", "web")], ids=" ".join)
+def test_oc_goes_back_past_a_failed_revision_and_rejects_the_one_that_it_leaves(ns, command):
+    ns.create(dc(env={"RELEASE": "1"}))
+    ns.wait_complete("web", 1)
+    ns.set_env(RELEASE="2", SANDBOX_BEHAVIOR="never-ready")
+    ns.wait_phase("web", 2, "Running")
+    ns.set_env(RELEASE="3", SANDBOX_BEHAVIOR="ok")
     ns.wait_complete("web", 3)
-    assert annotation(ns.get("rc", "web-2"), names.REJECTED_BY) == "3"
+    ns.oc(*command)
+    [app] = ns.wait_complete("web", 4)["spec"]["template"]["spec"]["containers"]
+    assert app["env"] == [{"name": "RELEASE", "value": "1"}]
+    assert annotation(ns.get("rc", "web-3"), names.REJECTED_BY) == "4"
+
+
+def test_a_hold_outlasts_oc_replace(ns):
+    _, bad = two_releases(ns)
+    ns.rollkeeper("rollback", "web")
+    ns.wait_complete("web", 3)
+    ns.oc("replace", "-f", "-", input=dc(replicas=2, tag="web:latest"))
+    assert ns.settle()["status"]["latestVersion"] == 3
+    assert status(ns)["triggers"][0]["rejected"] == bad
+
+
+def test_a_server_side_apply_after_a_rollback_needs_no_force(ns):
+    def release(version, setting):
+        ns.kubectl("apply", "--server-side", "-f", "-", input=dc(env={"RELEASE": setting}))
+        ns.wait_complete("web", version)
+
+    release(1, "good")
+    release(2, "bad")
+    ns.rollkeeper("rollback", "web")
+    ns.wait_complete("web", 3)
+    release(4, "fixed")
 
 
 def test_pods_that_crash_after_completion_give_way_and_a_wait_hears_of_it(bare_ns):

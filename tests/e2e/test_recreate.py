@@ -35,6 +35,7 @@ def test_the_old_pods_never_stop_for_an_image_that_cannot_be_pulled(ns):
     ns.wait_condition("web", "Progressing", containing="rehearsal: ImagePullBackOff")
     eventually(lambda: ns.list("pod", names.REHEARSAL_FOR), equals=[])
     assert uids(ns) == pods
+    assert ns.cluster.metrics().total("rollkeeper_rehearsals_total") >= 1
 
 
 MISSING = {

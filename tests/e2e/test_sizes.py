@@ -59,7 +59,7 @@ def test_a_pod_is_made_once_a_slow_shutdown_has_made_room_in_the_quota(ns):
     ns.create(dc(params=params, behavior="slow-stop", pod_spec={"terminationGracePeriodSeconds": 45}))
     ns.wait_complete("web", 1)
     ns.set_env(SANDBOX_BEHAVIOR="ok")
-    assert annotation(ns.wait_complete("web", 2), names.NUDGED_AT)
+    assert annotation(ns.wait_complete("web", 2), names.NUDGE)
 
 
 def test_a_template_too_large_for_its_rc_is_refused_at_the_start(ns):
@@ -68,9 +68,12 @@ def test_a_template_too_large_for_its_rc_is_refused_at_the_start(ns):
     large = dc(env={"BIG": "x" * 260_000})
     with pytest.raises(ApiError, match="move large values"):
         ns.v1.set_env(BIG="x" * 260_000)
+    with pytest.raises(ApiError, match="move large values"):
+        ns.v1.annotate("dc", "web", {"notes": "x" * 250_000})
     assert "move large values" in ns.rollkeeper("convert", "-f", "-", input=large, check=False).stderr
     ns.set_env(BIG="x" * 260_000)
     ns.wait_condition("web", "Progressing", reason="ReplicationControllerCreateError", containing="ConfigMap")
+    assert "move large values" in ns.oc("rollout", "latest", "web", check=False).stderr
     ns.scale("web", 2)
     eventually(ns.sizes, equals={1: 2})
     ns.set_env(BIG="x" * 240_000)

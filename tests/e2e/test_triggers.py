@@ -230,3 +230,18 @@ def test_one_apply_that_moves_a_spec_tag_and_edits_the_dc_is_one_rollout(ns, ord
     ns.rollkeeper("status", "web", "--wait")
     [app] = ns.get("rc", "web-2")["spec"]["template"]["spec"]["containers"]
     assert (app["image"], app["env"][0]["value"], ns.settle()["status"]["latestVersion"]) == (image, "2", 2)
+
+
+def test_a_wait_fails_if_the_image_of_a_release_cannot_be_imported(ns):
+    def point_at(name):
+        ns.apply(stream("web", tags=[{"name": "live", "from": {"kind": "DockerImage", "name": name}}]))
+
+    first = ns.push("builds:v1").tagged
+    point_at(first)
+    ns.create(dc(tag="web:live"))
+    ns.wait_complete("web", 1)
+    point_at(f"{first}-typo")
+    waited = ns.rollkeeper("status", "web", "--wait", check=False)
+    assert waited.returncode == 3 and "web:live still has its earlier image" in waited.stderr
+    point_at(first)
+    ns.rollkeeper("status", "web", "--wait")

@@ -59,7 +59,7 @@ LATER = {
     "rollkeeper.io/probation-seconds": "60",
     "rollkeeper.io/rejected-by": "3",
     "rollkeeper.io/stands-in": "web-3",
-    "rollkeeper.io/nudged-at": "104.5",
+    "rollkeeper.io/nudge": '{"at":104.5,"stopping":1,"changedAt":100}',
     "rollkeeper.io/rehearsal-for": "web-2",
     "rollkeeper.io/progress": '{"proven":true,"returning":true,"unrehearsed":true,"probation":"Passed"}',
     "rollkeeper.io/rejected-images": '{"shop/web:latest":"web:3","shop/web:latest#1":"web:2"}',

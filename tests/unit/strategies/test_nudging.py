@@ -1,3 +1,5 @@
+import json
+
 import msgspec
 import pytest
 
@@ -12,23 +14,26 @@ from tests.unit.observations import rc
 REFUSED_AT = 1_800_000_000
 
 
-def nudge(seconds, nudged_at=None, pods=0):
+def nudge(seconds, nudged_at=None, pods=0, were_stopping=0):
     revision = rc(2, "Running", replicas=1)
     failure = Condition("ReplicaFailure", "True", last_transition_time=format_time(REFUSED_AT))
     revision = msgspec.structs.replace(revision, status=RevisionStatus(replicas=pods, conditions=(failure,)))
     if nudged_at:
-        revision.metadata.annotations[names.NUDGED_AT] = str(REFUSED_AT + nudged_at)
+        record = {"at": REFUSED_AT + nudged_at, "stopping": were_stopping}
+        revision.metadata.annotations[names.NUDGE] = json.dumps(record)
     step = nudging.nudge(Scene(REFUSED_AT + seconds, 1, (revision,)), revision)
     return step.until and step.until - REFUSED_AT if isinstance(step, Wait) else "now"
 
 
 CASES = {
     "just refused": ((1,), 2),
-    "while old pods may be stopping": ((30, 28), "now"),
-    "just nudged": ((30, 29), 31),
-    "long after their grace period of 30 s": ((330, 320), 350),
+    "soon after": ((12, 10), "now"),
+    "just nudged": ((12, 11), 13),
+    "long after": ((300, 290), 320),
+    "an old pod has just ended": ((300, 290, 0, 1), "now"),
+    "it took a day over that": ((86400, 590, 0, 1), "now"),
     "a time from the future": ((30, 1e9), "now"),
-    "given up": ((631,), None),
+    "given up": ((601,), None),
     "the pod exists": ((30, None, 1), None),
 }
 

@@ -5,6 +5,8 @@ import pytest
 from apis import names
 from apis.core import Phase
 from apis.meta import format_time
+from controller.summary import report
+from controller.summary.observation import Observation
 from strategies.progress import Progress
 from tests.unit.controller.rollouts import model
 from tests.unit.controller.rollouts.model import progressing, revisions, run_until_quiet, state, view
@@ -120,6 +122,7 @@ def test_the_history_limit_spares_the_way_back_until_it_has_passed():
 
 def test_a_probation_that_a_newer_release_cut_short_goes_on_when_its_revision_returns():
     cluster, controller = on_probation()
+    cluster.now += 10
     model.push(cluster, "flaky")
     run_until_quiet(cluster, controller)
     cluster.now += 59
@@ -143,3 +146,102 @@ def test_a_crash_after_a_cut_over_switches_back_at_once():
     model.push(cluster, "flaky")
     run_until_quiet(cluster, controller)
     assert (crash(cluster, controller), model.pinned(cluster, "live")) == (BACK, "web-1")
+
+
+def available(cluster):
+    return [revision.available for revision in revisions(cluster)]
+
+
+NEXT_ROLLOUTS = {
+    "is broken": ({}, None, "broken", 3),
+    "is in its hook": ({"pre": HOOK}, None, "good", 4),
+    "fails its rehearsal": ({"strategy": "Recreate"}, None, "missing", 4),
+    "is in Recreate's hook": ({"strategy": "Recreate", "pre": HOOK}, None, "good", 4),
+    "holds at a step": ({}, {"steps": [{"percent": 25, "approval": True}]}, "good", 3),
+    "awaits its cut-over": ({}, {"cutover": {"services": ["live"], "approval": True}}, "good", 4),
+}
+
+
+@pytest.mark.parametrize(("options", "policy", "quality", "pods"), NEXT_ROLLOUTS.values(), ids=NEXT_ROLLOUTS)
+def test_the_good_revision_returns_during_the_next_rollout(options, policy, quality, pods):
+    cluster, controller = on_probation(**options)
+    cluster.create("service", {"metadata": {"name": "live"}, "spec": {"selector": {"app": "web"}}})
+    if policy:
+        cluster.create("policy", {"metadata": {"name": "web"}, "spec": policy})
+    model.push(cluster, quality)
+    run_until_quiet(cluster, controller, jobs=False)
+    phases = [phase for phase, _ in crash(cluster, controller, jobs=False)]
+    assert (phases, available(cluster)[:2]) == ([COMPLETE, FAILED, Phase.RUNNING], [pods, 0])
+    assert model.pinned(cluster, "live") in (None, "web-1")
+
+
+SHAPES = {
+    "Rolling": {"replicas": 4},
+    "one replica": {"replicas": 1},
+    "room for one pod": {"replicas": 1, "maxSurge": 0, "maxUnavailable": 1},
+    "Recreate": {"replicas": 2, "strategy": "Recreate"},
+}
+
+
+@pytest.mark.parametrize("options", SHAPES.values(), ids=SHAPES)
+def test_a_passing_crash_is_no_lasting_outage_when_the_good_revision_cannot_run(options):
+    cluster, controller = deployed(**options)
+    for name in ("old", "new"):
+        cluster.now += 60
+        model.edit_container(cluster, envFrom=[{"configMapRef": {"name": name}}])
+        run_until_quiet(cluster, controller)
+    cluster.vanished = {"old"}
+    crash(cluster, controller, name="web-3")
+    cluster.now += 86400
+    run_until_quiet(cluster, controller)
+    assert (state(cluster)[-1][0], available(cluster)) == (FAILED, [0, 0, options["replicas"]])
+    facts = report.of(Observation(view(cluster, "dc"), tuple(revisions(cluster))), cluster.now)
+    assert facts.warnings[0].startswith('"web-2" cannot return yet')
+    cluster.vanished = set()
+    run_until_quiet(cluster, controller)
+    assert state(cluster)[1:] == [(COMPLETE, options["replicas"]), (FAILED, 0)]
+
+
+@pytest.mark.parametrize("before", [0, 1])
+def test_a_release_that_adds_replicas_may_restart_while_it_has_taken_no_pod_away(before):
+    cluster, controller = deployed(replicas=before)
+    model.edit_spec(cluster, replicas=3)
+    model.push(cluster)
+    controller.restart()
+    controller.run()
+    cluster.sync_rcs()
+    assert crash(cluster, controller, 2) == [(COMPLETE, 0), (COMPLETE, 3)]
+
+
+def scale(cluster, controller, replicas, seconds=0):
+    model.edit_spec(cluster, replicas=replicas)
+    run_until_quiet(cluster, controller)
+    cluster.now += seconds
+    run_until_quiet(cluster, controller)
+    return state(cluster)
+
+
+@pytest.mark.parametrize("strategy", ["Rolling", "Recreate"])
+def test_a_scale_to_0_does_not_complete_a_stuck_rollout(strategy):
+    cluster, controller = deployed(strategy=strategy)
+    model.push(cluster, "missing")
+    run_until_quiet(cluster, controller)
+    scale(cluster, controller, 0)
+    assert scale(cluster, controller, 4) == BACK
+    assert "scaled to 0 while stuck: ImagePullBackOff" in progressing(cluster).message
+
+
+def test_a_probation_waits_for_pods():
+    cluster, controller = on_probation()
+    scale(cluster, controller, 0, 3600)
+    scale(cluster, controller, 4, 59)
+    assert crash(cluster, controller) == BACK
+
+
+@pytest.mark.parametrize(("quality", "expected"), [("good", STAYS), ("missing", BACK), ("broken", BACK)])
+def test_a_release_at_0_replicas_is_judged_by_its_first_pods(quality, expected):
+    cluster, controller = deployed(replicas=0)
+    model.push(cluster, quality)
+    assert scale(cluster, controller, 0, 3600) == [(COMPLETE, 0), (COMPLETE, 0)]
+    assert scale(cluster, controller, 4, 599) == STAYS
+    assert scale(cluster, controller, 4, 1) == expected

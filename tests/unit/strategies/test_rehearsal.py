@@ -4,6 +4,7 @@ import pytest
 
 from apis import names
 from apis.core import Phase
+from strategies import rehearsalpod
 from tests.unit.controller.rollouts import model
 from tests.unit.controller.rollouts.model import progressing, run_until_quiet, state
 from tests.unit.controller.rollouts.rig import deployed
@@ -119,3 +120,37 @@ def test_the_way_back_keeps_the_new_pods_while_the_old_ones_cannot_start():
     cluster.vanished = set()
     run_until_quiet(cluster, controller)
     assert (state(cluster)[1:], cluster["rehearsal"]) == ([(COMPLETE, 2), (FAILED, 0)], {})
+
+
+ERRORS = {
+    f"executable file `{rehearsalpod.COMMAND}` not found": False,
+    "open executable: Not a directory": False,
+    "mount callback failed: no users found": True,
+}
+
+
+@pytest.mark.parametrize(("message", "blocks"), ERRORS.items())
+def test_a_container_that_is_not_created_proves_something_only_if_its_command_is_why(message, blocks):
+    cluster, controller = deployed(strategy="Recreate")
+    model.push(cluster)
+    controller.restart()
+    controller.run()
+    waiting = {"reason": "CreateContainerError", "message": message}
+    cluster.report("rehearsal", cluster["rehearsal"]["web-2-rehearsal"], {"waiting": waiting})
+    controller.restart()
+    controller.run()
+    assert (state(cluster) == WAITS) == blocks
+
+
+def test_the_good_revision_returns_while_the_fix_of_a_broken_release_fails_its_rehearsal():
+    cluster, controller = deployed(strategy="Recreate")
+    for quality in ("broken", "missing"):
+        model.push(cluster, quality)
+        run_until_quiet(cluster, controller)
+    assert state(cluster) == [(COMPLETE, 3), (FAILED, 0), (RUNNING, 0)]
+
+
+@pytest.mark.parametrize(("driver", "kept"), [("secrets-store.csi.k8s.io", True), ("disk.example", False)])
+def test_it_mounts_the_volume_that_makes_a_secret(driver, kept):
+    volumes = [{"name": "keys", "csi": {"driver": driver}}]
+    assert bool(rehearsalpod.proof({"spec": {"volumes": volumes}})["volumes"]) == kept

@@ -4,6 +4,7 @@ import pytest
 
 from apis import names, snapshot
 from apis.core import Phase
+from rollkeeper.errors import UserError
 from tests.unit.controller.rollouts import model
 from tests.unit.controller.rollouts.model import pinned, progressing, revisions, run_until_quiet, state, view
 from tests.unit.controller.rollouts.rig import deployed
@@ -184,7 +185,7 @@ def test_a_rollback_runs_and_ships_no_waiting_image(obstacle):
     model.push(cluster)
     run_until_quiet(cluster, controller)
     assert state(cluster) == [(COMPLETE, 0), (COMPLETE, 0), (COMPLETE, 3)]
-    assert (image(cluster, 3), holds(cluster)) == (image(cluster, 1), [waiting])
+    assert (image(cluster, 3), holds(cluster)) == (image(cluster, 1), [waiting, image(cluster, 2)])
 
 
 def test_a_rollback_does_not_wait_for_a_tag_that_has_no_image():
@@ -196,3 +197,86 @@ def test_a_rollback_does_not_wait_for_a_tag_that_has_no_image():
     run_until_quiet(cluster, controller)
     assert (state(cluster)[-1], image(cluster, 3)) == ((COMPLETE, 3), image(cluster, 1))
     assert cluster["rc"]["web-2"]["metadata"]["annotations"][names.REJECTED_BY] == "3"
+
+
+def test_a_rollback_rejects_every_revision_that_it_passes_over():
+    cluster, controller = two_releases(pre=HOOK)
+    model.edit_container(cluster, env=[{"name": "A", "value": "1"}])
+    run_until_quiet(cluster, controller)
+    model.roll_back(cluster, to=1)
+    run_until_quiet(cluster, controller, jobs=False)
+    model.annotate(cluster, "web-4", {names.CANCELLED: "true"})
+    run_until_quiet(cluster, controller)
+    assert state(cluster) == [(COMPLETE, 3), (COMPLETE, 0), (COMPLETE, 0), (FAILED, 0)]
+
+
+def test_a_rollback_to_a_failed_revision_leaves_the_good_one_good():
+    cluster, controller = two_releases()
+    for act in (model.push, model.push, lambda *_: model.roll_back(cluster, to=3)):
+        act(cluster, "broken")
+        for _ in range(2):
+            run_until_quiet(cluster, controller)
+            cluster.now += 600
+    assert state(cluster)[:2] == [(COMPLETE, 0), (COMPLETE, 3)]
+
+
+def test_an_earlier_manifest_during_a_repeat_rejects_nothing():
+    cluster, controller = deployed(pre=HOOK)
+    model.edit_container(cluster, env=[{"name": "A", "value": "1"}])
+    run_until_quiet(cluster, controller)
+    request(cluster)
+    run_until_quiet(cluster, controller, jobs=False)
+    model.edit_container(cluster, env=[])
+    run_until_quiet(cluster, controller, jobs=False)
+    assert [revision.rejected for revision in revisions(cluster)] == [False] * 4
+
+
+def test_under_recreate_the_good_revision_serves_during_the_hook_of_a_rollback():
+    cluster, controller = deployed(strategy="Recreate", pre=HOOK)
+    model.push(cluster, "broken")
+    run_until_quiet(cluster, controller)
+    model.roll_back(cluster)
+    run_until_quiet(cluster, controller, jobs=False)
+    assert state(cluster) == [(COMPLETE, 3), (FAILED, 0), (RUNNING, 0)]
+
+
+def replace_the_manifest(cluster, controller):
+    cluster.edit("dc", "web", lambda dc: dc["metadata"].pop("annotations"))
+    model.edit_container(cluster, image=" ")
+
+
+def push_one_that_fails_its_probation(cluster, controller):
+    model.push(cluster, "flaky")
+    run_until_quiet(cluster, controller)
+    for pod in cluster.pods_of("web-4"):
+        cluster.crash(pod)
+
+
+@pytest.mark.parametrize("mishap", [replace_the_manifest, push_one_that_fails_its_probation])
+def test_a_hold_that_the_dc_has_lost_is_put_back(mishap):
+    cluster, controller = two_releases()
+    bad = image(cluster, 2)
+    model.roll_back(cluster)
+    run_until_quiet(cluster, controller)
+    mishap(cluster, controller)
+    run_until_quiet(cluster, controller)
+    model.push(cluster, image=bad)
+    run_until_quiet(cluster, controller)
+    assert (holds(cluster), [image(cluster, r.version) for r in revisions(cluster)].count(bad)) == ([bad], 1)
+
+
+def test_a_hold_that_has_ended_stays_ended():
+    cluster, controller = two_releases()
+    bad = image(cluster, 2)
+    model.roll_back(cluster)
+    for pushed in (None, bad):
+        model.push(cluster, image=pushed)
+        run_until_quiet(cluster, controller)
+    assert (holds(cluster), image(cluster, 5)) == ([], bad)
+
+
+def test_a_rollback_whose_revision_would_not_fit_is_refused():
+    cluster, _ = two_releases()
+    cluster.edit("dc", "web", lambda dc: dc["metadata"].update(annotations={"notes": "x" * 250_000}))
+    with pytest.raises(UserError, match=r"cannot roll back: .* bytes"):
+        model.roll_back(cluster)

@@ -119,6 +119,11 @@ class Rollouts(RuleBasedStateMachine):
         model.edit_spec(self.cluster, minReadySeconds=0 if valid else -1)
 
     @rule()
+    def replace_the_annotations(self):
+        self.cluster.edit("dc", "web", lambda dc: dc["metadata"].pop("annotations", None))
+        self.changes += 1
+
+    @rule()
     def drop_replicas(self):
         self.cluster.edit("dc", "web", lambda dc: dc["spec"].pop("replicas", None))
 
