@@ -55,6 +55,8 @@ UNPIN_FINALIZER = "rollkeeper.io/unpin-services"
 
 # On a DC: JSON that maps `<namespace>/<stream>:<tag>` to the image that a rollback turned down.
 REJECTED_IMAGES = "rollkeeper.io/rejected-images"
+# On a DC, from when a dropped `spec.replicas` is put back until our claim to that field is given up.
+SIZE_RESTORED = "rollkeeper.io/size-restored"
 
 # Values of the status-reason annotation.
 CANCELLED_BY_USER = "cancelled by the user"

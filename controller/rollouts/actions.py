@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any
 
 import msgspec
 
@@ -49,16 +49,11 @@ class SizeOwner(Question[int | None]):
 
 
 @dataclass(frozen=True)
-class SizeRestored(Question[None]):
-    """Never asked: `RestoreSize` answers it by landing."""
-
-
-@dataclass(frozen=True)
 class ConfigWrite(Write):
     stored: StoredConfig
 
     kind = Kind.CONFIGS
-    settles: ClassVar[tuple[Question[Any], ...]] = (LiveConfig(),)
+    settles = (LiveConfig(),)
 
     @property
     def name(self) -> str:
@@ -82,25 +77,31 @@ class RestoreSize(ConfigWrite):
 
     verb = "restore the size of"
     if_ignored = "an admission webhook removes spec.replicas"
-    settles = (LiveConfig(), SizeRestored())
 
     def request(self) -> Patch:
         meta = self.stored.metadata
-        return Patch(self.stored, [patches.at_version(meta), patches.add("/spec/replicas", self.replicas)])
+        mark = patches.add("/metadata/annotations", meta.annotations | {names.SIZE_RESTORED: "true"})
+        return Patch(
+            self.stored, [patches.at_version(meta), patches.add("/spec/replicas", self.replicas), mark]
+        )
 
 
 @dataclass(frozen=True)
 class DisownSize(ConfigWrite):
     """A field of ours would make a later server-side apply of another size a conflict."""
 
-    entry: int
+    entry: int | None
 
     verb = "disown the size of"
     if_ignored = "an admission webhook undoes it"
 
     def request(self) -> Patch:
-        path = patches.pointer("metadata", "managedFields", self.entry, "fieldsV1", "f:spec", "f:replicas")
-        return Patch(self.stored, [patches.at_version(self.stored.metadata), patches.remove(path)])
+        meta = self.stored.metadata
+        patch = [patches.at_version(meta), *patches.annotate(meta, {names.SIZE_RESTORED: None})]
+        if self.entry is not None:
+            entry = ("metadata", "managedFields", self.entry)
+            patch.append(patches.remove(patches.pointer(*entry, "fieldsV1", "f:spec", "f:replicas")))
+        return Patch(self.stored, patch)
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 import msgspec
 
-from apis import snapshot, validation
+from apis import names, snapshot, validation
 from apis.core import Revision
 from apis.deploymentconfig import ConfigSpec, DeploymentConfig, StoredConfig
-from controller.rollouts.actions import DisownSize, RestoreSize, SizeOwner, SizeRestored
+from controller.rollouts.actions import DisownSize, RestoreSize, SizeOwner
 from controller.rollouts.world import World
 from controller.summary import standing
 from strategies.progress import Progress
@@ -59,14 +59,8 @@ def restore(world: World, stored: StoredConfig, replicas: int) -> RestoreSize | 
             stored, replicas, notes=(Note("NoReplicas", validation.NO_REPLICAS, True) if is_new else note,)
         )
         return None if write.key in world.refusals else write
-    if SizeRestored() not in world.answers:
+    meta = stored.metadata
+    if names.SIZE_RESTORED not in meta.annotations or DisownSize.key_for(meta.name) in world.refusals:
         return None
-    owner = SizeOwner(stored.metadata.resource_version)
-    if owner not in world.answers:
-        return owner
-    index = owner.answer_in(world.answers)
-    return (
-        None
-        if index is None or DisownSize.key_for(stored.metadata.name) in world.refusals
-        else DisownSize(stored, index)
-    )
+    owner = SizeOwner(meta.resource_version)
+    return DisownSize(stored, owner.answer_in(world.answers)) if owner in world.answers else owner

@@ -60,6 +60,7 @@ LATER = {
     "rollkeeper.io/rejected-by": "3",
     "rollkeeper.io/stands-in": "web-3",
     "rollkeeper.io/nudge": '{"at":104.5,"stopping":1,"changedAt":100}',
+    "rollkeeper.io/size-restored": "true",
     "rollkeeper.io/rehearsal-for": "web-2",
     "rollkeeper.io/progress": '{"proven":true,"returning":true,"unrehearsed":true,"probation":"Passed"}',
     "rollkeeper.io/rejected-images": '{"shop/web:latest":"web:3","shop/web:latest#1":"web:2"}',

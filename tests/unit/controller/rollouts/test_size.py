@@ -30,6 +30,18 @@ def test_a_dropped_size_is_put_back(size, rolling_out, format_1):
     assert (drop(cluster, controller), state(cluster)) == (size, before)
 
 
+def test_the_claim_to_the_field_is_given_up_also_after_a_restart():
+    cluster, controller = deployed()
+    cluster.edit("dc", "web", lambda dc: dc["spec"].pop("replicas"))
+    controller.restart()
+    controller.step()
+    ours = {"manager": names.FIELD_MANAGER, "fieldsV1": {"f:spec": {"f:replicas": {}}}}
+    cluster.edit("dc", "web", lambda dc: dc["metadata"].update(managedFields=[ours]))
+    run_until_quiet(cluster, controller)
+    metadata = cluster["dc"]["web"]["metadata"]
+    assert (metadata["managedFields"][0]["fieldsV1"], metadata["annotations"]) == ({"f:spec": {}}, {})
+
+
 def test_also_before_the_first_image():
     cluster = model.Cluster()
     cluster.create("dc", model.config(replicas=2))
