@@ -51,8 +51,7 @@ class Attempt:
 
     @property
     def limits(self) -> rolling.Limits:
-        params = self.strategy.params
-        return rolling.limits(self.scene.replicas, params.max_surge, params.max_unavailable)
+        return rolling.limits_of(self.strategy, self.scene.replicas)
 
     @property
     def others(self) -> list[Revision]:

@@ -43,9 +43,8 @@ def has_fallen(revision: Revision) -> bool:
 
 def floor(strategy: Strategy, desired: int) -> int:
     """The fewest available pods that a strategy accepts, and at least one."""
-    params = strategy.params
-    limits = rolling.limits(desired, params.max_surge, params.max_unavailable)
-    return min(desired, max(1, limits.floor if strategy.type == "Rolling" else 0))
+    accepted = rolling.limits_of(strategy, desired).floor if strategy.type == "Rolling" else 0
+    return min(desired, max(1, accepted))
 
 
 def guarded(scene: Scene, target: Revision, bounds: rolling.Limits) -> rolling.Limits:

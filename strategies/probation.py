@@ -5,8 +5,6 @@ that a newer revision cut short goes on if this one returns, and one that no con
 rather than never.
 """
 
-from typing import NamedTuple
-
 import msgspec
 
 from apis import names, snapshot
@@ -17,14 +15,10 @@ from apis.meta import Condition, find_condition, parse_time
 from strategies import diagnosis, health
 from strategies.actions import UpdateRevision
 from strategies.attempt import Attempt, timeout_seconds
+from strategies.diagnosis import Problem
 from strategies.progress import CLOCK_SKEW_SECONDS, Probation, Progress
 from strategies.scene import Scene, active_of
 from strategies.steps import Note, Wait
-
-
-class _Collapse(NamedTuple):
-    text: str
-    cause: Cause
 
 
 def ends_at(scene: Scene, revision: Revision) -> float:
@@ -76,7 +70,7 @@ def _await_first_pod(scene: Scene, revision: Revision, spec: ConfigSpec) -> Upda
     if scene.now < since + timeout:
         return Wait(since + timeout)
     found = next(filter(None, (diagnosis.problem(pod, spec.template, scene.now) for pod in pods)), None)
-    why = _Collapse(found.text, found.cause) if found else _Collapse("no pod became ready", Cause.OTHER)
+    why = found or Problem("no pod became ready")
     return _fail(scene, revision, f"its first pods did not start in {timeout}s", why)
 
 
@@ -96,7 +90,7 @@ def before_completion(attempt: Attempt) -> UpdateRevision | None:
 
 def _collapse(
     scene: Scene, revision: Revision, spec: ConfigSpec, desired: int, elsewhere: int = 0
-) -> _Collapse | None:
+) -> Problem | None:
     """Only crashes count. Of 4 replicas with a floor of 3, one crashed and one evicted pod is no collapse."""
     own = images(spec.template)
     crashes = [crash for pod in scene.pods_of(revision) if (crash := _crash(pod, own, scene.now))]
@@ -111,7 +105,7 @@ def _collapse(
     )
     where = f" in container {container.name}" if len(own) > 1 else ""
     text = f"{len(crashes)} of {revision.spec.replicas} pods: {reason}, exit code {ended.exit_code}{where}"
-    return _Collapse(text, cause)
+    return Problem(text, cause=cause)
 
 
 def _crash(pod: Pod, own: dict[str, str], now: float) -> tuple[ContainerStatus, Terminated] | None:
@@ -131,7 +125,7 @@ def _running_since(pod: Pod) -> float:
     return max(map(parse_time, (pod.metadata.creation_timestamp, *starts)))
 
 
-def _fail(scene: Scene, revision: Revision, what: str, collapse: _Collapse) -> UpdateRevision:
+def _fail(scene: Scene, revision: Revision, what: str, collapse: Problem) -> UpdateRevision:
     failure = f"{what}: {collapse.text}"
     progress = msgspec.structs.replace(
         Progress.of(revision).noting(scene.now, f"error: {failure}"),

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from apis.core import Revision
+from apis.deploymentconfig import Strategy
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +46,10 @@ def limits(desired: int, max_surge: int | str, max_unavailable: int | str) -> Li
     if surge == unavailable == 0:
         unavailable = 1
     return Limits(desired, max(0, desired - unavailable), desired + surge)
+
+
+def limits_of(strategy: Strategy, desired: int) -> Limits:
+    return limits(desired, strategy.params.max_surge, strategy.params.max_unavailable)
 
 
 def _hundredths(limit: int | str, desired: int) -> int:

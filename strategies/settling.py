@@ -21,10 +21,10 @@ def settle(scene: Scene, strategy: Strategy) -> Step:
     """`strategy` is that of the newest rollout, whose way back this may be."""
     active = scene.active
     notes: tuple[Note, ...] = ()
-    bounds = rolling.limits(
-        scene.resting_replicas, strategy.params.max_surge, strategy.params.max_unavailable
+    no_overlap = (
+        strategy.type == "Recreate" or rolling.limits_of(strategy, scene.resting_replicas).ceiling == 1
     )
-    if active and scene.rehearse and (strategy.type == "Recreate" or bounds.ceiling == 1):
+    if active and scene.rehearse and no_overlap:
         found = rehearsal.run(scene, active)
         if isinstance(found, Diagnosis):
             resize = _shed(scene, scene.resting_replicas)
@@ -33,16 +33,23 @@ def settle(scene: Scene, strategy: Strategy) -> Step:
             notes = (found.note(active),)
         elif found:
             return found
-    returning = active is not None and _is_on_its_way_back(scene, strategy, active)
+    if active and _is_on_its_way_back(scene, strategy, active):
+        step = _go_back(scene, strategy, active)
+    else:
+        step = next_resize(scene, strategy) or Wait()
+    return _scale(scene, step, *notes) if isinstance(step, Resize) else step
+
+
+def _go_back(scene: Scene, strategy: Strategy, active: Revision) -> Resize | Step:
     chance = None
-    if active and returning and strategy.type != "Recreate":
+    if strategy.type != "Recreate":
         overdue = _seconds_since_failure(scene) >= strategy.params.timeout_seconds
+        bounds = rolling.limits_of(strategy, scene.resting_replicas)
         chance = standins.second_chance(scene, active, bounds, overdue=overdue)
-    step = chance or next_resize(scene, strategy)
-    if isinstance(step, Resize):
-        return _scale(scene, step, *notes)
-    if (step and not chance) or not (active and returning):
-        return step or Wait()
+    if isinstance(chance, Resize):
+        return chance
+    if chance is None and (step := next_resize(scene, strategy)):
+        return step
     trouble = diagnosis.diagnose_revision(scene, active, snapshot.template_of(active))
     return _not_back_yet(scene, strategy, active, trouble) if isinstance(trouble, Diagnosis) else trouble
 
@@ -53,7 +60,7 @@ def next_resize(scene: Scene, strategy: Strategy) -> Resize | LivePods | Wait | 
         return _shed(scene, desired)
     if strategy.type == "Recreate":
         return _recreate(scene, active, desired)
-    bounds = rolling.limits(desired, strategy.params.max_surge, strategy.params.max_unavailable)
+    bounds = rolling.limits_of(strategy, desired)
     if others := scene.beside(active):
         active = health.steadied(scene, active)
         return rolling.step(Size.of(active), [*map(Size.of, others)], health.guarded(scene, active, bounds))
@@ -62,8 +69,10 @@ def next_resize(scene: Scene, strategy: Strategy) -> Resize | LivePods | Wait | 
 
 
 def follow_size(scene: Scene, strategy: Strategy) -> Resize | LivePods | Wait | None:
-    """While a rollout has no pods yet. It alone stops pods that serve for a rejected revision, or under
-    Recreate for any."""
+    """While a rollout has no pods yet.
+
+    Only the rollout itself replaces the serving pods of a rejected revision, or under Recreate of any.
+    """
     desired, active = scene.resting_replicas, scene.active
     others = [other for other in scene.beside(active) if other.available] if active else []
     if not (active and others and (strategy.type == "Recreate" or any(other.rejected for other in others))):

@@ -38,9 +38,9 @@ def importing(config: DeploymentConfig, heads: Mapping[TagRef, Head]) -> str:
 
 def not_imported(config: DeploymentConfig, heads: Mapping[TagRef, Head]) -> str:
     """Names a tag whose new image is not coming, or is ""."""
-    behind = (tag for tag in declared_tags(config, heads) if heads[tag].left_behind)
+    behind = (tag for tag in declared_tags(config, heads) if heads[tag].import_failure)
     return next(
-        (f"{tag.name} still has its earlier image, as {heads[tag].left_behind}" for tag in behind), ""
+        (f"{tag.name} still has its earlier image, as {heads[tag].import_failure}" for tag in behind), ""
     )
 
 

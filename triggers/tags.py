@@ -44,7 +44,7 @@ class Head:
     """Whether it is a spec tag, which a manifest may move together with the DC."""
     importing: bool = field(default=False, compare=False)
     """Whether the spec tag has been pointed elsewhere, and `image` is still from before that."""
-    left_behind: str = field(default="", compare=False)
+    import_failure: str = field(default="", compare=False)
     """Why the import from where the spec tag now points has failed, so that `image` is an earlier one."""
 
 
@@ -92,7 +92,7 @@ def resolve(tag: TagRef, stream: ImageStream | None) -> Head:
             moved_at=parse_time(item.created),
             declared=declared,
             importing=is_behind and not sources.is_settled(stream, tag.tag),
-            left_behind=failure if declared and not imported else "",
+            import_failure=failure if declared and not imported else "",
         )
     if failure:
         return Head(why_not=failure, cause=Cause.IMPORT_FAILED)

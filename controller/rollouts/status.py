@@ -151,9 +151,9 @@ def triggered_by(spec: ConfigSpec) -> str:
 
 
 def _availability(spec: ConfigSpec, available: int) -> Condition:
-    params, needed = spec.strategy.params, spec.replicas
+    needed = spec.replicas
     if spec.strategy.type == "Rolling":
-        needed = rolling.limits(spec.replicas, params.max_surge, params.max_unavailable).floor
+        needed = rolling.limits_of(spec.strategy, spec.replicas).floor
     if available > 0 and available >= needed:
         return Condition("Available", "True", message="Deployment config has minimum availability.")
     return Condition("Available", "False", message="Deployment config does not have minimum availability.")

@@ -6,8 +6,7 @@ import time
 from collections.abc import Callable
 
 from apis import patches
-from apis.loose import Json, mappings
-from controller.kube import decoding
+from apis.loose import mapping, mappings
 from controller.kube.client import Client
 from controller.kube.converge import converge
 from controller.kube.errors import ApiError, Conflict, Unavailable
@@ -33,9 +32,9 @@ async def steer(client: Client, namespace: str, name: str, decide: Callable[[Obs
         change = decide(seen)
         try:
             if change.config_patch:
-                written = await client.patch(CONFIGS, namespace, name, change.config_patch)
-                if change.writes_template:
-                    await _disown(client, decoding.decode(written, dict)["metadata"])
+                await client.patch(CONFIGS, namespace, name, change.config_patch)
+            if change.writes_template:
+                await _disown(client, namespace, name)
             for revision, patch in change.revision_patches:
                 await client.patch(REVISIONS, namespace, revision, patch)
         except Unavailable as error:
@@ -58,19 +57,17 @@ async def steer(client: Client, namespace: str, name: str, decide: Callable[[Obs
         await asyncio.sleep(POLL_SECONDS)
 
 
-async def _disown(client: Client, meta: Json) -> None:
+async def _disown(client: Client, namespace: str, name: str) -> None:
     """Fields of ours would make the next server-side apply, such as Helm's fix of the bug, a conflict."""
-    for _ in range(ROUNDS):
+
+    async def attempt() -> None:
+        meta = mapping(mapping(await client.get(CONFIGS, namespace, name, dict)).get("metadata"))
         managers = [entry.get("manager") for entry in mappings(meta.get("managedFields"))]
-        if MANAGER not in managers:
-            return
-        entry = patches.pointer("metadata", "managedFields", managers.index(MANAGER))
-        patch = [patches.expect(f"{entry}/manager", MANAGER), patches.remove(entry)]
-        # The change itself has been made, so nothing here may fail the command.
-        with contextlib.suppress(ApiError):
-            await client.patch(CONFIGS, meta["namespace"], meta["name"], patch)
-            return
-        with contextlib.suppress(ApiError):
-            meta = (await client.get(CONFIGS, meta["namespace"], meta["name"], dict) or {}).get(
-                "metadata", {}
-            )
+        if MANAGER in managers:
+            entry = patches.pointer("metadata", "managedFields", managers.index(MANAGER))
+            patch = [patches.expect(f"{entry}/manager", MANAGER), patches.remove(entry)]
+            await client.patch(CONFIGS, namespace, name, patch)
+
+    # The change itself has been made, so nothing here may fail the command.
+    with contextlib.suppress(ApiError):
+        await converge(attempt, resource=CONFIGS.plural, rounds=ROUNDS)

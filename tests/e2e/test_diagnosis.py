@@ -3,6 +3,7 @@
 import pytest
 
 from tests.e2e.harness import container, dc, eventually
+from tests.e2e.harness.builders import quota
 
 PROBE = {"readinessProbe": {"httpGet": {"path": "/", "port": 8080}}}
 SECRET_ENV = {"envFrom": [{"secretRef": {"name": "db"}}]}
@@ -40,14 +41,7 @@ def test_each_kind_of_fault_is_named(ns):
 
 
 def test_quota_is_named_and_the_rollout_goes_on_once_it_is_raised(ns):
-    ns.create(
-        {
-            "apiVersion": "v1",
-            "kind": "ResourceQuota",
-            "metadata": {"name": "small"},
-            "spec": {"hard": {"pods": "1"}},
-        }
-    )
+    ns.create(quota("small", pods="1"))
     eventually(lambda: ns.get("quota", "small")["status"]["used"])
     ns.create(dc("web", replicas=3))
     ns.wait_condition(

@@ -6,6 +6,7 @@ import urllib3
 
 from apis import names
 from tests.e2e.harness import annotation, container, dc, eventually
+from tests.e2e.harness.builders import quota
 from tests.e2e.harness.exactness import hooked_dc
 
 
@@ -15,10 +16,9 @@ def test_status_doctor_and_the_metrics_agree_across_a_restart(bare_ns):
     ns.create(dc("crashing", behavior="crash"))
     ns.create(dc("deferred", tag="absent:latest"))
     ns.create(dc("slow", pod_spec={"initContainers": [container("db", behavior="never-ready")]}))
-    quota = {"metadata": {"name": "rcs"}, "spec": {"hard": {"replicationcontrollers": "2"}}}
     ns.wait_condition("crashing", "Progressing", containing="CrashLoopBackOff")
     ns.wait_condition("slow", "Progressing", containing="init container db still running")
-    ns.create({"apiVersion": "v1", "kind": "ResourceQuota", **quota})
+    ns.create(quota("rcs", replicationcontrollers="2"))
     eventually(lambda: ns.get("quota", "rcs")["status"]["used"])
     ns.create(dc("refused"))
     ns.wait_condition("refused", "Progressing", containing="exceeded quota")

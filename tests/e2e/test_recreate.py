@@ -4,6 +4,7 @@ import pytest
 
 from apis import names
 from tests.e2e.harness import container, dc, eventually, is_ready
+from tests.e2e.harness.builders import quota
 
 FROM_SECRET = {"envFrom": [{"secretRef": {"name": "keys"}}]}
 MOUNTED = {"volumeMounts": [{"name": "keys", "mountPath": "/keys"}]}
@@ -67,14 +68,7 @@ def test_they_serve_until_what_is_missing_is_there(ns, app, spec, missing):
 
 def test_a_quota_with_no_room_for_the_rehearsal_does_not_stop_the_rollout(ns):
     recreate(ns)
-    ns.create(
-        {
-            "apiVersion": "v1",
-            "kind": "ResourceQuota",
-            "metadata": {"name": "one"},
-            "spec": {"hard": {"pods": "1"}},
-        }
-    )
+    ns.create(quota("one", pods="1"))
     eventually(lambda: ns.get("quota", "one")["status"]["used"], equals={"pods": "1"})
     set_pod(ns, container(image="registry.invalid/app:2"))
     ns.wait_complete("web", 2)

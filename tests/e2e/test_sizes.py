@@ -6,6 +6,7 @@ import pytest
 
 from apis import names, snapshot
 from tests.e2e.harness import ApiError, annotation, dc, eventually
+from tests.e2e.harness.builders import quota
 
 
 def without_replicas(config):
@@ -47,14 +48,7 @@ def test_a_new_dc_without_replicas_has_none_and_each_way_in_says_so(ns):
 
 def test_a_pod_is_made_once_a_slow_shutdown_has_made_room_in_the_quota(ns):
     """Left alone, Kubernetes tries after 41 s and then after 82 s, which is past the timeout."""
-    ns.create(
-        {
-            "apiVersion": "v1",
-            "kind": "ResourceQuota",
-            "metadata": {"name": "one"},
-            "spec": {"hard": {"pods": "1"}},
-        }
-    )
+    ns.create(quota("one", pods="1"))
     params = {"maxSurge": 0, "maxUnavailable": 1, "timeoutSeconds": 75}
     ns.create(dc(params=params, behavior="slow-stop", pod_spec={"terminationGracePeriodSeconds": 45}))
     ns.wait_complete("web", 1)

@@ -90,3 +90,7 @@ def policy(name="web", **spec):
 def service(name="web", app=None):
     spec = {"selector": {"app": app or name}, "clusterIP": "None", "ports": [{"port": 80}]}
     return {"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}, "spec": spec}
+
+
+def quota(name, **hard):
+    return {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": name}, "spec": {"hard": hard}}
