@@ -33,9 +33,9 @@ def hook(script, policy="Abort", **fields):
     return {"failurePolicy": policy, "execNewPod": {"containerName": "app", "command": command, **fields}}
 
 
-def expose(ns, name="web", selector=None):
-    """Create a Service and return its (address, port)."""
-    spec = {"selector": selector or {"app": name}, "ports": [{"port": 80, "targetPort": PORT}]}
+def expose(ns, name="web", selector=None, **fields):
+    """Create a Service and return its (address, port). `fields` go into its spec."""
+    spec = {"selector": selector or {"app": name}, "ports": [{"port": 80, "targetPort": PORT}], **fields}
     service = ns.create({"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}, "spec": spec})
     return service["spec"]["clusterIP"], 80
 

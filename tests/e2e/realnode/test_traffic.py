@@ -1,5 +1,9 @@
 """Push, webhook, rollout: what the application's clients see."""
 
+import socket
+
+import pytest
+
 from tests.e2e.harness import condition, eventually, image_of, stream
 from tests.e2e.realnode.apps import expose, push_app, web_dc
 from tests.e2e.realnode.load import Load
@@ -35,3 +39,21 @@ def test_no_request_fails_during_a_good_rollout_or_a_failed_one(ns):
     with Load(address) as load:
         ns.patch("service", "web", {"spec": {"selector": {"app": "none"}}})
         eventually(lambda: load.failures, "a refused request")
+
+
+def test_a_request_sent_before_its_service_exists_spoils_no_later_one(ns):
+    """`Load` asks until the Service answers, and the kernel may give a later request the same port."""
+    push_app(ns, "one")
+    ns.create(stream("web"))
+    ns.create(web_dc(replicas=1))
+    ns.wait_complete("web", 1)
+    address, source = ("10.96.0.11", 80), ("", 20080)
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(address, timeout=1, source_address=source)
+
+    with (
+        Load(expose(ns, clusterIP=address[0])),
+        socket.create_connection(address, timeout=20, source_address=source) as again,
+    ):
+        again.sendall(b"GET / HTTP/1.0\r\n\r\n")
+        assert again.makefile("rb").read().endswith(b"one")

@@ -54,5 +54,10 @@ ip link set cni0 up
 ip route add 10.96.0.0/24 dev cni0
 echo 1 > /proc/sys/net/ipv4/ip_forward
 echo 1 > /proc/sys/net/bridge/bridge-nf-call-iptables
+# A packet for a Service that kube-proxy has no rule for yet is refused. If it left, conntrack would keep
+# its ports as untranslated for two minutes, and a later connection that drew them would find no route.
+for chain in OUTPUT FORWARD; do
+  iptables -A "$chain" -p tcp -d 10.96.0.0/24 -j REJECT --reject-with tcp-reset
+done
 
 exec "$@"
