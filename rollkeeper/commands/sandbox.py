@@ -25,6 +25,12 @@ def up(
     directory: Directory = None,
     controller: Annotated[bool, typer.Option(help="Start the controller.")] = True,
     gateway: Annotated[bool, typer.Option(help="Start the gateway for oc.")] = True,
+    kubernetes: Annotated[
+        str | None,
+        typer.Option(
+            metavar="VERSION", help="The Kubernetes to run, such as 1.29.", show_default="the newest"
+        ),
+    ] = None,
 ) -> None:
     """Start a real control plane, a registry, a simulated node and Rollkeeper, on loopback."""
     from rollkeeper.sandbox import lifecycle
@@ -33,7 +39,11 @@ def up(
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda received, _: sys.exit(128 + received))
     sandbox = lifecycle.up(
-        directory, controller=controller, gateway=gateway, report=lambda line: typer.echo(line, err=True)
+        directory,
+        controller=controller,
+        gateway=gateway,
+        kubernetes=kubernetes,
+        report=lambda line: typer.echo(line, err=True),
     )
     option = f" --dir {shlex.quote(sandbox.path)}" if directory else ""
     typer.echo("The sandbox is up. Its node is simulated: pods report status, but no container runs.")

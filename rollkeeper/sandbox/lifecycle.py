@@ -28,10 +28,12 @@ def up(
     gateway: bool = True,
     owner_pid: int | None = None,
     report: Callable[[str], None] = lambda _: None,
+    kubernetes: str | None = None,
 ) -> Sandbox:
     """Start a new, empty cluster. With `owner_pid`, it goes down by itself once that process has exited."""
     if sys.platform != "linux":
         raise UserError("the sandbox runs only on Linux; use a Linux container or virtual machine")
+    pins = programs.for_sandbox(kubernetes)
     directory = resolve_directory(directory)
     _claim(directory)
     with _locked(directory):
@@ -43,7 +45,7 @@ def up(
         _remove(directory, *_STATE, "logs")
         sandbox = Sandbox(
             path=str(directory),
-            bin_path=str(programs.install(report=report)),
+            bin_path=str(programs.install(pins, report=report)),
             ports={name: free_port() for name in components.PORT_NAMES},
             distribution=shutil.which("docker-registry"),
         )

@@ -15,7 +15,7 @@ import urllib3
 from rollkeeper.errors import UserError
 
 # Settings meant for another cluster, registry or a proxy must not reach into the sandbox.
-_FOREIGN_PREFIXES = ("ROLLKEEPER_", "REGISTRY_", "ETCD_", "KUBERNETES_", "KUBECONFIG")
+_FOREIGN_PREFIXES = ("HELM_", "ROLLKEEPER_", "REGISTRY_", "ETCD_", "KUBERNETES_", "KUBECONFIG")
 _POLL_SECONDS = 0.05
 _children: dict[int, subprocess.Popen[bytes]] = {}
 

@@ -18,6 +18,25 @@ SANDBOX_PROGRAMS: Mapping[str, str] = {
     "crane": "0.21.6",
 }
 HELM: Mapping[str, str] = {"kubernetes-helm": "4.2.0"}
+# From each minor version to the release of it that conda-forge has.
+KUBERNETES: Mapping[str, str] = {
+    "1.29": "1.29.4",
+    "1.30": "1.30.3",
+    "1.31": "1.31.4",
+    "1.32": "1.32.3",
+    "1.33": "1.33.4",
+    "1.34": SANDBOX_PROGRAMS["kubernetes-server"],
+}
+
+
+def for_sandbox(kubernetes: str | None = None) -> Mapping[str, str]:
+    """The pins of a sandbox that runs that Kubernetes (`1.29`, `v1.29.4`), or else the newest."""
+    wanted = SANDBOX_PROGRAMS["kubernetes-server"] if kubernetes is None else kubernetes.removeprefix("v")
+    release = KUBERNETES.get(wanted, wanted)
+    if release not in KUBERNETES.values():
+        choices = ", ".join(f"{minor} ({full})" for minor, full in KUBERNETES.items())
+        raise UserError(f"the sandbox cannot run Kubernetes {kubernetes!r}; choose one of {choices}")
+    return {**SANDBOX_PROGRAMS, **HELM, "kubernetes-server": release, "kubernetes-client": release}
 
 
 def cache_dir() -> Path:

@@ -15,6 +15,7 @@ pytest.register_assert_rewrite("tests.e2e.harness")
 from tests.e2e.harness.cluster import Cluster  # noqa: E402
 
 _CLUSTERS = pytest.StashKey[list]()
+_KUBERNETES = os.environ.get("E2E_KUBERNETES") or None
 
 
 def _shared(name, reuse_variable, **options):
@@ -29,7 +30,8 @@ def _shared(name, reuse_variable, **options):
             return Sandbox.load(directory)
         if not failure.exists():
             try:
-                return lifecycle.up(directory, owner_pid=int(os.environ["E2E_RUN_PID"]), **options)
+                owner = int(os.environ["E2E_RUN_PID"])
+                return lifecycle.up(directory, owner_pid=owner, kubernetes=_KUBERNETES, **options)
             except UserError as error:
                 failure.write_text(str(error))
         pytest.fail(failure.read_text(), pytrace=False)
@@ -71,7 +73,9 @@ def bare_sandbox():
 @pytest.fixture
 def private_sandbox(tmp_path_factory):
     directory = tmp_path_factory.mktemp("sandbox")
-    yield lifecycle.up(directory, controller=False, gateway=False, owner_pid=os.getpid())
+    yield lifecycle.up(
+        directory, controller=False, gateway=False, owner_pid=os.getpid(), kubernetes=_KUBERNETES
+    )
     lifecycle.down(directory)
 
 

@@ -8,7 +8,6 @@ import pytest
 
 from apis import names
 from hack.generate_manifest import CHART, DEPLOY, MANIFEST
-from rollkeeper.sandbox import programs
 from tests.e2e.harness import dc, eventually, image_of, image_trigger, stream
 
 CRD = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/imagestreams.image.openshift.io"
@@ -70,7 +69,7 @@ def test_a_release_for_some_namespaces_works_upgrades_its_crds_and_leaves_them(p
     values = {"namespaces": [shop.name], "imageNamespaces": [builds.name]}
 
     def helm(*args):
-        return home.run(programs.install(programs.HELM) / "helm", *args, input=json.dumps(values))
+        return home.helm(*args, input=json.dumps(values))
 
     # The sandbox has applied the CRDs and roles itself, and bound an account of another namespace.
     helm("install", "rollkeeper", chart, "--values=-", "--take-ownership", "--force-conflicts")

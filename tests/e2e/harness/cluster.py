@@ -74,7 +74,9 @@ class Cluster:
             self.sandbox.write_kubeconfig(file, token, server=server, namespace=namespace)
         return file
 
-    def run(self, *argv, input=None, check=True, env=None, background=False, timeout=2 * TIMEOUT_SECONDS):
+    def run(
+        self, *argv, input=None, check=True, env=None, cwd=None, background=False, timeout=2 * TIMEOUT_SECONDS
+    ):
         """Return a CompletedProcess, or a Popen if `background`. A dict as `input` is sent as JSON."""
         __tracebackhide__ = True
         argv = [str(part) for part in argv]
@@ -83,9 +85,11 @@ class Cluster:
             "KUBECONFIG": str(self.sandbox.kubeconfig),
             "KUBECACHEDIR": str(self.sandbox.directory / "data" / "kube-cache"),
             "DOCKER_CONFIG": str(self.directory),
+            **{f"HELM_{kind}_HOME": str(self.directory / "helm") for kind in ("CACHE", "CONFIG", "DATA")},
             **(env or {}),
         }
         options = {"env": environment, "text": True, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        options["cwd"] = cwd
         if background:
             child = self._cleanup.enter_context(subprocess.Popen(argv, stdin=subprocess.DEVNULL, **options))
             self._cleanup.callback(child.kill)

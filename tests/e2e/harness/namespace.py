@@ -1,7 +1,9 @@
 """A test's namespace: its objects, images, rollouts and command lines."""
 
 import copy
+import os
 import sys
+import sysconfig
 import uuid
 
 import pytest
@@ -206,11 +208,22 @@ class Namespace(Objects):
     def oc(self, *args, **options):
         return self.run(self.sandbox.program("oc"), *args, **options)
 
+    def helm(self, *args, **options):
+        return self.run(self.sandbox.program("helm"), *args, **options)
+
     def crane(self, *args, **options):
         return self.run(self.sandbox.program("crane"), *args, **options)
 
     def rollkeeper(self, *args, **options):
         return self.run(sys.executable, "-m", "rollkeeper", *args, **options)
+
+    def shell(self, script, *, cwd=None, env=None, **options):
+        """Run a script as a reader of the docs would, by default in a folder of the test's own."""
+        __tracebackhide__ = True
+        path = os.pathsep.join([self.sandbox.bin_path, sysconfig.get_path("scripts"), *os.get_exec_path()])
+        env = {"PATH": path, "REGISTRY": self.sandbox.registry, **(env or {})}
+        cwd = cwd or self.cluster.directory
+        return self.run("bash", "-euo", "pipefail", "-c", script, cwd=cwd, env=env, **options)
 
     def run(self, *argv, env=None, **options):
         return self.cluster.run(*argv, env={"KUBECONFIG": str(self.kubeconfig), **(env or {})}, **options)

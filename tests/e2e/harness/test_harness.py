@@ -6,7 +6,7 @@ import pytest
 import urllib3
 
 from rollkeeper.sandbox.client import Client
-from tests.e2e.harness import ApiError, dc, eventually
+from tests.e2e.harness import ApiError, dc, eventually, pages
 from tests.e2e.harness.objects import Objects
 
 
@@ -91,3 +91,26 @@ def test_a_tests_own_controller_runs_behind_the_proxy_and_comes_back_after_a_kil
     controller.freeze()
     controller.stop(grace_seconds=60)
     assert controller.exit_code == 0
+
+
+def test_a_script_finds_the_sandboxs_tools_and_stops_at_its_first_failure(bare_ns):
+    script = "helm env HELM_NAMESPACE; helm env HELM_DATA_HOME; echo $REGISTRY; rollkeeper --help > help.txt"
+    home = bare_ns.cluster.directory
+    assert bare_ns.shell(script).stdout.split() == [
+        bare_ns.name,
+        str(home / "helm"),
+        bare_ns.sandbox.registry,
+    ]
+    assert "sandbox" in (home / "help.txt").read_text()
+    failed = bare_ns.shell("false | cat; echo reached", check=False)
+    assert (failed.returncode, failed.stdout) == (1, "")
+
+
+def test_a_pages_blocks_are_chosen_by_heading_and_language(tmp_path, monkeypatch):
+    monkeypatch.setattr(pages, "DOCS", tmp_path)
+    text = "# Top\n## One\n```sh\n# Two\n```\n### Inner\n```yaml\nb\n```\n## Two\n1. Do:\n\n   ```sh\n   c\n   ```\n"
+    (tmp_path / "page.md").write_text(text)
+    assert pages.blocks("page", "One") == ["# Two\n", "b\n"]
+    assert pages.blocks("page", language="sh") == ["# Two\n", "c\n"]
+    with pytest.raises(AssertionError, match="no yaml block under 'Two'"):
+        pages.blocks("page", "Two", "yaml")
