@@ -16,7 +16,9 @@ MANAGER = "rollkeeper-cli"
 
 Namespace = Annotated[str, typer.Option("--namespace", "-n", help="Namespace. Default: the context's.")]
 Context = Annotated[str, typer.Option("--context", help="Kubeconfig context.")]
-Kubeconfig = Annotated[str, typer.Option("--kubeconfig", help="Kubeconfig file. Default: KUBECONFIG.")]
+Kubeconfig = Annotated[
+    str, typer.Option("--kubeconfig", help="Kubeconfig file. Default: KUBECONFIG, then ~/.kube/config.")
+]
 
 _FIXES = {
     0: "; check that the cluster is up, and KUBECONFIG",
@@ -34,13 +36,12 @@ def with_cluster(
 ) -> T:
     """Run `work(client, namespace)` as the user."""
     import asyncio
-    import ssl
 
     import msgspec
 
     from controller.kube.client import Client
-    from controller.kube.connection import connect
-    from controller.kube.errors import ApiError, ConnectionSettingsError
+    from controller.kube.connection import Connection, connect
+    from controller.kube.errors import ApiError, ConnectionSettingsError, NoCredentials
 
     complained: set[tuple[str, str]] = set()
 
@@ -51,14 +52,15 @@ def with_cluster(
             complained.add((resource, name))
             display.warn(f"{resource} {name}: {problem}")
 
-    async def main() -> T:
-        connection = connect(kubeconfig, context)
+    async def main(connection: Connection) -> T:
         async with Client(connection, manager=MANAGER, complain=complain) as client:
             return await work(client, namespace or connection.namespace)
 
     try:
-        return asyncio.run(main())
-    except ConnectionSettingsError as error:
+        # Before the loop starts, so that Ctrl-C ends a plugin's prompt.
+        connection = connect(kubeconfig, context, command=True)
+        return asyncio.run(main(connection))
+    except (ConnectionSettingsError, NoCredentials) as error:
         raise UserError(str(error)) from None
     except ApiError as error:
         raise UserError(error.message + _FIXES.get(error.status, "")) from None
@@ -66,5 +68,3 @@ def with_cluster(
         raise UserError(
             f"cannot read the cluster's answer: {error}; check that KUBECONFIG names a Kubernetes API server"
         ) from None
-    except ssl.SSLError as error:
-        raise UserError(f"cannot use the kubeconfig's certificates: {error}; check them") from None

@@ -1,13 +1,12 @@
 """The listener's TLS settings, which change while it serves."""
 
-import os
 import ssl
-import tempfile
 import time
 
 from controller.gateway import authorities, metrics
 from controller.gateway.authorities import KeyPair
 from controller.gateway.identity import FrontProxy
+from controller.kube import trust
 
 
 class Tls:
@@ -26,24 +25,16 @@ class Tls:
         context = _context()
         context.load_verify_locations(cadata=front_proxy.authorities_pem)
         pair = authorities.serving_pair(signer, self._host, time.time())
-        _load(context, pair.pem)
+        trust.present(context, pair.pem)
         self._current, self._signer, self.front_proxy = context, signer, front_proxy
         metrics.CERTIFICATE_EXPIRY.set(pair.expires_at)
 
 
 def _context() -> ssl.SSLContext:
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context = trust.like_go(ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER))
     # Optional, so that a caller without a certificate gets a 401 that says why.
     context.verify_mode = ssl.CERT_OPTIONAL
     # A resumed session would skip the check against today's authorities.
     context.options |= ssl.OP_NO_TICKET
     context.num_tickets = 0
     return context
-
-
-def _load(context: ssl.SSLContext, pem: bytes) -> None:
-    """`ssl` reads keys only from files. /dev/shm is memory, and writable even under a read-only root."""
-    with tempfile.NamedTemporaryFile(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None) as file:
-        file.write(pem)
-        file.flush()
-        context.load_cert_chain(file.name)

@@ -13,7 +13,7 @@ import msgspec
 from apis import loose, names
 from apis.meta import Json
 from apis.patches import pointer as pointer
-from controller.kube import decoding, metrics
+from controller.kube import decoding, metrics, transports
 from controller.kube.connection import Connection, Pool
 from controller.kube.decoding import Page as Page
 from controller.kube.errors import ApiError, Conflict, NotFound, NotLeading, Unavailable
@@ -101,10 +101,8 @@ class Client:
                 redirects=True,
             ) as response:
                 yield response
-        except (aiohttp.ClientError, TimeoutError) as error:
-            # Only connection errors are quoted: the others can print the request's headers.
-            cause = error if isinstance(error, aiohttp.ClientOSError) else type(error).__name__
-            raise Unavailable(0, f"no answer from {self.connection.host}: {cause}") from None
+        except transports.FAILURES as error:
+            raise self.connection.no_answer(error) from None
 
     async def request(
         self,

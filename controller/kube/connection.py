@@ -3,36 +3,39 @@
 The client, the watchers and the gateway's relay all get their connections here.
 """
 
+import asyncio
 import os
 import ssl
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
+import time
+import weakref
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from functools import cache, cached_property, partial
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 import aiohttp
 import msgspec
 import urllib3
-import yaml
-from cachetools import TTLCache
-from kubernetes import client, config
-from kubernetes.client.rest import should_bypass_proxies
+from kubernetes import client
 
-from controller.kube.errors import ConnectionSettingsError
-
-_POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
-# The library's token refresh rereads all its settings. It renews well ahead of an expiry.
-_CREDENTIAL_SECONDS = 5
+from controller.kube import kubeconfig as kubeconfigs
+from controller.kube import logins, proxies, transports, trust
+from controller.kube.credentials import Credential, Credentials
+from controller.kube.errors import ConnectionSettingsError, NoCredentials, Unavailable
 
 
 @dataclass(frozen=True)
 class Connection:
     configuration: Any
+    """The Kubernetes library's settings."""
     namespace: str
     """The context's namespace, or the pod's."""
+    read_login: Callable[[], logins.Login] | None = field(default=None, repr=False)
+    """By default, the credentials are those of `configuration`."""
+    impersonation: tuple[tuple[str, str], ...] = ()
+    """The headers for the kubeconfig's `as`."""
 
     @property
     def host(self) -> str:
@@ -40,33 +43,35 @@ class Connection:
 
     @property
     def proxy(self) -> str | None:
-        bypass = should_bypass_proxies(self.host, self.configuration.no_proxy or "")
+        bypass = proxies.is_exempt(self.host, self.configuration.no_proxy or "")
         return None if bypass else self.configuration.proxy or None
+
+    @cached_property
+    def credentials(self) -> Credentials:
+        configuration = self.configuration
+        return Credentials(
+            self.read_login or partial(logins.of_configuration, configuration),
+            verify=configuration.verify_ssl,
+            server_name=configuration.tls_server_name if transports.is_socks(self.proxy) else None,
+        )
 
     def url(self, path: str, params: Mapping[str, str] | None = None) -> str:
         return self.host + path + (f"?{urlencode(list(params.items()))}" if params else "")
 
     def auth_headers(self) -> dict[str, str]:
-        """Read afresh, because tokens rotate."""
-        bearer = self.configuration.auth_settings().get("BearerToken")
-        return {"Authorization": bearer["value"].strip()} if bearer and bearer["value"] else {}
+        """Ask for each request, because tokens rotate. It may block."""
+        return self.credentials.blocking().headers
 
     def tls(self) -> ssl.SSLContext:
-        configuration = self.configuration
-        context = ssl.create_default_context(cafile=configuration.ssl_ca_cert)
-        if configuration.cert_file:
-            context.load_cert_chain(configuration.cert_file, configuration.key_file)
-        if not configuration.verify_ssl:
-            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-        return context
+        return self.credentials.blocking().tls
 
     def blocking_pool(self) -> urllib3.PoolManager:
-        """For a thread. It never retries."""
-        tls = self.tls()
-        options: dict[str, Any] = {"ssl_context": tls, "cert_reqs": tls.verify_mode, "retries": False}
-        if self.configuration.tls_server_name:
-            options["server_hostname"] = self.configuration.tls_server_name
-        return urllib3.ProxyManager(self.proxy, **options) if self.proxy else urllib3.PoolManager(**options)
+        """With today's certificates. `BlockingPool` follows them as they rotate."""
+        return transports.blocking_pool(self.proxy, self.tls(), self.configuration.tls_server_name)
+
+    def no_answer(self, error: BaseException) -> Unavailable:
+        where = self.host + transports.route(self.proxy)
+        return Unavailable(0, f"no answer from {where}: {transports.cause_of(error)}")
 
 
 class Pool:
@@ -74,14 +79,12 @@ class Pool:
 
     def __init__(self, connection: Connection, *, limit: int, compress: bool = True) -> None:
         self._connection = connection
-        self._credentials: TTLCache[None, dict[str, str]] = TTLCache(1, _CREDENTIAL_SECONDS)
-        tls = connection.tls()
         # At first use, since a session needs a running loop.
         self._session = cache(
-            lambda: aiohttp.ClientSession(
-                connector=aiohttp.TCPConnector(limit=limit, ssl=tls),
+            lambda: transports.session(
+                connection.proxy,
+                limit=limit,
                 cookie_jar=aiohttp.DummyCookieJar(),
-                proxy=connection.proxy,
                 skip_auto_headers=[] if compress else ["Accept-Encoding"],
             )
         )
@@ -89,7 +92,8 @@ class Pool:
     async def aclose(self) -> None:
         await self._session().close()
 
-    def request(
+    @asynccontextmanager
+    async def request(
         self,
         method: str,
         path: str,
@@ -99,47 +103,135 @@ class Pool:
         body: Any,
         timeout: aiohttp.ClientTimeout,
         redirects: bool = False,
-    ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
-        if (credentials := self._credentials.get(None)) is None:
-            credentials = self._credentials[None] = self._connection.auth_headers()
-        own = () if any(name == "Authorization" for name, _ in headers) else credentials.items()
-        return self._session().request(
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        connection = self._connection
+        if (credential := connection.credentials.ready()) is None:
+            credential, timeout = await self._renewed(timeout)
+        as_us = not any(name == "Authorization" for name, _ in headers)
+        own = [*credential.headers.items(), *connection.impersonation] if as_us else []
+        async with self._session().request(
             method,
-            self._connection.url(path, params),
+            connection.url(path, params),
             headers=[*own, *headers],
             data=body if body is None or isinstance(body, bytes) else msgspec.json.encode(body),
             timeout=timeout,
             allow_redirects=redirects,
-            server_hostname=self._connection.configuration.tls_server_name,
+            ssl=credential.tls,
+            server_hostname=connection.configuration.tls_server_name,
+        ) as response:
+            if response.status == 401 and as_us:
+                connection.credentials.refused(credential)
+            yield response
+
+    async def _renewed(self, timeout: aiohttp.ClientTimeout) -> tuple[Credential, aiohttp.ClientTimeout]:
+        """The wait counts towards the request's time, or a write could outlast the lease that allows it."""
+        started, seconds = time.monotonic(), timeout.total or timeout.connect
+        try:
+            credential = await asyncio.wait_for(self._connection.credentials.get(), seconds)
+            if not timeout.total:
+                return credential, timeout
+            if (left := timeout.total - (time.monotonic() - started)) <= 0:
+                raise TimeoutError
+        except TimeoutError:
+            raise NoCredentials(
+                "the kubeconfig's credentials were not renewed in time; check its plugin"
+            ) from None
+        return credential, aiohttp.ClientTimeout(
+            total=left,
+            connect=timeout.connect,
+            sock_read=timeout.sock_read,
+            sock_connect=timeout.sock_connect,
         )
 
 
-def connect(kubeconfig: str = "", context: str = "") -> Connection:
-    configuration = client.Configuration()
-    configuration.retries = False
-    kubeconfig = kubeconfig or os.environ.get("KUBECONFIG", "")
-    in_cluster = not kubeconfig and not context and _POD_NAMESPACE.exists()
-    source = "the pod's service account" if in_cluster else kubeconfig or "~/.kube/config"
+class BlockingPool:
+    """Connections for one thread. It never retries."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._tls: ssl.SSLContext | None = None
+        self._manager = urllib3.PoolManager()
+
+    def get(
+        self, path: str, params: Mapping[str, str], headers: Mapping[str, str], timeout: urllib3.Timeout
+    ) -> urllib3.BaseHTTPResponse:
+        """The response, with its body unread."""
+        connection = self._connection
+        credential = connection.credentials.blocking()
+        if credential.tls is not self._tls:
+            self._manager.clear()
+            self._tls, server_name = credential.tls, connection.configuration.tls_server_name
+            self._manager = transports.blocking_pool(connection.proxy, self._tls, server_name)
+        sent = urllib3.HTTPHeaderDict({**headers, **credential.headers})
+        for name, value in connection.impersonation:
+            # `http.client` writes Latin-1, and the server reads UTF-8.
+            sent.add(name, value.encode().decode("latin-1"))
+        url = connection.url(path, params)
+        response = self._manager.request("GET", url, headers=sent, timeout=timeout, preload_content=False)
+        if response.status == 401:
+            connection.credentials.refused(credential)
+        return response
+
+
+def connect(kubeconfig: str = "", context: str = "", *, command: bool = False) -> Connection:
+    """Logs in once, so that a fault in the settings shows at the start.
+
+    In a pod, a `command` whose context names no namespace takes the pod's, as kubectl does. A server does
+    so only under the pod's account, so that its Lease stays where it is.
+    """
+    choice = kubeconfigs.choose(kubeconfig, context)
+    cluster, user, namespace = choice.cluster, choice.user, choice.namespace
+    if command and kubeconfigs.in_pod():
+        namespace = namespace or os.environ.get("POD_NAMESPACE") or kubeconfigs.pod_namespace()
+    elif choice.source == kubeconfigs.POD_SOURCE:
+        namespace = namespace or kubeconfigs.pod_namespace()
+    # As in kubectl, no credential crosses a network in the clear.
+    in_the_clear = cluster.server.lower().startswith("http://") and not proxies.is_loopback(cluster.server)
+    read_login = logins.Logins(cluster, kubeconfigs.User() if in_the_clear else user).read
+    connection = Connection(_configuration(choice), namespace or "default", read_login, _impersonation(user))
     try:
-        if in_cluster:
-            config.load_incluster_config(configuration)
-            return Connection(configuration, _POD_NAMESPACE.read_text().strip())
-        config.load_kube_config(source, context or None, configuration, persist_config=False)
-        contexts, current = config.list_kube_config_contexts(source) if not context else _contexts(source)
-    except (config.ConfigException, OSError) as error:
-        cause = str(error).split("\n")[0].rstrip(".")
-    except (yaml.YAMLError, TypeError, AttributeError, ValueError):
-        # The parser's own message quotes the file, which holds credentials.
-        cause = "it is not a valid kubeconfig"
-    else:
-        chosen: Any = next((c for c in contexts if c["name"] == context), current)
-        return Connection(configuration, chosen["context"].get("namespace") or "default")
-    raise ConnectionSettingsError(
-        f"cannot load the cluster's address from {source}: {cause}; set KUBECONFIG, or check --context"
+        _lend(connection, connection.credentials.blocking().login)
+    except NoCredentials as error:
+        raise ConnectionSettingsError(f"cannot log in with {choice.source}: {error}") from None
+    return connection
+
+
+def _configuration(choice: kubeconfigs.Choice) -> Any:
+    cluster = choice.cluster
+    # `proxy-url` holds for loopback too, and whatever NO_PROXY says.
+    proxy = cluster.proxy_url or proxies.proxy_for(cluster.server) or ""
+    if proxy and (fault := transports.proxy_fault(proxy)):
+        variable = f"{cluster.server.partition(':')[0].upper()}_PROXY"
+        subject = f"proxy-url in {choice.source}" if cluster.proxy_url else variable
+        raise ConnectionSettingsError(f"{subject} {fault}")
+    configuration = client.Configuration(cluster.server, proxy=proxy, no_proxy="")
+    configuration.retries = False
+    configuration.verify_ssl = not cluster.insecure_skip_tls_verify
+    configuration.tls_server_name = cluster.tls_server_name or None
+    return configuration
+
+
+def _lend(connection: Connection, login: logins.Login) -> None:
+    """Lets a program hand `configuration` to the Kubernetes library's own client."""
+    configuration = connection.configuration
+    configuration.ca_cert_data = login.authority.decode("ascii", "ignore") or None
+    if login.key_pair:
+        file = trust.key_file(login.key_pair)
+        weakref.finalize(configuration, file.close)
+        configuration.cert_file = configuration.key_file = file.name
+    if login.authorization:
+        configuration.api_key["BearerToken"] = login.authorization
+        configuration.refresh_api_key_hook = lambda settings: settings.api_key.update(
+            BearerToken=connection.credentials.blocking().login.authorization
+        )
+
+
+def _impersonation(user: kubeconfigs.User) -> tuple[tuple[str, str], ...]:
+    extra = user.as_user_extra.items()
+    headers = (
+        ("Impersonate-User", user.as_user),
+        ("Impersonate-Uid", user.as_uid),
+        *(("Impersonate-Group", group) for group in user.as_groups),
+        *((f"Impersonate-Extra-{quote(key, safe='')}", value) for key, values in extra for value in values),
     )
-
-
-def _contexts(source: str) -> tuple[list[Any], None]:
-    """The contexts of a kubeconfig that need not name a current one."""
-    merged = config.kube_config.KubeConfigMerger(source).config
-    return [entry.value for entry in merged["contexts"]], None
+    return tuple((name, value) for name, value in headers if value)

@@ -42,3 +42,10 @@ class BadSelector(Exception):
 
 class ConnectionSettingsError(Exception):
     """There is no usable kubeconfig or in-cluster configuration."""
+
+
+class NoCredentials(Unavailable):
+    """Ours could not be renewed, so the request was not sent. The message holds the fix."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(0, message)

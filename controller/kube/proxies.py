@@ -15,14 +15,24 @@ def proxy_for(url: str, environ: Mapping[str, str] = os.environ) -> str | None:
     if target.scheme not in ("http", "https"):
         return None
     proxy = _variable(f"{target.scheme}_proxy", environ)
-    host = (target.raw_host or "").lower()
-    address = _address(host)
-    if not proxy or host == "localhost" or (address and address.is_loopback):
-        return None
-    entries = (entry.strip().lower() for entry in _variable("no_proxy", environ).split(","))
-    if any(_exempts(entry, address or host, str(target.port)) for entry in entries):
+    if not proxy or is_loopback(url) or is_exempt(url, _variable("no_proxy", environ)):
         return None
     return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def is_loopback(url: str) -> bool:
+    host = _host(url)
+    return host == "localhost" if isinstance(host, str) else host.is_loopback
+
+
+def is_exempt(url: str, no_proxy: str) -> bool:
+    host, port = _host(url), str(URL(url).port)
+    return any(_exempts(entry.strip().lower(), host, port) for entry in no_proxy.split(","))
+
+
+def _host(url: str) -> _Address | str:
+    name = (URL(url).raw_host or "").lower()
+    return _address(name) or name
 
 
 def _variable(name: str, environ: Mapping[str, str]) -> str:

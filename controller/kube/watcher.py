@@ -21,7 +21,7 @@ from apis import names
 from apis.meta import Object
 from controller.kube import decoding, metrics
 from controller.kube.client import JSON, PAGE_SIZE, error_for
-from controller.kube.connection import Connection
+from controller.kube.connection import BlockingPool, Connection
 from controller.kube.errors import ApiError, BadSelector
 from controller.kube.resources import Resource
 
@@ -92,7 +92,7 @@ class Subscription(Generic[T]):
 class Watcher(Generic[T]):
     def __init__(self, source: Subscription[T]) -> None:
         self._subscription = source
-        self._pool = source.connection.blocking_pool()
+        self._pool = BlockingPool(source.connection)
         self._watch = _RawWatch("object")
         self._stage = _Stage.LISTING
         self._stage_changed = threading.Condition()
@@ -209,14 +209,13 @@ class Watcher(Generic[T]):
         return response
 
     def _get(self, params: dict[str, str], *, read_seconds: int) -> urllib3.BaseHTTPResponse:
-        wanted, connection = self._subscription, self._subscription.connection
+        wanted = self._subscription
         query = {**params, "labelSelector": wanted.selector} if wanted.selector else params
-        response = self._pool.request(
-            "GET",
-            connection.url(wanted.resource.path(wanted.namespace), query),
-            headers={"Accept": JSON, "User-Agent": names.FIELD_MANAGER, **connection.auth_headers()},
-            timeout=urllib3.Timeout(connect=10, read=read_seconds),
-            preload_content=False,
+        response = self._pool.get(
+            wanted.resource.path(wanted.namespace),
+            query,
+            {"Accept": JSON, "User-Agent": names.FIELD_MANAGER},
+            urllib3.Timeout(connect=10, read=read_seconds),
         )
         if response.status != 200:
             error = error_for(response.status, response.data)

@@ -13,6 +13,7 @@ import aiohttp
 import msgspec
 from yarl import URL
 
+from controller.kube import proxies, transports, trust
 from controller.kube.store import Key
 from controller.serving import StartupError
 from controller.settings import Settings
@@ -30,12 +31,13 @@ class Prometheus:
         self._enqueue = enqueue
         self._url = _query_url(settings.prometheus_url) if settings.prometheus_url else None
         self._token_file = settings.prometheus_token_file
-        self._tls: ssl.SSLContext | bool = True
-        if settings.prometheus_ca_file:
-            try:
-                self._tls = ssl.create_default_context(cafile=settings.prometheus_ca_file)
-            except OSError as error:
-                raise StartupError(f"--prometheus-ca-file is not a readable PEM file: {error}") from None
+        self._proxy = _proxy(self._url) if self._url else None
+        # Tenants read our errors, so those do not name the proxy.
+        self._route = " through the proxy; check NO_PROXY" if self._proxy else ""
+        try:
+            self._tls = trust.like_go(ssl.create_default_context(cafile=settings.prometheus_ca_file or None))
+        except OSError as error:
+            raise StartupError(f"--prometheus-ca-file is not a readable PEM file: {error}") from None
         self._session: aiohttp.ClientSession | None = None
         self._queries: dict[tuple[Key, Measure], asyncio.Task[Sample]] = {}
 
@@ -60,17 +62,16 @@ class Prometheus:
     async def _query(self, query: str) -> Sample:
         try:
             return await self._ask(query)
-        except (aiohttp.ClientError, OSError, ValueError) as error:
+        except (*transports.FAILURES, OSError, ValueError) as error:
             # The error's own text may hold the URL, and so a password.
-            return Sample(error=f"Prometheus cannot be reached ({type(error).__name__})")
+            return Sample(error=f"Prometheus cannot be reached{self._route} ({type(error).__name__})")
 
     async def _ask(self, query: str) -> Sample:
         if self._url is None:
             return Sample(error="the controller has no --prometheus-url")
         if self._session is None:
-            connector = aiohttp.TCPConnector(limit=MAX_CONNECTIONS, ssl=self._tls)
             timeout = aiohttp.ClientTimeout(total=TIMEOUT_SECONDS)
-            self._session = aiohttp.ClientSession(connector=connector, timeout=timeout)
+            self._session = transports.session(self._proxy, limit=MAX_CONNECTIONS, timeout=timeout)
         headers = {}
         if self._token_file:
             token = await asyncio.to_thread(Path(self._token_file).read_text)
@@ -78,7 +79,7 @@ class Prometheus:
         # By default Thanos answers from the stores that are up. Prometheus ignores the parameter.
         form = {"query": query, "timeout": f"{TIMEOUT_SECONDS}s", "partial_response": "false"}
         async with self._session.post(
-            self._url, data=form, headers=headers, allow_redirects=False
+            self._url, data=form, headers=headers, allow_redirects=False, ssl=self._tls
         ) as response:
             body = bytearray()
             async for chunk in response.content.iter_any():
@@ -104,6 +105,13 @@ def parse_answer(status: int, body: bytes) -> Sample:
         return Sample(error=f"the query gives a {kind}; make it an instant vector or a scalar")
     except (ValueError, LookupError, TypeError, RecursionError, msgspec.DecodeError):
         return Sample(error=f"Prometheus answered {status} with no usable result")
+
+
+def _proxy(url: URL) -> str | None:
+    proxy = proxies.proxy_for(str(url))
+    if proxy and (fault := transports.proxy_fault(proxy)):
+        raise StartupError(f"{url.scheme.upper()}_PROXY {fault}")
+    return proxy
 
 
 def _query_url(text: str) -> URL:

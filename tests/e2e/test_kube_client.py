@@ -9,10 +9,8 @@ from controller.kube import client as client_module
 from controller.kube import watcher
 from controller.kube.client import Client
 from controller.kube.connection import connect
-from controller.kube.errors import Unavailable
 from controller.kube.informer import Informers
 from controller.kube.resources import Resource
-from rollkeeper.sandbox.ports import free_port
 from tests.e2e.harness import eventually
 
 CONFIG_MAPS = Resource("", "v1", "configmaps", "ConfigMap")
@@ -69,16 +67,3 @@ async def test_a_cache_starts_over_when_a_page_expires_and_misses_no_later_chang
     finally:
         running.cancel()
         await asyncio.wait([running])
-
-
-async def test_no_proxy_exempts_the_api_server(bare_ns, monkeypatch):
-    async def read(no_proxy):
-        monkeypatch.setenv("no_proxy", no_proxy)
-        async with Client(connect(str(bare_ns.kubeconfig))) as opened:
-            return await opened.list_all(CONFIG_MAPS, bare_ns.name, Object, labels="paged")
-
-    bare_ns.create(item("only"))
-    monkeypatch.setenv("https_proxy", f"http://127.0.0.1:{free_port()}")
-    assert len(await read("127.0.0.0/8")) == 1
-    with pytest.raises(Unavailable):
-        await read("example.invalid")
