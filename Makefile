@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo lint test test-unit test-e2e test-real-node bench image manifest
+.PHONY: install demo lint test test-unit test-e2e test-oldest test-real-node bench image manifest
 
 install: .venv/.installed
 
@@ -20,13 +20,16 @@ lint: install
 	$(BIN)/lint-imports
 	$(BIN)/python -m hack.check_api
 
-test: lint test-unit test-e2e test-real-node
+test: lint test-unit test-e2e test-oldest test-real-node
 
 test-unit: install
 	$(BIN)/pytest -q -n 2 tests/unit
 
 test-e2e: install
 	$(BIN)/pytest -q -n 4 tests/e2e
+
+test-oldest: install
+	E2E_KUBERNETES=1.29 $(BIN)/pytest -q -n 4 -m oldest tests/e2e
 
 # By itself, inside the node's namespaces. Other pytest runs do not collect that folder.
 test-real-node: install

@@ -4,6 +4,7 @@ import signal
 import tempfile
 from pathlib import Path
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 # The same examples on every run, and no verdict that depends on how busy the machine is.
@@ -20,10 +21,20 @@ def pytest_configure(config):
     config.addinivalue_line(
         "markers", "ignore_invariants(*rules): rollout invariants that this test may break"
     )
+    config.addinivalue_line("markers", "oldest: runs again on the oldest Kubernetes; see tests/oldest.txt")
     # Here rather than in e2e/conftest.py, which xdist's main process does not always load.
     if not hasattr(config, "workerinput"):
         os.environ["E2E_RUN_DIR"] = tempfile.mkdtemp(prefix="rollkeeper-e2e-")
         os.environ["E2E_RUN_PID"] = str(os.getpid())
+
+
+@pytest.hookimpl(tryfirst=True)  # Before `-m` reads the markers.
+def pytest_collection_modifyitems(items):
+    lines = Path(__file__).with_name("oldest.txt").read_text().splitlines()
+    chosen = tuple(line + end for line in lines for end in ("/", "::", "["))
+    for item in items:
+        if f"{item.nodeid}::".startswith(chosen):
+            item.add_marker("oldest")
 
 
 def pytest_unconfigure(config):

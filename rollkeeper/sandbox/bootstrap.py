@@ -14,6 +14,11 @@ from rollkeeper.sandbox.state import CONTROLLER_ACCOUNT, GATEWAY_ACCOUNT, SYSTEM
 
 _ACCOUNTS = (CONTROLLER_ACCOUNT, GATEWAY_ACCOUNT)
 _RBAC = "rbac.authorization.k8s.io"
+# Before Kubernetes 1.30 there is only the beta.
+_DISCOVERY = ",".join(
+    f"application/json;g=apidiscovery.k8s.io;v={version};as=APIGroupDiscoveryList"
+    for version in ("v2", "v2beta1")
+)
 
 
 def write_credentials(sandbox: Sandbox) -> None:
@@ -69,7 +74,7 @@ def wait_for_gateway(client: BlockingClient) -> None:
         lambda found: (
             all(word in str(found) for word in ("instantiate", "istag")) and "Stale" not in str(found)
         ),
-        headers={"Accept": "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"},
+        headers={"Accept": _DISCOVERY},
     )
 
 

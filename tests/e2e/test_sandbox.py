@@ -1,6 +1,7 @@
 """The sandbox's life cycle, and the simulated node against the real API server."""
 
 import contextlib
+import json
 import os
 import subprocess
 import sys
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from rollkeeper.errors import UserError
-from rollkeeper.sandbox import images, lifecycle, processes
+from rollkeeper.sandbox import images, lifecycle, processes, programs
 from rollkeeper.sandbox.state import Sandbox
 from tests.e2e.harness import condition, container, eventually, is_ready, pod
 from tests.e2e.harness.cluster import Cluster
@@ -44,17 +45,26 @@ def test_up_env_restart_and_down_with_only_cranes_registry(tmp_path):
     where = ("--dir", str(directory))
     try:
         started = rollkeeper(
-            "sandbox", "up", *where, "--no-controller", "--no-gateway", env=os.environ | {"PATH": ""}
+            "sandbox",
+            "up",
+            *where,
+            "--no-controller",
+            "--no-gateway",
+            "--kubernetes=1.29",
+            env=os.environ | {"PATH": ""},
         )
         assert started.returncode == 0, started.stderr
         assert "simulated" in started.stdout
         script = (
             rollkeeper("sandbox", "env", *where).stdout
-            + "echo $ROLLKEEPER_POLL_SECONDS; kubectl get no -o name"
+            + "echo $ROLLKEEPER_POLL_SECONDS; kubectl get no -o name; "
+            + "kubectl version | grep -c v1.29.4; helm version --template '{{slice .Version 0 2}}'"
         )
         assert subprocess.check_output(["sh", "-ec", script], text=True).split() == [
             "1",
             "node/simulated-node",
+            "2",
+            "v4",
         ]
         again = rollkeeper("sandbox", "up", *where)
         assert (again.returncode, "already up" in again.stderr) == (1, True)
@@ -75,6 +85,12 @@ def test_up_env_restart_and_down_with_only_cranes_registry(tmp_path):
     assert stopped.returncode == 0
     assert survivors(directory) == []
     assert "no sandbox is up" in rollkeeper("sandbox", "env", *where).stderr
+
+
+def test_the_server_and_kubectl_are_of_the_version_asked_for(bare_ns):
+    release = programs.for_sandbox(os.environ.get("E2E_KUBERNETES") or None)["kubernetes-server"]
+    found = json.loads(bare_ns.kubectl("version", "-o", "json").stdout)
+    assert {found[side]["gitVersion"] for side in ("clientVersion", "serverVersion")} == {f"v{release}"}
 
 
 def test_a_failed_start_names_the_process_and_leaves_none(tmp_path, monkeypatch):

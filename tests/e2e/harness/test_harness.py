@@ -108,7 +108,8 @@ def test_a_script_finds_the_sandboxs_tools_and_stops_at_its_first_failure(bare_n
 
 def test_a_pages_blocks_are_chosen_by_heading_and_language(tmp_path, monkeypatch):
     monkeypatch.setattr(pages, "DOCS", tmp_path)
-    text = "# Top\n## One\n```sh\n# Two\n```\n### Inner\n```yaml\nb\n```\n## Two\n1. Do:\n\n   ```sh\n   c\n   ```\n"
+    text = "# Top\n## One\n```sh\n# Two\n```\n### Inner\n```yaml\nb\n```\n"
+    text += "## Two\n1. Do:\n\n   ```sh\n   c\n   ```\n"
     (tmp_path / "page.md").write_text(text)
     assert pages.blocks("page", "One") == ["# Two\n", "b\n"]
     assert pages.blocks("page", language="sh") == ["# Two\n", "c\n"]

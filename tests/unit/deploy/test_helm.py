@@ -226,3 +226,19 @@ def test_bad_values_are_refused(values, message):
     result = _template(json.dumps(values), CHART)
     assert result.returncode != 0
     assert message in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("version", "taken"),
+    [
+        ("1.28.9", False),
+        ("1.29.0-gke.1", True),
+        ("1.29.4-eks-abc", True),
+        ("1.34.3+k3s1", True),
+        ("1.40.0", True),
+    ],
+)
+def test_the_chart_takes_providers_versions_from_the_oldest_that_is_tested(version, taken):
+    argv = [programs.install(programs.HELM) / "helm", "template", CHART, f"--kube-version={version}"]
+    result = subprocess.run(argv, capture_output=True, text=True)
+    assert (result.returncode == 0, "kubeVersion" in result.stderr) == (taken, not taken)
