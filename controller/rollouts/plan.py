@@ -28,7 +28,7 @@ from strategies import diagnosis, jobs, nudging, probation, rehearsal, rollout, 
 from strategies.actions import ReleasePod, UpdateRevision
 from strategies.scene import Scene
 from strategies.steps import Note, Step, Wait, Write
-from triggers import evaluator, gathering, injection, requests, returns
+from triggers import evaluator, gathering, injection, requests, restores, returns
 from triggers.evaluator import Evaluation
 from triggers.tags import TagRef
 
@@ -77,6 +77,7 @@ class _Planner:
             None if self.invalid else requests.open_request(self.config, latest_exists=bool(self.latest))
         )
         self.rollback = returns.rollback_target(self.config, self.request, owned, world.hosts)
+        self.restore = None if self.request else restores.under_way(self.config, owned, world.now)
         self.scene = Scene(
             now=world.now,
             replicas=self.config.spec.replicas,
@@ -144,6 +145,9 @@ class _Planner:
             elif step := self._start_version(evaluation):
                 return step
 
+        if self.restore and self.restore.lacks_pods:
+            return self._report(evaluation, held, Wait(self.restore.until, resting=True))
+
         tidying = next(jobs.tidy(self.scene), None) or next(rehearsal.tidy(self.scene), None)
         step = self.guard.write or tidying or self._move_pods(may_create=not held)
         step = self._allowed(step) or Wait()
@@ -154,7 +158,7 @@ class _Planner:
             [*(n for n in nudges if isinstance(n, Write)), *self._housekeeping()]
         ):
             return chore
-        for timer in (*nudges, Wait(delay and delay.until)):
+        for timer in (*nudges, Wait(delay and delay.until), Wait(self.restore and self.restore.until)):
             step = step.no_later_than(timer.until) if isinstance(timer, Wait) else step
         step = replace(step, resting=step.until is None, gathering=delay is not None)
         return self._report(
@@ -193,15 +197,23 @@ class _Planner:
             latest_exists=bool(self.latest),
             latest_complete=bool(owned) and owned[-1].good,
             restoring=snapshot.of(self.rollback) if self.rollback and named else None,
-            remembered=returns.standing_holds(owned),
+            remembered=self._standing_holds(),
         )
-        if not evaluation.edits and evaluation.rejected is None:
+        writes = bool(evaluation.edits) or evaluation.rejected is not None
+        if self.restore and (writes or evaluation.due or self.lacks_latest or self.restore.lacks_pods):
+            return Evaluation(self.config.status.last_triggered_images, self.restore.why)
+        if not writes:
             return evaluation
         write = self._inject(evaluation)
         if not (refusal := self.world.refusals.get(write.key)):
             return self._unread(evaluation.moved) or write
         why = f"the new image cannot be written to the spec: {diagnosis.clean(refusal.message)}"
         return Evaluation(self.config.status.last_triggered_images, why, cause=Cause.REFUSED)
+
+    def _standing_holds(self) -> dict[str, str]:
+        holds, past = returns.standing_holds(self.scene.revisions), self.newest_snapshot
+        namespace = self.config.metadata.namespace
+        return restores.moved_holds(holds, past.metadata.namespace, namespace) if past else holds
 
     def _unread(self, tags: Iterable[TagRef]) -> LiveStream | None:
         streams = (LiveStream(tag.namespace, tag.stream) for tag in tags)

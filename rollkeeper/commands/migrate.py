@@ -55,12 +55,24 @@ def convert(
     namespace: Annotated[str, typer.Option("--namespace", "-n", help="Move exported objects here.")] = "",
     strict: Strict = False,
     output: Output = Format.yaml,
+    omit_placeholders: Annotated[
+        bool,
+        typer.Option(
+            "--omit-placeholders",
+            help="Leave out blank images that a trigger fills in, for server-side apply.",
+        ),
+    ] = False,
 ) -> None:
     """Print today's form of old manifests and Templates. Needs no cluster."""
     options = _options(files, param, param_file, ignore_unknown_parameters, rewrite_image, namespace)
     _, conversion = _convert(files, options, recursive=recursive, strict=strict)
     if names := sorted({name for _, name in conversion.generated}):
         _warn(f"generated {', '.join(names)}; each run differs, so keep this output or set them with -p")
+    if omit_placeholders:
+        from rollkeeper.manifests import placeholders
+
+        for obj in conversion.objects:
+            placeholders.omit(obj)
     _print(conversion.objects, output)
 
 
@@ -111,11 +123,11 @@ def export(
     kubeconfig: Kubeconfig = "",
     output: Output = Format.yaml,
 ) -> None:
-    """Print a namespace's DeploymentConfigs, streams and revisions, for apply to restore. Uses oc."""
+    """Print a namespace's DeploymentConfigs, streams, revisions and policies, for apply. Uses oc."""
     from rollkeeper.manifests import export as exporting
 
     objects = exporting.portable(
-        exporting.fetch(namespace=namespace, context=context, kubeconfig=kubeconfig), _warn
+        exporting.fetch(namespace=namespace, context=context, kubeconfig=kubeconfig, warn=_warn), _warn
     )
     if not objects:
         place = f"the namespace {namespace}" if namespace else "oc's current project"

@@ -1,4 +1,4 @@
-"""Reads a namespace's DeploymentConfigs, streams and revisions through `oc`, however it is logged in."""
+"""Reads a namespace's DeploymentConfigs, streams, revisions and policies through `oc` and its login."""
 
 from collections.abc import Callable, Iterator
 
@@ -13,10 +13,14 @@ _QUERIES = (
     (imagestream.API_VERSION, imagestream.KIND, [f"imagestreams.v1.{names.IMAGE_GROUP}"]),
     (deploymentconfig.API_VERSION, deploymentconfig.KIND, [f"deploymentconfigs.v1.{names.APPS_GROUP}"]),
     ("v1", "ReplicationController", ["replicationcontrollers", f"--selector={names.CONFIG_NAME}"]),
+    (kinds.POLICY_VERSION, "RolloutPolicy", [f"rolloutpolicies.v1.{names.ROLLKEEPER_GROUP}"]),
 )
+_NOT_SERVED = "doesn't have a resource type"
 
 
-def fetch(*, namespace: str, context: str, kubeconfig: str) -> list[Json]:
+def fetch(
+    *, namespace: str, context: str, kubeconfig: str, warn: Callable[[str], None] = lambda _: None
+) -> list[Json]:
     try:
         import openshift_client as oc
     except ImportError:
@@ -33,14 +37,20 @@ def fetch(*, namespace: str, context: str, kubeconfig: str) -> list[Json]:
             raise UserError(f"oc cannot be run: {error.strerror}; put OpenShift's oc on PATH") from None
         if result.status() != 0:
             cause = result.err().strip().rpartition("\n")[2] or f"no answer within {_TIMEOUT_SECONDS} seconds"
-            raise UserError(f"oc could not list {kind}s: {cause}; check oc login and the namespace")
+            if api_version == kinds.POLICY_VERSION and _NOT_SERVED in cause:
+                continue  # OpenShift has no such kind.
+            if api_version == kinds.POLICY_VERSION and "(Forbidden)" in cause:
+                warn("RolloutPolicies are left out, because you may not list them; ask for the role view")
+                continue
+            plural = f"{kind}s".replace("ys", "ies")
+            raise UserError(f"oc could not list {plural}: {cause}; check oc login and the namespace")
         items = decoding.decode(result.out().encode(), dict)["items"]
         objects += [{**item, "apiVersion": api_version, "kind": kind} for item in items]
     return objects
 
 
 def portable(live_objects: list[Json], warn: Callable[[str], None]) -> list[Json]:
-    """The objects as `rollkeeper apply` restores them: streams, then revisions, then DeploymentConfigs."""
+    """The objects as `rollkeeper apply` restores them: policies, streams, revisions, DeploymentConfigs."""
     objects: list[Json] = []
     for obj in live_objects:
         if field := nesting.deep_field({"spec": obj.get("spec")}):
@@ -55,7 +65,7 @@ def portable(live_objects: list[Json], warn: Callable[[str], None]) -> list[Json
         revisions += sorted(own, key=lambda revision: len(revision["metadata"]["name"]))
         for caveat in _caveats(config, own):
             warn(f"{kinds.label(config)}: {caveat}")
-    result = [*streams, *revisions, *configs]
+    result = [*filter(kinds.is_policy, objects), *streams, *revisions, *configs]
     for obj in result:
         obj["metadata"].setdefault("annotations", {})[exported.EXPORTED] = "true"
         exported.strip(obj, warn)

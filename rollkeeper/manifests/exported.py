@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from apis import imageref, names, podspec
-from apis.loose import Json, mapping, mappings, text
+from apis.loose import Json, items, mapping, mappings, text
 from rollkeeper.manifests import kinds, sources
-from triggers import annotation
+from triggers import annotation, restores
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 # Set by `rollkeeper export`. Without it a stream's status is a leftover, and is not restored.
@@ -53,9 +53,11 @@ def strip(obj: Json, warn: Callable[[str], None]) -> None:
     # An owner's UID means nothing in another cluster, whose garbage collector would delete the object.
     if was_live or kinds.config_of_revision(obj):
         metadata.pop("ownerReferences", None)
-    history = mapping(obj.pop("status", None)).get("tags")
-    if history and kinds.is_stream(obj) and has_marker(obj):
-        obj["status"] = {"tags": history}
+    status = mapping(obj.pop("status", None))
+    if status.get("tags") and kinds.is_stream(obj) and has_marker(obj):
+        obj["status"] = {"tags": status["tags"]}
+        if seen := [_answers(entry) for entry in mappings(status.get("observedTags"))]:
+            obj["status"]["observedTags"] = seen
 
     annotations = mapping(metadata.get("annotations"))
     if "pv.kubernetes.io/bound-by-controller" in annotations and spec.pop("volumeName", None):
@@ -70,11 +72,17 @@ def strip(obj: Json, warn: Callable[[str], None]) -> None:
 
     if kinds.is_config(obj):
         spec.pop("rolloutRequest", None)
+        # With it, the controller would wait for a backup tool to bring the revisions.
+        mapping(metadata.get("labels")).pop(restores.RESTORE_LABEL, None)
         for trigger in mappings(spec.get("triggers")):
             mapping(trigger.get("imageChangeParams")).pop("lastTriggeredImage", None)
     elif kinds.is_stream(obj):
         for tag in mappings(spec.get("tags")):
             tag.pop("generation", None)
+    elif kinds.is_policy(obj) and names.UNPIN_FINALIZER in items(metadata.get("finalizers")):
+        metadata["finalizers"].remove(names.UNPIN_FINALIZER)
+        if not metadata["finalizers"]:
+            del metadata["finalizers"]
     elif obj["kind"] == "Service" and was_live and spec.get("clusterIP") != "None":
         spec.pop("clusterIPs", None)
         if spec.pop("clusterIP", None):
@@ -82,6 +90,11 @@ def strip(obj: Json, warn: Callable[[str], None]) -> None:
     elif obj["kind"] == "ServiceAccount" and was_live:
         for key in {"secrets", "imagePullSecrets"} & obj.keys():
             obj[key] = [s for s in mappings(obj[key]) if not _GENERATED_SECRET.fullmatch(text(s.get("name")))]
+
+
+def _answers(observed: Json) -> Json:
+    """What a tag's sources last said, without the old object's generations."""
+    return {key: observed[key] for key in ("tag", "imported", "pushed") if text(observed.get(key))}
 
 
 def move(obj: Json, namespace: str) -> None:
@@ -200,3 +213,4 @@ def _image_fields(obj: Json) -> Iterator[tuple[Json, str]]:
                 yield tag["from"], "name"
         for tag in mappings(status.get("tags")):
             yield from ((item, "dockerImageReference") for item in mappings(tag.get("items")))
+        yield from ((entry, "imported") for entry in mappings(status.get("observedTags")))

@@ -8,6 +8,7 @@ from apis.loose import Json, mapping, text
 from rollkeeper.manifests.limits import BadInput
 
 RBAC_VERSION = "rbac.authorization.k8s.io/v1"
+POLICY_VERSION = f"{names.ROLLKEEPER_GROUP}/v1"
 ROLES = ("Role", "ClusterRole")
 BINDINGS = ("RoleBinding", "ClusterRoleBinding")
 WORKLOADS = ("Deployment", "DaemonSet", "StatefulSet", "ReplicaSet")
@@ -97,6 +98,10 @@ def is_config(obj: Json) -> bool:
 
 def is_stream(obj: Json) -> bool:
     return obj.get("kind") == imagestream.KIND and obj.get("apiVersion") == imagestream.API_VERSION
+
+
+def is_policy(obj: Json) -> bool:
+    return obj.get("kind") == "RolloutPolicy" and obj.get("apiVersion") == POLICY_VERSION
 
 
 def config_of_revision(obj: Json) -> str:

@@ -12,6 +12,8 @@ def stream_status(exported: Json, generation: int) -> Json:
 
     Each head is recorded as its spec tag's answer. Otherwise the importer would ask the source again,
     and a tag that has moved there since, such as `postgres:16`, would turn the restore into a rollout.
+    An export from Rollkeeper also says what each source last answered. That differs from the head if a
+    promotion or a push has overridden it, and would otherwise count as news.
     """
     tags = [
         {"tag": tag["tag"], "items": [{**item, "generation": generation} for item in mappings(tag["items"])]}
@@ -19,14 +21,9 @@ def stream_status(exported: Json, generation: int) -> Json:
         if tag.get("tag") and tag.get("items")
     ]
     stream = msgspec.convert({**exported, "status": {"tags": tags}}, ImageStream)
-    observed = [
-        {
-            "tag": tag,
-            "source": source.identity,
-            "generation": generation,
-            "imported": head.docker_image_reference,
-        }
-        for tag, source in sorted(sources.sources(stream).items())
-        if (head := stream.head(tag))
-    ]
-    return {"tags": tags, "observedTags": observed}
+    observed = {entry["tag"]: entry for entry in exported["status"].get("observedTags", ()) if "tag" in entry}
+    for tag, source in sources.sources(stream).items():
+        if head := stream.head(tag):
+            answer = {"tag": tag, "imported": head.docker_image_reference, **observed.get(tag, {})}
+            observed[tag] = {**answer, "source": source.identity, "generation": generation}
+    return {"tags": tags, "observedTags": [observed[tag] for tag in sorted(observed)]}
