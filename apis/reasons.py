@@ -19,4 +19,13 @@ INVALID_POLICY = "InvalidPolicy"
 SERVICE_CONFLICT = "ServiceConflict"
 NO_CONFIG = "NoDeploymentConfig"
 
+# Only on `Reconciling` and `Stalled`, which otherwise repeat the reason of `Progressing`.
+AWAITING_APPROVAL = "AwaitingApproval"
+TIMED_HOLD = "TimedHold"
+IMPORTING = "ImportingImage"
+NOT_IMPORTED = "ImportFailed"
+NOT_ROLLED_OUT = "NotRolledOut"
+PODS_UNAVAILABLE = "PodsUnavailable"
+ON_PROBATION = "OnProbation"
+
 UNDER_WAY = (PENDING, CREATED, UPDATED)

@@ -20,6 +20,9 @@ from strategies.progress import CLOCK_SKEW_SECONDS, Probation, Progress
 from strategies.scene import Scene, active_of
 from strategies.steps import Note, Wait
 
+WATCH_SECONDS = 5
+"""How much of a probation every tool that waits sees. Most releases that crash on probation do so at once."""
+
 
 def ends_at(scene: Scene, revision: Revision) -> float:
     """The earliest end of its probation, which also needs a pod that has run for that long."""
@@ -28,6 +31,15 @@ def ends_at(scene: Scene, revision: Revision) -> float:
     completed_at = completed_at if completed_at <= scene.now + CLOCK_SKEW_SECONDS else 0
     running_since = min(map(_running_since, _ready_pods(scene, revision)), default=0)
     return max(completed_at, min(running_since, scene.now)) + revision.probation_seconds
+
+
+def watched_until(scene: Scene) -> float | None:
+    """The end of the first `WATCH_SECONDS` of the active revision's probation, while that is to come."""
+    active = scene.active
+    if not (active and active.probation_seconds and active.spec.replicas):
+        return None
+    until = ends_at(scene, active) - max(0, active.probation_seconds - WATCH_SECONDS)
+    return until if scene.now < until else None
 
 
 def fallback(scene: Scene) -> Revision | None:

@@ -100,8 +100,13 @@ class Caches:
 
 
 def _same_heads(old: ImageStream, new: ImageStream) -> bool:
-    """An import that finds the image which the tag had already still ends the wait for it."""
-    return old.status.tags == new.status.tags and old.status.observed_tags == new.status.observed_tags
+    """A new spec begins a wait for an import, and one that finds the image which the tag had ends it."""
+
+    def heads(stream: ImageStream) -> object:
+        status = stream.status
+        return stream.metadata.generation, status.observed_generation, status.tags, status.observed_tags
+
+    return heads(old) == heads(new)
 
 
 def cache_of(caches: Caches, kind: Kind) -> Informer[Any]:

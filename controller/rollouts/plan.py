@@ -24,6 +24,7 @@ from controller.rollouts.actions import (
 )
 from controller.rollouts.status import Outlook
 from controller.rollouts.world import World
+from controller.summary import kstatus
 from strategies import diagnosis, jobs, nudging, probation, rehearsal, rollout, room, settling
 from strategies.actions import ReleasePod, UpdateRevision
 from strategies.scene import Scene
@@ -161,6 +162,7 @@ class _Planner:
         for timer in (*nudges, Wait(delay and delay.until), Wait(self.restore and self.restore.until)):
             step = step.no_later_than(timer.until) if isinstance(timer, Wait) else step
         step = replace(step, resting=step.until is None, gathering=delay is not None)
+        step = step.no_later_than(probation.watched_until(self.scene))
         return self._report(
             evaluation, held, step.no_later_than(trial.until) if isinstance(trial, Wait) else step
         )
@@ -268,7 +270,7 @@ class _Planner:
     def _status(self, outlook: Outlook | None, **changes: object) -> ConfigStatus:
         condition, facts = outlook or (None, None)
         revisions, now = self.scene.revisions, self.world.now
-        return status.compute(
+        new = status.compute(
             self.stored,
             self.config if self.config.spec.template else None,
             revisions,
@@ -278,6 +280,14 @@ class _Planner:
             rollout=facts,
             **changes,
         )
+        heads, active = self.world.heads, self.scene.active
+        around = kstatus.Circumstances(
+            importing=gathering.importing(self.config, heads),
+            not_imported=gathering.not_imported(self.config, heads)[: status.MAX_MESSAGE_CHARS],
+            taken_back=self.takes_back,
+            watched=active.name if active and probation.watched_until(self.scene) else "",
+        )
+        return status.with_verdict(new, kstatus.verdict(self.config, new, around), now)
 
     def _move_pods(self, *, may_create: bool) -> Step:
         scene = self.scene

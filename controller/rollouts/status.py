@@ -10,6 +10,7 @@ from apis.causes import Cause
 from apis.core import Phase, Revision
 from apis.deploymentconfig import ConfigSpec, ConfigStatus, DeploymentConfig, RolloutStatus, StoredConfig
 from apis.meta import Condition, find_condition, format_time
+from controller.summary import kstatus
 from strategies import rolling
 from strategies.progress import Progress
 from strategies.steps import Wait
@@ -128,6 +129,14 @@ def compute(
         unavailable_replicas=max(0, sum(revision.spec.replicas for revision in revisions) - available),
         conditions=conditions,
     )
+
+
+def with_verdict(status: ConfigStatus, verdict: Condition | None, now: float) -> ConfigStatus:
+    stale = {kstatus.RECONCILING, kstatus.STALLED} - {verdict.type if verdict else ""}
+    conditions = tuple(c for c in status.conditions if not (c.type in stale and c.status == "True"))
+    if verdict:
+        conditions = with_condition(conditions, verdict.type, verdict, now)
+    return msgspec.structs.replace(status, conditions=conditions)
 
 
 def is_minor(before: ConfigStatus, after: ConfigStatus) -> bool:

@@ -10,9 +10,6 @@ from strategies import diagnosis, probation
 from strategies.scene import Scene
 from triggers import gathering
 
-WATCH_SECONDS = 5
-"""How much of a probation every wait sees. Most releases that crash on probation do so at once."""
-
 
 class Ending(NamedTuple):
     final: bool
@@ -52,5 +49,5 @@ def of(
         return Ending(False, f"{active.name} is on probation until {facts.probation.until}")
     # Our clock may be behind the controller's, so the time that we have seen bounds the rest.
     passed = max(complete_seconds, now - probation.ends_at(scene, active) + active.probation_seconds)
-    left = min(WATCH_SECONDS, active.probation_seconds) - passed
+    left = min(probation.WATCH_SECONDS, active.probation_seconds) - passed
     return Ending(False, "", left) if left > 0 else Ending(True)

@@ -298,6 +298,8 @@ spec:
             status:
               type: object
               description: What the controller last saw. Only the controller writes it.
+              # Helm and Flux take an object with no observedGeneration to be ready.
+              default: {observedGeneration: 0}
               properties:
                 latestVersion: {type: integer, format: int64, description: The newest revision's number.}
                 observedGeneration: {type: integer, format: int64, description: The generation that the conditions describe.}
@@ -353,7 +355,7 @@ spec:
                   items:
                     type: object
                     properties:
-                      type: {type: string, description: "Such as Available or Progressing."}
+                      type: {type: string, description: "Available, Progressing, PolicyValid, Reconciling or Stalled."}
                       status: {type: string, description: "True, False or Unknown."}
                       reason: {type: string, description: "The cause, as one word for programs."}
                       message: {type: string, description: "The cause, for people."}

@@ -93,6 +93,8 @@ spec:
             status:
               type: object
               description: The image behind each tag.
+              # Helm and Flux take an object with no observedGeneration to be ready.
+              default: {observedGeneration: 0}
               properties:
                 dockerImageRepository: {type: string, description: This stream's repository in the cluster registry.}
                 publicDockerImageRepository: {type: string, description: The same under the registry's public name.}
