@@ -5,7 +5,7 @@ import logging
 import signal
 import sys
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from ssl import SSLContext
 
 import structlog
@@ -52,20 +52,29 @@ def _is_malformed_request(record: logging.LogRecord) -> bool:
 
 @asynccontextmanager
 async def listen(
-    app: web.Application, address: str, flag: str, ssl_context: SSLContext | None = None
+    app: web.Application,
+    address: str,
+    flag: str,
+    ssl_context: SSLContext | None = None,
+    door: Callable[[web.Server], asyncio.Protocol] = lambda server: server(),
 ) -> AsyncIterator[None]:
-    """Serve `app` on HOST:PORT. There is no access log: a URL may hold a secret."""
+    """Serve `app` on HOST:PORT, behind `door`. There is no access log: a URL may hold a secret."""
     host, _, port = address.rpartition(":")
     if not (port.isascii() and port.isdigit() and int(port) < 65536):
         raise StartupError(f"{flag} {address!r} has no valid port; write HOST:PORT or :PORT")
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()
+    server = runner.server
+    assert server
     try:
         try:
-            await web.TCPSite(runner, host.strip("[]") or None, int(port), ssl_context=ssl_context).start()
+            listener = await asyncio.get_running_loop().create_server(
+                lambda: door(server), host.strip("[]") or None, int(port), ssl=ssl_context, backlog=128
+            )
         except OSError as error:
             raise StartupError(f"cannot listen on {address}: {error.strerror}; change {flag}") from None
-        yield
+        with closing(listener):
+            yield
     finally:
         await runner.cleanup()
 

@@ -62,6 +62,8 @@ class Call:
     target: Target
     warnings: list[str] = field(default_factory=list)
     """`Warning` headers for the answer."""
+    dry_runs: dict[bytes, tuple[int, Json, list[str]]] = field(default_factory=dict)
+    """The API server's code, refusal and warnings for each body that was tried on its behalf."""
 
     @property
     def dry_run(self) -> bool:

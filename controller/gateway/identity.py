@@ -13,6 +13,8 @@ from controller.gateway.refusals import Refusal
 # The aggregator always sends these names, whatever else the API server accepts from other proxies.
 _USER, _GROUP, _UID, _EXTRA = "X-Remote-User", "X-Remote-Group", "X-Remote-Uid", "x-remote-extra-"
 
+NOT_THE_FRONT_PROXY = "the gateway answers only the API server's front proxy; call the API server"
+
 
 @dataclass(frozen=True)
 class User:
@@ -62,7 +64,7 @@ class FrontProxy:
         names = [value for part in subject for key, value in part if key == "commonName"]
         allowed = not self.allowed_names or (bool(names) and names[-1] in self.allowed_names)
         if not (certificate and allowed and headers.get(_USER)):
-            raise Refusal(401, "the gateway answers only the API server's front proxy; call the API server")
+            raise Refusal(401, NOT_THE_FRONT_PROXY)
         lowered = ((key.lower(), value) for key, value in headers.items())
         return User(
             headers[_USER],

@@ -1,7 +1,9 @@
 """DeploymentConfigs and ImageStreams themselves: every verb, forwarded to `direct` as the user."""
 
 import time
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import contextmanager
+from functools import partial
 
 import msgspec
 from aiohttp import web
@@ -9,7 +11,20 @@ from aiohttp import web
 from apis import patches, shapes, strategic_merge, validation
 from apis.loose import Json, mapping, text
 from apis.strategic_merge import Schema
-from controller.gateway import admission, bodies, refusals, rollouts, streaming, streamwrites, tables, views
+from controller.gateway import (
+    admission,
+    applying,
+    bodies,
+    ocstatus,
+    refusals,
+    rollouts,
+    streaming,
+    streamwrites,
+    tables,
+    templates,
+    unknown,
+    views,
+)
 from controller.gateway.calls import Call, answer
 from controller.gateway.refusals import Refusal
 from controller.gateway.relay import STREAMING
@@ -19,6 +34,8 @@ from controller.kube.client import APPLY_PATCH, JSON, MERGE_PATCH
 from controller.kube.converge import converge
 from controller.kube.errors import Conflict
 from controller.kube.resources import CONFIGS, STREAMS, Resource
+
+FIRST_STATUS_SECONDS = 3
 
 _SCALE = {"apiVersion": "autoscaling/v1", "kind": "Scale"}
 
@@ -41,7 +58,7 @@ class Objects:
         if self._resource == CONFIGS:
             result["spec"].setdefault("replicas", 0)
         created, code = await self._upstream.as_user(call, "POST", self._path(call), body=result)
-        return answer(views.show(created), code)
+        return answer(views.show(await self._introduced(call, created)), code)
 
     async def change(self, call: Call) -> web.Response:
         """A PUT or a patch."""
@@ -65,12 +82,25 @@ class Objects:
             body, content_type = {**await call.object_body(), **_SCALE, "status": {}}, JSON
         elif call.verb == "patch":
             body = await call.body()
+            if content_type == APPLY_PATCH or (isinstance(body, dict) and body.keys() & _SCALE.keys()):
+                # Ansible sends the DeploymentConfig's kind, which OpenShift ignores.
+                body = {**await call.object_body(), **_SCALE}
             # A Scale has no list to merge.
             content_type = MERGE_PATCH if content_type == bodies.STRATEGIC_PATCH else content_type
         scale, code = await self._upstream.as_user(
             call, call.request.method, self._path(call), body=body, content_type=content_type
         )
         return answer(scale, code)
+
+    async def _introduced(self, call: Call, created: Json) -> Json:
+        """Scripts push to the repository in a new stream's answer, and only the controller knows it."""
+        if self._resource != STREAMS or call.dry_run:
+            return created
+
+        def is_seen(stream: Json) -> bool:
+            return any(mapping(stream.get("status")).values())
+
+        return await self._upstream.wait(STREAMS, created, is_seen, FIRST_STATUS_SECONDS)
 
     def _path(self, call: Call) -> str:
         return self._resource.path(call.target.namespace, call.target.name, call.target.subresource)
@@ -83,6 +113,8 @@ class Objects:
 
     def _present(self, call: Call, found: Json) -> Json:
         shown = views.show(found)
+        if self._resource == CONFIGS and ocstatus.is_asking(call.request.headers, call.request.query):
+            return ocstatus.with_an_end(shown)
         if self._makes_table(call):
             return tables.STREAMS.table(shown, call.request.query.get("includeObject", ""), time.time())
         return shown
@@ -139,14 +171,10 @@ class Objects:
         if too_deep := shapes.depth_errors(body):
             # What we read of it was cut short, and must not replace the whole.
             raise refusals.invalid(self._resource, call.target.name, too_deep)
-        try:
+        with _as_conflict():
             written, _ = await self._upstream.as_user(
                 call, call.request.method, self._path(call), body=body, content_type=content_type
             )
-        except Relayed as refusal:
-            if refusal.status["code"] == 409:
-                raise Conflict(409, str(refusal)) from None
-            raise
         return written
 
     async def _admit(self, call: Call, wanted: Json, stored: Json | None) -> Json:
@@ -159,7 +187,13 @@ class Objects:
 
     async def _validate(self, call: Call, result: Json, stored: Json | None) -> None:
         errors = admission.new_errors(self._resource, result, stored)
-        if not errors and self._resource == STREAMS:
+        if self._resource == CONFIGS:
+            found = await templates.review(self._upstream, call, result, stored)
+            unknown.report(call, CONFIGS.kind, [*found.unknown, *unknown.in_strategy(result, stored)])
+            errors = templates.in_place_of_ours(errors, found.errors, result)
+            for message in found.warnings:
+                call.warn(message)
+        elif not errors:
             errors = await streamwrites.review_sources(self._upstream, call, result, stored)
         name = text(mapping(result.get("metadata")).get("name"))
         if errors:
@@ -181,18 +215,46 @@ class Objects:
             raise Refusal(400, f"the body's kind is {wanted['kind']!r}; use {public.kind}")
 
     async def _apply(self, call: Call, manifest: Json) -> web.Response:
-        """Only the API server can merge a server-side apply, so a dry run shows what to validate."""
         manifest.setdefault("metadata", {"name": call.target.name})
         self._check_identity(call, manifest)
-        manifest["apiVersion"] = self._resource.api_version
-        admission.drop_last_triggered(manifest)
-        options = {"body": manifest, "content_type": APPLY_PATCH}
+        applied, code = await converge(
+            lambda: self._try_apply(call, manifest), resource=self._resource.plural, rounds=CONFLICT_ROUNDS
+        )
+        return answer(views.show(await self._introduced(call, applied) if code == 201 else applied), code)
+
+    async def _try_apply(self, call: Call, manifest: Json) -> tuple[Json, int]:
+        stored = await self._upstream.find(self._resource, call.target.namespace, call.target.name)
+        params = dict(call.request.query)
+        manager = params.get("fieldManager", "")
+        body = applying.claim(self._resource, manifest, stored, manager)
+        try:
+            return await self._send_apply(call, body, stored, params)
+        except Relayed as refusal:
+            if not (stored and applying.gives_way(self._resource, refusal.status, manager)):
+                raise
+        # At the version that was read, or force could take a field that someone else has written since.
+        body["metadata"] = {"resourceVersion": stored["metadata"]["resourceVersion"], **body["metadata"]}
+        with _as_conflict():
+            return await self._send_apply(call, body, stored, params | {"force": "true"})
+
+    async def _send_apply(
+        self, call: Call, body: Json, stored: Json | None, params: dict[str, str]
+    ) -> tuple[Json, int]:
+        """Only the API server can merge a server-side apply, so a dry run shows what to validate."""
+        send = partial(
+            self._upstream.as_user, call, "PATCH", self._path(call), body=body, content_type=APPLY_PATCH
+        )
         if not call.target.subresource:
-            rehearsal = {**call.request.query, "dryRun": "All"}
-            merged, _ = await self._upstream.as_user(
-                call, "PATCH", self._path(call), params=rehearsal, **options
-            )
-            stored = await self._upstream.find(self._resource, call.target.namespace, call.target.name)
+            merged, _ = await send(params=params | {"dryRun": "All"})
             await self._validate(call, merged, stored)
-        applied, code = await self._upstream.as_user(call, "PATCH", self._path(call), **options)
-        return answer(views.show(applied), code)
+        return await send(params=params)
+
+
+@contextmanager
+def _as_conflict() -> Iterator[None]:
+    try:
+        yield
+    except Relayed as refusal:
+        if refusal.status["code"] == 409:
+            raise Conflict(409, str(refusal)) from None
+        raise

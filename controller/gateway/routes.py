@@ -1,22 +1,37 @@
 """What the gateway serves: one table gives both discovery and dispatch."""
 
+import hashlib
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
+import msgspec
 import structlog
 from aiohttp import web
 
 from apis import names
 from apis.loose import Json
 from apis.strategic_merge import Schema
-from controller.gateway import bodies, calls, imports, logs, metrics, rollouts, streamimages, streamtags
+from controller.gateway import (
+    bodies,
+    calls,
+    door,
+    imports,
+    logs,
+    metrics,
+    openapi,
+    rollouts,
+    streamimages,
+    streamtags,
+)
 from controller.gateway.calls import Call, answer
+from controller.gateway.catalog import Catalog
 from controller.gateway.objects import Objects
 from controller.gateway.refusals import Refusal
 from controller.gateway.tls import Tls
 from controller.gateway.upstream import Relayed, Upstream
+from controller.kube.client import JSON
 from controller.kube.errors import ApiError, Conflict
 from controller.kube.resources import CONFIGS, STREAMS
 
@@ -95,12 +110,15 @@ class Router:
         self._tls = tls
         self._endpoints = endpoints(upstream, schemas)
         self._discovery = {
-            f"/apis/{g}/v1": _resource_list(g, served) for g, served in self._endpoints.items()
+            f"/apis/{g}/v1": _resource_list(g, _resources(served)) for g, served in self._endpoints.items()
         }
+        self._discovery[f"/apis/{openapi.GROUP}/v1"] = _resource_list(openapi.GROUP, openapi.RESOURCES)
+        # With no v3 index at all, the API server would make v3 documents of our v2. See `catalog`.
+        self._discovery["/openapi/v3"] = {"paths": {}}
+        self.catalog = Catalog(upstream.client, upstream.settings)
 
     def application(self) -> web.Application:
-        # The API server takes up to 1 MiB of headers, and a long label selector is part of them.
-        app = web.Application(client_max_size=bodies.MAX_BYTES, handler_args={"max_line_size": 1 << 20})
+        app = web.Application(client_max_size=bodies.MAX_BYTES, handler_args=door.LIMITS)
         app.router.add_route("*", "/{path:.*}", self._handle)
         return app
 
@@ -112,10 +130,12 @@ class Router:
             user = self._tls.front_proxy.authenticate(request.get_extra_info("peercert"), request.headers)
             if document := self._discovery.get(request.path.rstrip("/")):
                 verb, resource, response = "get", "discovery", answer(document)
+            elif request.path == "/openapi/v2":
+                verb, resource, response = "get", "discovery", await self._openapi(request)
             else:
                 target = calls.parse_target(request.path)
                 endpoint = target and self._endpoints.get(target.group, {}).get(target.resource)
-                # Also for /openapi and /apis: the API server then uses the CRDs' schemas and the lists above.
+                # Also for /apis: the API server then uses the lists above.
                 if not (target and endpoint):
                     raise Refusal(404, "the server could not find the requested resource")
                 verb, resource = calls.verb_of(request, target), target.resource
@@ -130,6 +150,19 @@ class Router:
                 [("Warning", text) for text in dict.fromkeys(call.warnings if call else ())]
             )
         return response
+
+    async def _openapi(self, request: web.Request) -> web.Response:
+        served = (
+            (group, name, endpoint.kind, endpoint.handlers)
+            for group, resources in self._endpoints.items()
+            for name, endpoint in resources.items()
+        )
+        body = msgspec.json.encode(openapi.document(await self.catalog.schemas(), served), order="sorted")
+        # The API server asks every minute, and merges all its documents again unless this is the same.
+        headers = {"ETag": f'"{hashlib.sha256(body).hexdigest()}"'}
+        if request.headers.get("If-None-Match") == headers["ETag"]:
+            return web.Response(status=304, headers=headers)
+        return web.Response(body=body, content_type=JSON, headers=headers)
 
     async def _serve(self, call: Call, endpoint: Endpoint) -> web.StreamResponse:
         target, handler = call.target, endpoint.handlers.get(call.verb)
@@ -161,8 +194,8 @@ def _failure(error: Exception, verb: str, resource: str) -> web.Response:
     return response
 
 
-def _resource_list(group: str, served: dict[str, Endpoint]) -> Json:
-    resources = [
+def _resources(served: dict[str, Endpoint]) -> list[Json]:
+    return [
         {
             "name": name,
             "singularName": "" if "/" in name else endpoint.kind.lower(),
@@ -173,6 +206,9 @@ def _resource_list(group: str, served: dict[str, Endpoint]) -> Json:
         }
         for name, endpoint in served.items()
     ]
+
+
+def _resource_list(group: str, resources: list[Json]) -> Json:
     return {
         "kind": "APIResourceList",
         "apiVersion": "v1",

@@ -8,8 +8,12 @@ from apis.strategic_merge import Schema
 from controller.kube.client import Client
 from controller.kube.resources import CONFIGS, STREAMS
 
-_METADATA = "io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta"
-_TEMPLATE = "io.k8s.api.core.v1.PodTemplateSpec"
+METADATA = "io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta"
+TEMPLATE = "io.k8s.api.core.v1.PodTemplateSpec"
+MERGE_KEYS = {
+    CONFIGS.kind: {"status.conditions": "type"},
+    STREAMS.kind: {"spec.tags": "name", "status.tags": "tag"},
+}
 
 
 class _Components(msgspec.Struct):
@@ -24,17 +28,12 @@ async def load(client: Client) -> dict[str, Schema]:
     """By kind. Pod fields come from the API server, so new ones merge without a new gateway."""
     document = await client.request("GET", "/openapi/v3/api/v1")
     definitions = msgspec.json.decode(document, type=_Document).components.schemas
-    metadata = strategic_merge.from_openapi(definitions, _METADATA)
-
-    def kind(spec: dict[str, Schema], status: dict[str, Schema]) -> Schema:
-        return Schema({"metadata": metadata, "spec": Schema(spec), "status": Schema(status)})
-
-    return {
-        CONFIGS.kind: kind(
-            {"template": strategic_merge.from_openapi(definitions, _TEMPLATE)},
-            {"conditions": Schema(merges=True, key="type")},
-        ),
-        STREAMS.kind: kind(
-            {"tags": Schema(merges=True, key="name")}, {"tags": Schema(merges=True, key="tag")}
-        ),
-    }
+    metadata, template = (strategic_merge.from_openapi(definitions, name) for name in (METADATA, TEMPLATE))
+    found = {}
+    for kind, keys in MERGE_KEYS.items():
+        parts = {"spec": {"template": template} if kind == CONFIGS.kind else {}, "status": {}}
+        for path, key in keys.items():
+            part, _, field = path.partition(".")
+            parts[part][field] = Schema(merges=True, key=key)
+        found[kind] = Schema({"metadata": metadata, **{name: Schema(part) for name, part in parts.items()}})
+    return found

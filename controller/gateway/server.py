@@ -7,6 +7,8 @@ import structlog
 
 from controller import serving
 from controller.gateway import metrics, schemas
+from controller.gateway.catalog import Catalog
+from controller.gateway.door import Door
 from controller.gateway.registration import Registration
 from controller.gateway.relay import Relay
 from controller.gateway.routes import Router
@@ -36,9 +38,9 @@ async def run(settings: GatewaySettings) -> None:
         router = await _prepare(Upstream(client, relay, settings), registration, stop)
         if router:
             app, address = router.application(), settings.listen_address
-            async with serving.listen(app, address, "--listen-address", registration.tls.listener):
+            async with serving.listen(app, address, "--listen-address", registration.tls.listener, Door):
                 listening.set()
-                await _keep_registered(registration, settings, stop)
+                await _keep_registered(registration, router.catalog, settings, stop)
                 # The API server learns only later that this replica has left the Service.
                 await asyncio.sleep(settings.drain_seconds)
     log.info("stopped")
@@ -60,7 +62,7 @@ async def _prepare(upstream: Upstream, registration: Registration, stop: asyncio
 
 
 async def _keep_registered(
-    registration: Registration, settings: GatewaySettings, stop: asyncio.Event
+    registration: Registration, catalog: Catalog, settings: GatewaySettings, stop: asyncio.Event
 ) -> None:
     while not stop.is_set():
         try:
@@ -70,6 +72,10 @@ async def _keep_registered(
             metrics.REFRESH_FAILURES.inc()
             registration.forget_unreachable()
             log.warning("cannot refresh certificates and APIServices", error=str(error))
+        try:
+            await catalog.publish()
+        except ApiError as error:
+            log.warning("cannot publish the OpenAPI schemas", error=str(error))
         await _pause(stop, settings.refresh_seconds)
 
 

@@ -1,4 +1,4 @@
-# This role also owns the two APIServices: deleting it hands v1 back to the plain CRDs.
+# This role also owns the APIServices: deleting it hands v1 back to the plain CRDs.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -25,9 +25,25 @@ rules:
 - apiGroups: [image.openshift.io]
   resources: [imagestreams/status]
   verbs: [patch]
+# It creates RCs only in dry runs, which check pod templates.
 - apiGroups: [""]
-  resources: [replicationcontrollers, pods/log]
+  resources: [replicationcontrollers]
+  verbs: [get, create]
+- apiGroups: [""]
+  resources: [pods/log]
   verbs: [get]
+# For OpenAPI: it reads the stored kinds' schemas, and publishes the others' as empty CRDs.
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  resourceNames: [deploymentconfigs.apps.openshift.io, imagestreams.image.openshift.io]
+  verbs: [get]
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  resourceNames:
+  - imagestreamtags.image.openshift.io
+  - imagestreamimages.image.openshift.io
+  - imagestreamimports.image.openshift.io
+  verbs: [create, patch, delete]
 - apiGroups: [""]
   resources: [pods]
   verbs: [get, list]
@@ -35,6 +51,10 @@ rules:
   resources: [apiservices]
   resourceNames: [v1.apps.openshift.io, v1.image.openshift.io]
   verbs: [get, patch, delete]
+- apiGroups: [apiregistration.k8s.io]
+  resources: [apiservices]
+  resourceNames: [v1.api.rollkeeper.io]
+  verbs: [create, patch, delete]
 - apiGroups: [rbac.authorization.k8s.io]
   resources: [clusterroles]
   resourceNames: [rollkeeper-gateway]

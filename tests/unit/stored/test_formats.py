@@ -184,7 +184,11 @@ def test_nothing_is_due_but_the_facts_of_a_status(name):
     if name == "held":
         assert step == Wait()
     else:
-        assert msgspec.structs.replace(step.status, rollout=None) == seen.stored.status
+        *earlier, verdict = step.status.conditions
+        assert verdict.type == {"broken": "Stalled", "hooked": "Reconciling"}[name]
+        assert (
+            msgspec.structs.replace(step.status, rollout=None, conditions=(*earlier,)) == seen.stored.status
+        )
 
 
 def test_a_rollback_keeps_its_request_and_its_hold():

@@ -1,0 +1,96 @@
+"""Keeps a server-side apply from claiming the fields that the controller fills in.
+
+Otherwise a manifest's placeholder would conflict with the injected image, at every Helm upgrade.
+"""
+
+import copy
+import re
+
+import msgspec
+
+from apis import defaults, names, podspec
+from apis.loose import Json, mapping, mappings, text
+from controller.gateway import admission, views
+from controller.kube.resources import CONFIGS, Resource
+from triggers import injection
+
+_OWNER = re.compile(r'conflicts? with "([^"]*)"')
+
+
+def claim(resource: Resource, manifest: Json, stored: Json | None, manager: str) -> Json:
+    """What `manager` applies in place of `manifest`."""
+    result = {**copy.deepcopy(manifest), "apiVersion": resource.api_version}
+    spec = mapping(result.get("spec"))
+    if resource == CONFIGS:
+        admission.drop_last_triggered(result)
+        _leave_images(spec, stored or {}, manager)
+    else:
+        for tag in mappings(spec.get("tags")):
+            tag.pop("generation", None)
+    return result
+
+
+def gives_way(resource: Resource, status: Json, manager: str) -> bool:
+    """Whether every owner that a refusal names would hand its field over.
+
+    The controller does: an image that is no placeholder is the user's wish, as when a trigger is removed.
+    So does client-side apply to kubectl, which the API server would see to if it were not for `direct`.
+    """
+    willing = {names.FIELD_MANAGER} if resource == CONFIGS else set()
+    willing |= {"kubectl-client-side-apply"} if manager == "kubectl" else set()
+    causes = mappings(mapping(status.get("details")).get("causes"))
+    owners = [_OWNER.match(text(cause.get("message"))) for cause in causes]
+    return (
+        status.get("code") == 409 and bool(owners) and all(owner and owner[1] in willing for owner in owners)
+    )
+
+
+def _leave_images(spec: Json, stored: Json, manager: str) -> None:
+    old, metadata = mapping(stored.get("spec")), mapping(stored.get("metadata"))
+    with_triggers = spec if "triggers" in spec else old
+    triggered, template = defaults.triggered_containers(with_triggers), mapping(spec.get("template"))
+    stated = [text(container.get("image")) for container in podspec.containers_of(template)]
+    request = {
+        "uid": metadata.get("uid"),
+        "version": mapping(stored.get("status")).get("latestVersion", 0) + 1,
+    }
+    # Under a rollback's hold, an automatic trigger leaves a digest that was set by hand.
+    is_held = names.REJECTED_IMAGES in mapping(metadata.get("annotations"))
+    injection.keep_images(
+        template,
+        mapping(old.get("template")),
+        stored.get("status"),
+        triggered & defaults.triggered_containers(old),
+        automatic=() if is_held else _automatic(with_triggers),
+        requested=request.items() <= mapping(spec.get("rolloutRequest")).items(),
+        any_digest=False,
+    )
+    owned = _images_of(metadata, manager)
+    for container, image in zip(podspec.containers_of(template), stated, strict=True):
+        name, is_kept = text(container.get("name")), text(container.get("image")) != image
+        # To leave out a field that it owns would delete it, so then the manager repeats the running image.
+        if name not in owned if is_kept else name in triggered and not image.strip():
+            container.pop("image", None)
+
+
+def _automatic(spec: Json) -> frozenset[str]:
+    chosen = [params for params in views.image_triggers(spec) if params.get("automatic") is True]
+    return defaults.triggered_containers(
+        {"triggers": [{"type": "ImageChange", "imageChangeParams": params} for params in chosen]}
+    )
+
+
+def _images_of(metadata: Json, manager: str) -> set[str]:
+    """The containers whose image that manager has applied."""
+    owned = set()
+    for entry in mappings(metadata.get("managedFields")):
+        if (entry.get("manager"), entry.get("operation")) != (manager, "Apply"):
+            continue
+        pod = mapping(entry.get("fieldsV1"))
+        for key in ("f:spec", "f:template", "f:spec"):
+            pod = mapping(pod.get(key))
+        for field in podspec.CONTAINER_LISTS:
+            for key, fields in mapping(pod.get(f"f:{field}")).items():
+                if key.startswith("k:") and "f:image" in mapping(fields):
+                    owned.add(text(mapping(msgspec.json.decode(key[2:])).get("name")))
+    return owned
