@@ -43,6 +43,11 @@ def is_host(text: str) -> bool:
     return match is not None and (match[1] is None or 0 < int(match[1]) < 65536)
 
 
+def is_path(text: str) -> bool:
+    """Whether the text is a repository's name without its host, or the first parts of one."""
+    return len(text) <= MAX_REPOSITORY_LENGTH and all(map(_PATH_COMPONENT.fullmatch, text.split("/")))
+
+
 def is_tag(text: str) -> bool:
     return _TAG.fullmatch(text) is not None
 

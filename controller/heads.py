@@ -55,7 +55,7 @@ async def resolve(
             why_not = f"its ImageStream cannot be read: {error}; correct that field"
             heads |= dict.fromkeys(group, Head(why_not=why_not))
         else:
-            heads |= {tag: tags.resolve(tag, stream) for tag in group}
+            heads |= {tag: tags.resolve(tag, stream, account.namespace if account else "") for tag in group}
     return heads
 
 

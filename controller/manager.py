@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import dataclasses
 import hashlib
 import re
 from collections.abc import Callable, Coroutine
@@ -13,6 +14,7 @@ from apis.deploymentconfig import StoredConfig
 from apis.imagestream import ImageStream
 from controller import serving
 from controller.images.component import Images
+from controller.images.transport import cluster_registry, host_list
 from controller.kube import metrics, resources
 from controller.kube.access import Access
 from controller.kube.client import Client
@@ -24,6 +26,7 @@ from controller.kube.leader import Elector, Scope
 from controller.rollouts.component import Rollouts
 from controller.runtime import Component, Runtime
 from controller.settings import Settings
+from triggers import clusterregistry
 from triggers.hosts import Hosts
 
 log = structlog.get_logger()
@@ -44,6 +47,7 @@ def lease_name(settings: Settings) -> str:
 async def run(settings: Settings) -> None:
     serving.configure_logging(settings)
     _check_names(settings)
+    settings = dataclasses.replace(settings, registry=_registry(settings))
     stop = serving.stop_signal()
     connection = connect(settings.kubeconfig, settings.context)
     async with Client(connection) as client:
@@ -79,6 +83,18 @@ def _check_names(settings: Settings) -> None:
             raise serving.StartupError(
                 f"{flag}: {name!r} is not a valid name; use up to 63 lower-case letters, digits and dashes"
             )
+
+
+def _registry(settings: Settings) -> str:
+    """`--registry` as it stands in image references."""
+    registry = clusterregistry.tidy(settings.registry)
+    host = cluster_registry(registry).host
+    is_insecure = host_list(settings.insecure_registries, "--insecure-registries").names(host)
+    if settings.registry.strip().lower().startswith("http://") and not is_insecure:
+        raise serving.StartupError(
+            f"--registry: to use plain HTTP, add {host} to --insecure-registries; otherwise drop http://"
+        )
+    return registry
 
 
 def _scope(settings: Settings) -> Scope:

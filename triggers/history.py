@@ -1,7 +1,7 @@
 """Tag histories and conditions: how one is moved, failed, searched and capped."""
 
 from collections.abc import Container
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from msgspec.structs import replace
@@ -19,12 +19,16 @@ SUMMARY_TAGS = 4
 class Found:
     reference: str
     digest: str
+    account: str = field(default="", compare=False)
+    """A mark of the registry account that saw it."""
 
 
 @dataclass(frozen=True, slots=True)
 class Failure:
     reason: str
     message: str
+    hidden_from: tuple[str, ...] = ()
+    """The marks of the accounts for which this refusal may only mean that nothing has been pushed yet."""
 
 
 def moved(entry: StatusTag, image: Found, generation: int, now: float) -> StatusTag:
@@ -46,14 +50,27 @@ def failed(
     return (TagCondition(IMPORT_SUCCESS, "False", failure.reason, failure.message, generation, since),)
 
 
+def how_to_fill(stream: ImageStream, tag: str) -> str:
+    """Advice for an empty tag. Only with a cluster registry does a push move one."""
+    meta, repository = stream.metadata, stream.status.docker_image_repository
+    command = f"oc tag --source=docker IMAGE {meta.name}:{tag} -n {meta.namespace}"
+    by_spec = f"give it a source in spec.tags, as `{command}` does"
+    if repository in ("", stream.spec.docker_image_repository):
+        return by_spec
+    return f"push one to {repository}:{tag}, or {by_spec}"
+
+
 def find(stream: ImageStream | None, name: str, part: str) -> Found | Failure:
     """The image that `part` (`:tag`, or `@digest` or a prefix of one) names in the stream called `name`."""
     if stream is None:
-        return Failure("NotFound", f"ImageStream {name} does not exist; create it, or correct from.name")
+        return Failure(
+            "NotFound",
+            f"ImageStream {name} does not exist; create it, or correct from.name and from.namespace",
+        )
     if part.startswith(":"):
         if head := stream.head(part[1:]):
             return Found(head.docker_image_reference, head.image)
-        return Failure("NotFound", f"{name}{part} has no image yet; push or import one")
+        return Failure("NotFound", f"{name}{part} has no image yet; {how_to_fill(stream, part[1:])}")
     matches: dict[str, str] = {}
     for entry in stream.status.tags:
         for item in entry.items:

@@ -132,7 +132,10 @@ def advance(
 ) -> StreamStatus:
     """The status once `answers` are taken in. It equals the old one if they bring no news."""
     listing, conditions, listed = _repository(stream, answers, now)
-    stream = replace(stream, status=replace(stream.status, observed_repository=listing))
+    own = policy.repository(stream.metadata.namespace, stream.metadata.name)
+    repository = own or stream.spec.docker_image_repository
+    status = replace(stream.status, observed_repository=listing, docker_image_repository=repository)
+    stream = replace(stream, status=status)
     draft = _Draft(stream, now)
     for question, answer in answers.items():
         if question.kind == "push":
@@ -150,8 +153,7 @@ def advance(
     tag_names, updated = history.summary(tags)
     settled = listed and not any(map(draft.is_due, draft.sources))
     return StreamStatus(
-        docker_image_repository=policy.repository(stream.metadata.namespace, stream.metadata.name)
-        or stream.spec.docker_image_repository,
+        docker_image_repository=repository,
         tags=tags,
         conditions=conditions,
         tag_names=tag_names,
@@ -189,8 +191,9 @@ class _Draft:
         self.tags = {entry.tag: entry for entry in stream.status.tags}
         self._observed = {entry.tag: entry for entry in stream.status.observed_tags}
         self._generation = stream.metadata.generation
-        self._name = stream.metadata.name
+        self._stream = stream
         self._now = now
+        self._was_pushed_to = any(seen.pushed for seen in self._observed.values())
         for tag, seen in self._observed.items():
             # A restored stream gets its status first, with the generation that its spec is about to have.
             current = seen.generation <= self._generation
@@ -209,12 +212,18 @@ class _Draft:
         if isinstance(outcome, Failure) and outcome.reason != "NotFound":
             if not source:
                 self._fail(tag, outcome, 0)
+            elif outcome.hidden_from and seen.baseline != source.writing and not self._was_pushed_to:
+                # Quay and Harbor refuse a repository that does not exist. If one of these accounts finds
+                # an image later, it has been pushed since. One that another account finds may be old.
+                self._observed[tag] = replace(seen, baseline=" ".join([source.writing, *outcome.hidden_from]))
             return
         if not source:
             self._clear(tag)
         pushed = outcome.digest if isinstance(outcome, Found) else seen.pushed
         baseline = source.writing if source else ""
-        after_writing = baseline == seen.baseline or answer.announced
+        noted_for, *accounts = seen.baseline.split(" ")
+        is_comparable = not accounts or (isinstance(outcome, Found) and outcome.account in accounts)
+        after_writing = (baseline == noted_for and is_comparable) or answer.announced
         if isinstance(outcome, Found) and pushed != seen.pushed and after_writing:
             self._move(tag, outcome, self._generation, answer.asked_at)
         self._observed[tag] = replace(seen, pushed=pushed, baseline=baseline)
@@ -243,7 +252,8 @@ class _Draft:
                 if items := self.tags.get(target, StatusTag()).items:
                     self.take(tag, Found(items[0].docker_image_reference, items[0].image), self._now)
                 elif not (target in self.sources and self.is_due(target)):
-                    message = f"{self._name}:{target} has no image yet; push or import one"
+                    advice = history.how_to_fill(self._stream, target)
+                    message = f"{self._stream.metadata.name}:{target} has no image yet; {advice}"
                     self.take(tag, Failure("NotFound", message), self._now)
         for tag in waiting:
             message = f"spec.tags[{tag}]: its aliases lead round in a circle; point one at an image"

@@ -33,16 +33,28 @@ def parse(sender: str, body: bytes, cluster_registry: str = "") -> list[ImageRef
     for repository, tag, digest in SENDERS[sender](_decode(body)):
         tag = tag if imageref.is_tag(tag) else ""
         digest = digest if tag and imageref.is_digest(digest) else ""
-        # distribution reports the name that the pusher used, which may be one we have never heard of.
         names = [repository] if not repository.startswith("/") else []
-        if sender == "distribution" and cluster_registry:
-            names.append(f"{cluster_registry}/{repository.partition('/')[2]}")
+        if cluster_registry:
+            names += _as_cluster_registry(sender, repository.partition("/")[2], cluster_registry)
         for name in names:
             if (found := _reference(name)) and not (found.tag or found.digest):
                 pushes[ImageRef(found.registry, found.path, tag, digest)] = None
         if len(pushes) >= MAX_PUSHES:
             break
     return list(pushes)
+
+
+def _as_cluster_registry(sender: str, path: str, cluster_registry: str) -> list[str]:
+    """What a repository may be called in the cluster registry, for senders that know it by another name."""
+    host, _, prefix = cluster_registry.partition("/")
+    if sender == "distribution":
+        # It reports the name that the pusher used, which may be one we have never heard of.
+        return [f"{host}/{path}"]
+    if sender == "artifactory":
+        # It reports the local repository. Pods may name a virtual one, in the path or by the host alone.
+        image = path.partition("/")[2]
+        return [f"{host}/{image}", *([f"{host}/{prefix.partition('/')[0]}/{image}"] if prefix else [])]
+    return []
 
 
 def _decode(body: bytes) -> Json:
@@ -130,12 +142,22 @@ def _artifact_registry(payload: Json) -> Iterator[_Push]:
             # Pub/Sub would deliver a refused message again and again.
             return
     if payload.get("action") == "INSERT":
-        yield from _split(_at(payload, "tag") or _at(payload, "digest"))
+        by_digest = _at(payload, "digest")
+        for repository, tag, _ in _split(_at(payload, "tag") or by_digest):
+            yield _Push(repository, tag, by_digest.rpartition("@")[2])
+
+
+def _artifactory(payload: Json) -> Iterator[_Push]:
+    if payload.get("domain") == "docker" and payload.get("event_type") == "pushed":
+        data = payload.get("data")
+        host = _at(payload, "jpd_origin").rpartition("://")[2].partition("/")[0]
+        repository = f"{host}/{_at(data, 'repo_key')}/{_at(data, 'image_name')}"
+        yield _Push(repository, _at(data, "tag"), f"sha256:{_at(data, 'sha256')}")
 
 
 def _ecr(payload: Json) -> Iterator[_Push]:
     detail, region = mapping(payload.get("detail")), _at(payload, "region")
-    if detail.get("action-type") == "PUSH" and detail.get("result") == "SUCCESS":
+    if detail.get("action-type") in ("PUSH", "REPLICATE") and detail.get("result") == "SUCCESS":
         domain = "amazonaws.com.cn" if region.startswith("cn-") else "amazonaws.com"
         host = f"{_at(payload, 'account')}.dkr.ecr.{region}.{domain}"
         yield _Push(
@@ -160,6 +182,7 @@ SENDERS: dict[str, Callable[[Json], Iterable[_Push]]] = {
     "quay": _quay,
     "ghcr": _ghcr,
     "artifact-registry": _artifact_registry,
+    "artifactory": _artifactory,
     "ecr": _ecr,
     "acr": _event,
     "generic": _generic,

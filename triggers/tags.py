@@ -10,7 +10,7 @@ from apis.deploymentconfig import ConfigSpec, StoredConfig, Trigger
 from apis.imagestream import ImageStream
 from apis.loose import text
 from apis.meta import ObjectReference, View, parse_time
-from triggers import sources
+from triggers import history, sources
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,10 +74,14 @@ def followed(config: StoredConfig) -> tuple[list[TagRef], str]:
     return [TagRef.of(trigger.source, config.metadata.namespace) for trigger in triggers], account
 
 
-def resolve(tag: TagRef, stream: ImageStream | None) -> Head:
+def resolve(tag: TagRef, stream: ImageStream | None, home: str = "") -> Head:
+    """`home` is the namespace of the workload that follows the tag, which therefore exists."""
     if stream is None:
-        why_not = f"there is no ImageStream {tag.stream}; create it, or push an image to it"
-        return Head(why_not=why_not, cause=Cause.NO_IMAGE)
+        # Not a push: whether that creates a stream depends on the flags, the namespace and the webhooks.
+        fix = f"run `oc create imagestream {tag.stream} -n {tag.namespace}`"
+        if tag.namespace != home:
+            fix = f"run `oc create namespace {tag.namespace}` if that is missing too, then {fix}"
+        return Head(why_not=f"there is no ImageStream {tag.stream}; {fix}", cause=Cause.NO_IMAGE)
     entry = stream.status_tag(tag.tag)
     failures = (c.message or c.reason for c in (entry.conditions if entry else ()) if c.status == "False")
     failure = next((f"its import failed: {why}" for why in failures), "")
@@ -96,13 +100,16 @@ def resolve(tag: TagRef, stream: ImageStream | None) -> Head:
         )
     if failure:
         return Head(why_not=failure, cause=Cause.IMPORT_FAILED)
-    return Head(why_not="the tag has no image yet; push or tag one", cause=Cause.NO_IMAGE)
+    return Head(
+        why_not=f"the tag has no image yet; {history.how_to_fill(stream, tag.tag)}", cause=Cause.NO_IMAGE
+    )
 
 
 def denied(tag: TagRef, namespace: str, account: str) -> Head:
-    """Says nothing of whether the stream exists."""
+    """Says nothing of whether the stream or its namespace exists."""
     return Head(
         why_not=f"service account {namespace}/{account} may not read it; bind that account to the "
-        f"ClusterRole system:image-puller in namespace {tag.namespace}",
+        f"ClusterRole system:image-puller in namespace {tag.namespace}, "
+        "creating that first if it is missing",
         cause=Cause.IMAGE_ACCESS,
     )

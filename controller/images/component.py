@@ -24,7 +24,7 @@ class Images:
     def __init__(self, runtime: Runtime) -> None:
         settings = runtime.settings
         self._runtime = runtime
-        self._registry = Registry(settings)
+        self._registry = Registry(settings, runtime.hosts)
         lookups = RegistryLookups(settings, runtime.hosts, self._registry, runtime.client, runtime.access)
         followers = Followers()
         runtime.configs.listen(followers.config_changed)

@@ -13,7 +13,7 @@ from cachetools import TTLCache
 
 from apis import loose
 from apis.meta import Object
-from controller.images.registry import Credential, Repository
+from controller.images.repository import Credential, Repository
 from controller.kube import resources
 from controller.kube.client import Client
 from controller.kube.errors import ApiError
@@ -25,7 +25,7 @@ EXCLUDE = "openshift.io/image.excludeSecret"
 SECRET_KEYS = {"kubernetes.io/dockerconfigjson": ".dockerconfigjson", "kubernetes.io/dockercfg": ".dockercfg"}
 REMEMBER_SECONDS = 60
 MAX_NAMESPACES = 10_000
-MAX_TRIED = 3
+MAX_TRIED = 100
 
 
 class Entry(NamedTuple):

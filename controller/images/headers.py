@@ -4,6 +4,7 @@ import re
 from email.utils import parsedate_to_datetime
 
 MAX_RETRY_AFTER_SECONDS = 3600
+MAX_SCOPES = 10
 
 _TOKEN = r"[!#$%&'*+.^_`|~0-9A-Za-z-]+"
 _PART = re.compile(rf'({_TOKEN})(?:\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*)))?')
@@ -21,6 +22,12 @@ def challenges(header: str) -> dict[str, dict[str, str]]:
         else:
             parameters.setdefault(name.lower(), bare if quoted is None else re.sub(r"\\(.)", r"\1", quoted))
     return found
+
+
+def scopes(demanded: str, path: str) -> list[str]:
+    """What to ask a token service for: a challenge's scopes and our repository's, but only ever to pull."""
+    asked = (re.sub(r"^(repository:.+):[^:]*$", r"\1:pull", scope) for scope in demanded.split()[:MAX_SCOPES])
+    return list(dict.fromkeys([*asked, f"repository:{path}:pull"]))
 
 
 def retry_after_seconds(header: str, now: float) -> float:

@@ -55,7 +55,7 @@ class Hints:
         for push in pushes:
             note = notes.text(self._runtime.hosts, push)
             keys = set(self._by_repository.keys(notes.split(self._runtime.hosts, note)[0]))
-            if own := self._own_stream(push):
+            if own := self._lookups.cluster.stream(self._runtime.hosts, push):
                 keys.add(own)
             for key in keys:
                 if stream := self._runtime.streams.get(*key):
@@ -72,11 +72,6 @@ class Hints:
                     writes[self._record(key, note)] = key
         await asyncio.shield(asyncio.gather(*writes))
         return len(told | {key for write, key in writes.items() if write.result()})
-
-    def _own_stream(self, push: ImageRef) -> Key | None:
-        namespace, _, name = push.path.partition("/")
-        valid = sources.is_object_name(namespace) and sources.is_object_name(name)
-        return (namespace, name) if valid and self._lookups.in_cluster_registry(push) else None
 
     def _record(self, key: Key, note: str) -> asyncio.Task[bool]:
         """Hints that arrive while a stream is being written all go into its next write."""

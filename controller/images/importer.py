@@ -220,7 +220,7 @@ class Importer:
                 since = max(since, probe.hinted_at)
                 outcome = await self._answers.ask(key[0], question, since=since, urgent=urgent)
             except RegistryError as error:
-                outcome, not_before = Failure(error.reason, error.message), error.retry_at
+                outcome, not_before = Failure(error.reason, error.message, error.hidden_from), error.retry_at
             result = outcome.reason if isinstance(outcome, Failure) else "Success"
             metrics.LOOKUPS.labels(question.kind, result).inc()
             discovery = question.kind == "listing" and not need.required

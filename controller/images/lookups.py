@@ -3,22 +3,22 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Coroutine
-from dataclasses import replace
-from pathlib import Path
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from apis import imageref, names
 from apis.imageref import ImageRef
 from apis.meta import Object
-from controller.images import credentials
-from controller.images.errors import RegistryError
-from controller.images.registry import Credential, Registry, Repository
+from controller.images.errors import Redirected, RegistryError
+from controller.images.keyring import FRESH_SECRETS_SECONDS as FRESH_SECRETS_SECONDS
+from controller.images.keyring import Keyring
+from controller.images.registry import Registry
+from controller.images.repository import Repository
+from controller.images.transport import cluster_registry
 from controller.kube import resources
 from controller.kube.access import Access
 from controller.kube.client import Client
 from controller.kube.errors import ApiError
-from controller.serving import StartupError
 from controller.settings import RegistrySettings
 from triggers.history import Found
 from triggers.hosts import Hosts
@@ -28,7 +28,6 @@ T = TypeVar("T")
 ACCOUNT = names.STREAM_ACCOUNT
 PER_HOST = 16
 SHARE_SECONDS = 5
-FRESH_SECRETS_SECONDS = 1
 
 
 def no_access(namespace: str, other: str, stream: str) -> RegistryError:
@@ -49,17 +48,13 @@ class RegistryLookups:
         self._registry = registry
         self._client = client
         self._access = access
-        self._cluster_host = settings.registry
-        self._auth_file = settings.registry_auth_file
-        self._secrets = credentials.PullSecrets(client)
+        self.cluster = cluster_registry(settings.registry)
+        self._keyring = Keyring(client, settings.registry_auth_file)
         self._slots: WeakValueDictionary[tuple[str, bool], asyncio.Semaphore] = WeakValueDictionary()
         self._shared: dict[tuple[Repository, str], tuple[float, asyncio.Task[Any]]] = {}
-        if self._auth_file and not self._own_entries():
-            raise StartupError("--registry-auth-file must be a readable Docker config file with a credential")
 
     def in_cluster_registry(self, image: ImageRef) -> bool:
-        normalise = self._hosts.normalise_host
-        return bool(self._cluster_host) and normalise(image.registry) == normalise(self._cluster_host)
+        return bool(self.cluster.path_of(self._hosts, image))
 
     async def resolve(
         self, namespace: str, name: str, *, insecure: bool = False, since: float = 0, urgent: bool = True
@@ -67,19 +62,16 @@ class RegistryLookups:
         """The image that a reference names. Any look-up begun at or after the monotonic time `since`
         will do; by default, only a new one."""
         image, since = _parse(name), since or time.monotonic()
-        digest, version = image.digest, image.digest or image.tag or "latest"
+        version = image.digest or image.tag or "latest"
+
+        async def look(repo: Repository) -> Found:
+            digest = await self._share((repo, version), since, lambda: self._registry.digest(repo, version))
+            return Found(f"{image.repository}@{digest}", digest, repo.account)
+
         # Taking another namespace's digest on trust reveals nothing, and needs none of its rights.
-        if not (digest and await self._other_namespace(namespace, image)):
-            digest = await self.call(
-                namespace,
-                image,
-                lambda repo: self._share(
-                    (repo, version), since, lambda: self._registry.digest(repo, version)
-                ),
-                insecure=insecure,
-                urgent=urgent,
-            )
-        return Found(f"{image.repository}@{digest}", digest)
+        if image.digest and await self._other_namespace(namespace, image):
+            return Found(f"{image.repository}@{image.digest}", image.digest)
+        return await self.call(namespace, image, look, insecure=insecure, urgent=urgent)
 
     async def tags(self, namespace: str, name: str, *, insecure: bool = False) -> tuple[str, ...]:
         image, since = _parse(name), time.monotonic()
@@ -103,50 +95,41 @@ class RegistryLookups:
         urgent: bool = True,
     ) -> T:
         """Run `action` with each credential that the namespace has for the image, until one is accepted."""
-        if other := await self._other_namespace(namespace, image):
-            stream = image.path.partition("/")[2]
-            if not await self._access.may_read_stream(namespace, ACCOUNT, other, stream):
-                raise no_access(namespace, other, stream)
-        in_cluster = self.in_cluster_registry(image)
-        called = replace(image, registry=self._cluster_host) if in_cluster else image
-        repository = Repository.of(called, insecure=insecure)
-        refusals: dict[Credential | None, RegistryError] = {}
-        # Pushes and new tags have slots of their own, so that they never queue behind polling.
-        async with self._slots.setdefault((repository.host, urgent), asyncio.Semaphore(PER_HOST)):
-            for max_age_seconds in (None, credentials.REMEMBER_SECONDS, FRESH_SECRETS_SECONDS):
-                if max_age_seconds is not None:
-                    found = await self._secrets.find(namespace, repository, image.registry, max_age_seconds)
-                    attempts = [replace(repository, credential=credential) for credential in (*found, None)]
-                elif in_cluster and image.path.startswith(f"{namespace}/"):
-                    attempts = [self._as_controller(repository)]
-                else:
-                    continue
-                for attempt in attempts:
-                    if attempt.credential not in refusals:
-                        try:
-                            return await action(attempt)
-                        except RegistryError as error:
-                            if error.reason not in ("Unauthorized", "Forbidden"):
-                                raise
-                            refusals[attempt.credential] = error
-        raise next((error for credential, error in refusals.items() if credential), refusals[None])
-
-    def _as_controller(self, repository: Repository) -> Repository:
-        """With our own credential, if we have one. A tenant's `insecure` must not expose that."""
-        own = credentials.matching(self._own_entries(), (repository.host,), repository.path)
-        return replace(repository, credential=own[0], insecure=False) if own else repository
-
-    def _own_entries(self) -> list[credentials.Entry]:
-        # Read each time, so that a mounted Secret can rotate.
         try:
-            return credentials.parse_config(Path(self._auth_file).read_bytes()) if self._auth_file else []
-        except OSError:
-            return []
+            return await self._call(namespace, image, action, insecure, urgent)
+        except Redirected as error:
+            if not error.target:
+                raise
+            # As if the namespace had named that repository itself.
+            return await self._call(namespace, error.target, action, insecure, urgent)
+
+    async def _call(
+        self,
+        namespace: str,
+        image: ImageRef,
+        action: Callable[[Repository], Awaitable[T]],
+        insecure: bool,
+        urgent: bool,
+    ) -> T:
+        owner, stream = self.cluster.owner(self._hosts, image)
+        other = await self._other_namespace(namespace, image)
+        if other and not await self._access.may_read_stream(namespace, ACCOUNT, other, stream):
+            raise no_access(namespace, other, stream)
+        repository = Repository.of(self.cluster.direct(self._hosts, image) or image, insecure=insecure)
+
+        async def in_turn(attempt: Repository) -> T:
+            # Pushes and new tags have slots of their own, so that they never queue behind polling.
+            async with self._slots.setdefault((attempt.host, urgent), asyncio.Semaphore(PER_HOST)):
+                return await action(attempt)
+
+        return await self._keyring.search(
+            namespace, repository, image.registry, in_turn, is_own=owner == namespace
+        )
 
     async def _other_namespace(self, namespace: str, image: ImageRef) -> str:
         """The namespace that owns this repository of the cluster registry, if there is one besides ours."""
-        owner, slash, _ = image.path.partition("/")
-        if not slash or owner == namespace or not self.in_cluster_registry(image):
+        owner, _ = self.cluster.owner(self._hosts, image)
+        if owner in ("", namespace):
             return ""
         try:
             return owner if await self._client.get(resources.NAMESPACES, "", owner, Object) else ""

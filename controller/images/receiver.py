@@ -29,7 +29,8 @@ def _offered(headers: Mapping[str, str], query: Mapping[str, str]) -> Iterator[b
     """Each place where some sender can put a secret."""
     authorization = headers.get("Authorization", "")
     scheme, _, value = authorization.partition(" ")
-    texts = [authorization, headers.get("X-Api-Key", ""), query.get("token", "")]
+    texts = [authorization, query.get("token", "")]
+    texts += [headers.get(name, "") for name in ("X-Api-Key", "X-JFrog-Event-Auth")]
     if scheme.lower() == "bearer":
         texts.append(value.strip())
     yield from (text.encode(errors="replace") for text in texts)

@@ -1,23 +1,22 @@
 """A client for the OCI distribution API. It knows nothing of Kubernetes."""
 
-import base64
 import hashlib
 import random
-import re
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Self
 
-import msgspec
-from cachetools import LRUCache, TLRUCache
+from cachetools import LRUCache
 from yarl import URL
 
 from apis import imageref, loose
-from apis.imageref import ImageRef
 from apis.meta import Json
 from controller.images import headers
+from controller.images.authorizer import Authorizer
 from controller.images.errors import RegistryError
-from controller.images.transport import NoConnection, Reply, Transport, host_list, join, same_origin
+from controller.images.repository import Credential as Credential
+from controller.images.repository import Repository as Repository
+from controller.images.transport import NoConnection, Reply, Transport, cluster_registry, host_list
 from controller.settings import RegistrySettings
 from triggers.hosts import DOCKER_HUB, Hosts
 
@@ -35,34 +34,6 @@ MAX_REMEMBERED = 2000
 MAX_PAUSE_SECONDS = 300
 
 
-@dataclass(frozen=True, slots=True)
-class Credential:
-    username: str = field(repr=False)
-    password: str = field(repr=False)
-
-    def basic(self) -> str:
-        return "Basic " + base64.b64encode(f"{self.username}:{self.password}".encode()).decode()
-
-
-@dataclass(frozen=True, slots=True)
-class Repository:
-    """A repository and the way to reach it. Whatever we remember is filed under all of this."""
-
-    host: str
-    path: str
-    credential: Credential | None = None
-    insecure: bool = False
-
-    @classmethod
-    def of(cls, image: ImageRef, credential: Credential | None = None, *, insecure: bool = False) -> Self:
-        host = Hosts().normalise_host(image.registry)
-        path = f"library/{image.path}" if host == DOCKER_HUB and "/" not in image.path else image.path
-        return cls(host, path, credential, insecure)
-
-    def __str__(self) -> str:
-        return f"{self.host}/{self.path}"
-
-
 @dataclass(frozen=True)
 class Manifest:
     digest: str
@@ -73,14 +44,11 @@ class Manifest:
 class Registry:
     """Every method raises `RegistryError`. Nothing here retries, but a 429 is obeyed."""
 
-    def __init__(self, settings: RegistrySettings) -> None:
+    def __init__(self, settings: RegistrySettings, hosts: Hosts | None = None) -> None:
         self._insecure = host_list(settings.insecure_registries, "--insecure-registries")
         self._transport = Transport(settings)
         self._plain_hosts: LRUCache[str, None] = LRUCache(MAX_REMEMBERED)
-        # Each with the seconds for which it is good.
-        self._authorizations: TLRUCache[Repository, tuple[str, float]] = TLRUCache(
-            MAX_REMEMBERED, lambda _, authorization, now: now + authorization[1]
-        )
+        self._authorizer = Authorizer(self._transport, cluster_registry(settings.registry), hosts or Hosts())
         self._pauses: LRUCache[tuple[str, Credential | None], tuple[float, int]] = LRUCache(MAX_REMEMBERED)
 
     async def __aenter__(self) -> Self:
@@ -102,7 +70,7 @@ class Registry:
     async def manifest(self, repository: Repository, version: str) -> Manifest:
         reply = await self._call(repository, "GET", f"manifests/{version}")
         _expect_success(reply, repository, version)
-        content = _json(reply.body)
+        content = reply.json()
         if content.get("schemaVersion") != 2:
             raise RegistryError("InternalError", f"{repository.host} sent no OCI or Docker v2 manifest")
         media_type = loose.text(content.get("mediaType")) or reply.headers.get("Content-Type", "")
@@ -116,7 +84,7 @@ class Registry:
         reply = await self._call(repository, "GET", f"blobs/{digest}")
         _expect_success(reply, repository, digest)
         _digest_of(reply.body, repository, digest)
-        return _json(reply.body)
+        return reply.json()
 
     async def tags(self, repository: Repository) -> tuple[str, ...]:
         """Every tag, or an error: never part of the list."""
@@ -125,7 +93,7 @@ class Registry:
         for _ in range(MAX_PAGES):
             reply = await self._call(repository, "GET", "tags/list", query)
             _expect_success(reply, repository, "")
-            content = _json(reply.body)
+            content = reply.json()
             if "tags" not in content:
                 raise RegistryError("InternalError", f"{repository.host} sent no list of tags")
             page = [tag for tag in loose.items(content["tags"]) if imageref.is_tag(loose.text(tag))]
@@ -166,71 +134,32 @@ class Registry:
     ) -> Reply:
         insecure = repository.insecure or self._insecure.names(repository.host)
         host = "registry-1.docker.io" if repository.host == DOCKER_HUB else repository.host
-        sent = {"Accept": ", ".join(MANIFEST_TYPES) if path.startswith("manifests/") else "*/*"}
-        if remembered := self._authorizations.get(repository):
-            sent["Authorization"] = remembered[0]
+        accept = ", ".join(MANIFEST_TYPES) if path.startswith("manifests/") else "*/*"
         schemes = ["https", "http"] if insecure else ["https"]
         if host in self._plain_hosts:
             schemes.reverse()
         while True:
+            scheme = schemes.pop(0)
             try:
-                url = URL(f"{schemes.pop(0)}://{host}/v2/{repository.path}/{path}").with_query(query)
-                reply = await self._transport.send(method, url, sent, insecure=insecure)
-                break
+                url = URL(f"{scheme}://{host}/v2/{repository.path}/{path}").with_query(query)
             except ValueError:
                 raise RegistryError("Invalid", f"{host} is not a valid host") from None
-            except NoConnection:
-                if not schemes:
+            if scheme == "http":
+                self._plain_hosts[host] = None
+            try:
+                reply = await self._authorizer.send(repository, method, url, accept, insecure=insecure)
+            except RegistryError as error:
+                if error.reason in ("Unreachable", "Timeout"):
+                    self._plain_hosts.pop(host, None)
+                # It may be the token service that cannot be reached, or where we were redirected to.
+                is_closed = isinstance(error, NoConnection) and error.host == url.host_port_subcomponent
+                if not (schemes and is_closed):
                     raise
-        if url.scheme == "http" and reply.status != 400:
-            self._plain_hosts[host] = None
-        else:
-            self._plain_hosts.pop(host, None)
-        # A challenge from where we were redirected to must not be answered with this host's credential.
-        if reply.status != 401 or not same_origin(reply.url, url):
-            return reply
-        self._authorizations.pop(repository, None)
-        offered = headers.challenges(", ".join(reply.headers.getall("WWW-Authenticate", ())))
-        if "realm" in offered.get("bearer", {}):
-            reply = await self._ask_for_token(repository, url, offered["bearer"], insecure)
-            if reply.status in (401, 403, 429):
+            else:
+                # A TLS port answers plain HTTP with a 400.
+                if scheme == "https" or reply.status == 400:
+                    self._plain_hosts.pop(host, None)
                 return reply
-            authorization, seconds = _token(reply)
-        elif "basic" in offered and repository.credential:
-            authorization, seconds = repository.credential.basic(), 3600
-        else:
-            return reply
-        self._authorizations[repository] = authorization, seconds
-        sent["Authorization"] = authorization
-        return await self._transport.send(method, url, sent, insecure=insecure)
-
-    async def _ask_for_token(
-        self, repository: Repository, url: URL, challenge: dict[str, str], insecure: bool
-    ) -> Reply:
-        # The scope is ours, not the challenge's: we never need more than to pull this one repository.
-        query = {"scope": f"repository:{repository.path}:pull"}
-        if "service" in challenge:
-            query["service"] = challenge["service"]
-        sent = {"Authorization": repository.credential.basic()} if repository.credential else {}
-        realm = join(url, challenge["realm"]).update_query(query)
-        return await self._transport.send("GET", realm, sent, insecure=insecure)
-
-
-def _token(reply: Reply) -> tuple[str, float]:
-    answer = _json(reply.body)
-    token = loose.text(answer.get("token")) or loose.text(answer.get("access_token"))
-    if not re.fullmatch(r"[!-~]{1,16384}", token):
-        host = reply.url.host_port_subcomponent
-        raise RegistryError("InternalError", f"{host} answered {reply.status} with no usable token")
-    seconds = answer.get("expires_in")
-    return f"Bearer {token}", 0.9 * (seconds if isinstance(seconds, int) and 0 < seconds < 86400 else 60)
-
-
-def _json(body: bytes) -> Json:
-    try:
-        return msgspec.json.decode(body, type=dict)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        return {}
 
 
 def _digest_of(body: bytes, repository: Repository, version: str) -> str:
@@ -248,9 +177,5 @@ def _expect_success(reply: Reply, repository: Repository, version: str) -> None:
     name = f"{repository}{'@' if ':' in version else ':' if version else ''}{version}"
     if reply.status == 404:
         raise RegistryError("NotFound", f"{name} does not exist; push it, or correct the name")
-    if reply.status in (401, 403):
-        fix = "check the pull secret" if repository.credential else f"add a pull secret for {repository.host}"
-        reason = "Unauthorized" if reply.status == 401 else "Forbidden"
-        raise RegistryError(reason, f"access to {name} was refused ({reply.status}); {fix}")
     reason = "BadRequest" if 400 <= reply.status < 500 else "InternalError"
     raise RegistryError(reason, f"{repository.host} answered {reply.status} for {name}")

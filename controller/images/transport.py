@@ -6,22 +6,25 @@ import os
 import socket
 import ssl
 import time
-import urllib.request
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import aiohttp
+import msgspec
 from aiohttp.abc import ResolveResult
 from aiohttp.helpers import is_ip_address
 from multidict import CIMultiDictProxy
 from yarl import URL
 
 from apis import imageref
+from apis.meta import Json
 from controller.images import metrics
 from controller.images.errors import RegistryError
+from controller.kube import proxies, trust
 from controller.serving import StartupError
 from controller.settings import RegistrySettings
 from triggers.addresses import HostList, address_refusal
+from triggers.clusterregistry import ClusterRegistry
 
 MAX_BODY_BYTES = 4 << 20
 MAX_REDIRECTS = 5
@@ -31,6 +34,8 @@ CONNECT_SECONDS = 5
 class NoConnection(RegistryError):
     """Nothing was sent, so another scheme may be worth a try."""
 
+    host = ""
+
 
 @dataclass(frozen=True)
 class Reply:
@@ -39,6 +44,13 @@ class Reply:
     headers: CIMultiDictProxy[str]
     body: bytes
     next_page: URL | None
+
+    def json(self) -> Json:
+        """The body as an object, or an empty one."""
+        try:
+            return msgspec.json.decode(self.body, type=dict)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            return {}
 
 
 class _CheckedResolver(aiohttp.ThreadedResolver):
@@ -69,16 +81,19 @@ def host_list(entries: tuple[str, ...], flag: str) -> HostList:
         raise StartupError(f"{flag}: {error}") from None
 
 
+def cluster_registry(text: str) -> ClusterRegistry:
+    try:
+        return ClusterRegistry.parse(text)
+    except ValueError as error:
+        raise StartupError(f"--registry: {error}") from None
+
+
 class Transport:
     def __init__(self, settings: RegistrySettings) -> None:
-        # In an image reference, a first word with no dot or port is part of a Docker Hub name.
-        dotted = "." in settings.registry or ":" in settings.registry or settings.registry == "localhost"
-        if settings.registry and not (dotted and imageref.is_host(settings.registry)):
-            raise StartupError("--registry must be HOST[:PORT], with a dot or a port and no scheme or path")
-        cluster = (settings.registry,) if settings.registry else ()
+        cluster = (cluster_registry(settings.registry).host,) if settings.registry else ()
         self._allowed = host_list(settings.allowed_registries + cluster, "--allowed-registries")
         self._cluster = HostList.parse(cluster)
-        self._tls = ssl.create_default_context()
+        self._tls = trust.like_go(ssl.create_default_context())
         if settings.registry_ca_file:
             try:
                 self._tls.load_verify_locations(settings.registry_ca_file)
@@ -88,7 +103,6 @@ class Transport:
             total=settings.registry_timeout_seconds,
             sock_connect=min(CONNECT_SECONDS, settings.registry_timeout_seconds / 2),
         )
-        self._proxies = urllib.request.getproxies_environment()
         self._resolver = _CheckedResolver(self._allowed)
         self._direct = self._session(self._resolver)
         # The operator chose the proxy, so its own address is not checked.
@@ -106,11 +120,24 @@ class Transport:
     async def close(self) -> None:
         await asyncio.gather(self._direct.close(), self._proxied.close())
 
-    async def send(self, method: str, url: URL, headers: Mapping[str, str], *, insecure: bool) -> Reply:
-        """The final reply, after any redirects. `Authorization` stays with the origin it was meant for."""
+    async def send(
+        self,
+        method: str,
+        url: URL,
+        headers: Mapping[str, str],
+        *,
+        insecure: bool,
+        authorization: Callable[[URL], str] | None = None,
+    ) -> Reply:
+        """The final reply, after any redirects. `authorization` gives that header for each URL on the way.
+
+        One in `headers` stays with the origin it was meant for.
+        """
         first = url
         for _ in range(MAX_REDIRECTS + 1):
-            reply = await self._send(method, url, headers, insecure)
+            host = self._check(url, insecure)
+            given = {"Authorization": value} if authorization and (value := authorization(url)) else {}
+            reply = await self._send(method, url, host, {**headers, **given}, insecure)
             if reply.status not in (301, 302, 303, 307, 308) or "Location" not in reply.headers:
                 return reply
             url = join(url, reply.headers["Location"])
@@ -118,12 +145,13 @@ class Transport:
                 headers = {name: value for name, value in headers.items() if name != "Authorization"}
         raise RegistryError("InternalError", f"{first.host_port_subcomponent} redirects without end")
 
-    async def _send(self, method: str, url: URL, headers: Mapping[str, str], insecure: bool) -> Reply:
-        host = self._check(url, insecure)
+    async def _send(
+        self, method: str, url: URL, host: str, headers: Mapping[str, str], insecure: bool
+    ) -> Reply:
         label = "cluster" if self._cluster.names(host) else "external"
         started, code = time.monotonic(), "error"
         try:
-            proxy = await self._proxy_for(url, host)
+            proxy = await self._proxy_for(url)
             async with (self._proxied if proxy else self._direct).request(
                 method,
                 url,
@@ -142,7 +170,10 @@ class Transport:
                 link = response.links["next"]["url"] if "next" in response.links else None
                 return Reply(url, status, response.headers, bytes(body), URL(link) if link else None)
         except (aiohttp.ClientError, TimeoutError, ValueError) as error:
-            raise _explain(error, host) from None
+            explained = _explain(error, host)
+            if isinstance(explained, NoConnection):
+                explained.host = host
+            raise explained from None
         finally:
             metrics.REGISTRY_REQUESTS.labels(label, method, code).inc()
             metrics.REGISTRY_SECONDS.labels(label).observe(time.monotonic() - started)
@@ -163,14 +194,20 @@ class Transport:
             _check_address(host, url.raw_host, self._allowed)
         return host
 
-    async def _proxy_for(self, url: URL, host: str) -> str | None:
-        proxy = self._proxies.get(url.scheme)
-        if not proxy or urllib.request.proxy_bypass_environment(host, self._proxies):  # type: ignore[attr-defined]
+    async def _proxy_for(self, url: URL) -> str | None:
+        proxy = proxies.proxy_for(str(url))
+        if not proxy:
             return None
+        if not proxy.lower().startswith(("http://", "https://")):
+            raise RegistryError(
+                "Unreachable",
+                f"{url.scheme.upper()}_PROXY must be an http:// or https:// proxy for registries; "
+                f"change it, or add {url.raw_host} to NO_PROXY",
+            )
         # The proxy resolves the name for itself. Where we can resolve it too, the rule still applies.
         with contextlib.suppress(OSError):
             await self._resolver.resolve(url.raw_host or "", url.port or 0)
-        return proxy if "://" in proxy else f"http://{proxy}"
+        return proxy
 
 
 def join(base: URL, reference: str) -> URL:

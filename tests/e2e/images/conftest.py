@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from tests.e2e.images.hosted import Hosted
 from tests.e2e.images.registries import Distribution, Scripted
 
 
@@ -16,8 +17,20 @@ def _no_proxy(monkeypatch):
 def scripted(request):
     """Makes scripted registries."""
 
-    def start():
-        server = Scripted()
+    def start(**options):
+        server = Scripted(**options)
+        request.addfinalizer(server.stop)
+        return server
+
+    return start
+
+
+@pytest.fixture
+def hosted(request, tmp_path):
+    """Makes stand-ins for hosted registries."""
+
+    def start(name, **habits):
+        server = Hosted(tmp_path, name, **habits)
         request.addfinalizer(server.stop)
         return server
 

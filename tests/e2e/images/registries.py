@@ -6,6 +6,7 @@ import hashlib
 import json
 import shutil
 import socket
+import ssl
 import subprocess
 import threading
 import uuid
@@ -26,19 +27,19 @@ def basic(user=USER, password=PASSWORD):
     return "Basic " + base64.b64encode(f"{user}:{password}".encode()).decode()
 
 
-def docker_config(host, password=PASSWORD):
-    return {"auths": {host: {"auth": basic(password=password).removeprefix("Basic ")}}}
+def docker_config(host, password=PASSWORD, user=USER):
+    return {"auths": {host: {"auth": basic(user, password).removeprefix("Basic ")}}}
 
 
-def pull_secret(host, *, password=PASSWORD, legacy=False, name="pull"):
+def pull_secret(host, *, password=PASSWORD, legacy=False, name="pull", user=USER):
     kind = "dockercfg" if legacy else "dockerconfigjson"
-    content = {f"https://{host}": {"username": USER, "password": password}}
+    content = {f"https://{host}": {"username": user, "password": password}}
     return {
         "apiVersion": "v1",
         "kind": "Secret",
         "metadata": {"name": name},
         "type": f"kubernetes.io/{kind}",
-        "stringData": {f".{kind}": json.dumps(content if legacy else docker_config(host, password))},
+        "stringData": {f".{kind}": json.dumps(content if legacy else docker_config(host, password, user))},
     }
 
 
@@ -165,8 +166,10 @@ class Distribution:
 class Scripted(ThreadingHTTPServer):
     """Serves its tags in every repository, unless `script(request)` gives (status, headers, body)."""
 
-    def __init__(self):
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
         self.host = f"127.0.0.1:{self.server_port}"
         self.manifests = {}
         self.requests = []
@@ -195,7 +198,7 @@ def _digest(body):
 
 class _Handler(BaseHTTPRequestHandler):
     def handle(self):
-        with contextlib.suppress(ConnectionError):
+        with contextlib.suppress(ConnectionError, ssl.SSLError):
             # Hang up on a TLS handshake, which might otherwise wait for a line end that never comes.
             if self.rfile.peek(1)[:1] != b"\x16":
                 super().handle()
@@ -207,6 +210,7 @@ class _Handler(BaseHTTPRequestHandler):
             url=self.path,
             path=url.path,
             query=dict(parse_qsl(url.query)),
+            scopes=[value for name, value in parse_qsl(url.query) if name == "scope"],
             headers=self.headers,
         )
         self.server.requests.append(request)

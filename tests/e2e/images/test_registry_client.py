@@ -2,6 +2,8 @@
 
 import contextlib
 import hashlib
+import socket
+import ssl
 
 import pytest
 
@@ -11,6 +13,7 @@ from controller.images.registry import MANIFEST_TYPES, Credential, Registry, Rep
 from controller.serving import StartupError
 from controller.settings import RegistrySettings
 from rollkeeper.sandbox import images
+from tests.e2e.images.hosted import write_chain
 from tests.e2e.images.registries import PASSWORD, USER, basic
 
 ROBOT = Credential(USER, PASSWORD)
@@ -112,7 +115,72 @@ async def test_a_redirect_keeps_the_credential_at_home_and_drops_it_abroad(scrip
         )
         with fails("Unauthorized"):
             await registry.digest(app(server, ROBOT), "latest")
-    assert [request.headers["Authorization"] for request in abroad.requests] == [None, None]
+    assert {request.headers["Authorization"] for request in abroad.requests} == {None}
+
+
+def signed_in(server, **settings):
+    return client(server, registry_ca_file=str(server.ca_file), **settings), app(
+        server, ROBOT, insecure=False
+    )
+
+
+async def test_a_challenge_after_a_redirect_is_answered_without_the_credential(scripted, hosted):
+    front, mirror = scripted(), hosted("Artifact Registry", public="pub/")
+    digest = mirror.push("pub/images/app:v1")
+    front.script = lambda r: (
+        (307, {"Location": f"https://{mirror.host}/v2/pub/images/app/manifests/v1"}, b"")
+        if r.headers["Authorization"] == basic()
+        else (401, {"WWW-Authenticate": 'Basic realm="front"'}, b"")
+    )
+    async with client(front, mirror) as registry:
+        for _ in range(3):
+            assert await registry.digest(app(front, ROBOT), "v1") == digest
+    assert [r.scopes for r in mirror.requests if r.path == "/token"] == [["repository:pub/images/app:pull"]]
+    assert basic() not in {request.headers["Authorization"] for request in mirror.requests}
+    assert {request.headers["Authorization"] for request in front.requests} == {None, basic()}
+
+
+async def test_the_scope_of_a_challenge_is_asked_for_too_but_only_to_pull(scripted):
+    server = scripted()
+    digest = server.push()
+    challenge = 'Bearer realm="/token",scope="repository:virtual/team/app:pull,push aws"'
+
+    def script(request):
+        if request.path == "/token":
+            return 200, {}, {"token": "+".join(request.scopes)}
+        is_enough = "repository:virtual/team/app:pull+aws" in (request.headers["Authorization"] or "")
+        return None if is_enough else (401, {"WWW-Authenticate": challenge}, b"")
+
+    server.script = script
+    async with client(server) as registry:
+        assert await registry.digest(app(server, ROBOT), "latest") == digest
+
+
+@pytest.mark.parametrize("challenge", ['Basic realm="harbor"', ""], ids=["a Basic challenge", "no challenge"])
+async def test_a_stale_token_is_replaced_whatever_challenge_it_meets(hosted, challenge):
+    server = hosted("Harbor", stale_challenge=challenge)
+    server.accounts[USER] = PASSWORD, ""
+    digest = server.push("team/app:v1")
+    registry, repository = signed_in(server)
+    async with registry:
+        for _ in range(2):
+            assert await registry.digest(repository, "v1") == digest
+            server.tokens.clear()
+    assert [r.path for r in server.requests if r.headers["Authorization"] == basic()] == ["/token"] * 2
+
+
+@pytest.mark.parametrize("scheme", ["Bearer", "Basic"])
+@pytest.mark.parametrize("is_right", [True, False], ids=["right password", "wrong password"])
+async def test_a_refused_repository_is_told_from_a_refused_credential(hosted, scheme, is_right):
+    server = hosted("Quay", scheme=scheme)
+    server.accounts[USER] = PASSWORD if is_right else "changed", ""
+    registry, repository = signed_in(server)
+    async with registry:
+        with pytest.raises(RegistryError) as caught:
+            await registry.digest(repository, "v1")
+    assert caught.value.reason == "Unauthorized"
+    assert ("absent or unreadable" if is_right else "was refused") in caught.value.message
+    assert caught.value.hidden_from == ((repository.account,) if is_right else ())
 
 
 async def test_a_429_pauses_only_that_credential(scripted):
@@ -172,19 +240,66 @@ async def test_a_stall_ends_in_a_timeout(scripted):
             await registry.digest(app(server), "v1")
 
 
-async def test_the_proxy_variables_are_followed(scripted, monkeypatch):
+@pytest.fixture
+def local_names(monkeypatch):
+    """Every name is the loopback address, and no name server is asked."""
+    real = socket.getaddrinfo
+    monkeypatch.setattr(
+        socket, "getaddrinfo", lambda _, *args, **options: real("127.0.0.1", *args, **options)
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "no_proxy", "is_proxied"),
+    [
+        pytest.param("eu.registry.test", "", True, id="no exception"),
+        pytest.param("eu.registry.test", "10.0.0.0/8, *.registry.test", False, id="a starred domain"),
+        pytest.param("eu.registry.test", "registry.test", False, id="a bare domain"),
+        pytest.param("registry.test", ".registry.test", True, id="a dot means only below"),
+        pytest.param("eu.registry.test", "eu.registry.test:1", True, id="another port"),
+        pytest.param("127.0.0.1", "", False, id="loopback"),
+    ],
+)
+async def test_proxies_are_chosen_by_gos_rule(scripted, monkeypatch, local_names, name, no_proxy, is_proxied):
     server, proxy = scripted(), scripted()
+    server.host = f"{name}:{server.server_port}"
     direct, proxied = server.push(), proxy.push()
-    for name in ("HTTP_PROXY", "HTTPS_PROXY"):
-        monkeypatch.setenv(name, f"http://{USER}:secret@{proxy.host}")
+    for variable in ("HTTP_PROXY", "HTTPS_PROXY"):
+        monkeypatch.setenv(variable, f"http://{USER}:secret@{proxy.host}")
+    monkeypatch.setenv("NO_PROXY", no_proxy)
     async with client(server) as registry:
-        assert await registry.digest(app(server), "latest") == proxied
-    assert [request.method for request in proxy.requests] == ["CONNECT", "HEAD"]
-    assert proxy.requests[1].url == f"http://{server.host}/v2/team/app/manifests/latest"
-    assert proxy.requests[1].headers["Proxy-Authorization"] == basic(password="secret")
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        assert await registry.digest(app(server), "latest") == (proxied if is_proxied else direct)
+    seen = [(r.method, r.url, r.headers["Proxy-Authorization"]) for r in proxy.requests]
+    through = [("CONNECT", server.host), ("HEAD", f"http://{server.host}/v2/team/app/manifests/latest")]
+    assert seen == [(*request, basic(password="secret")) for request in through if is_proxied]
+
+
+async def test_a_socks_proxy_is_named_as_the_cause_and_not_spoken_to(scripted, monkeypatch, local_names):
+    server, proxy = scripted(), scripted()
+    server.host = f"registry.test:{server.server_port}"
+    monkeypatch.setenv("HTTPS_PROXY", f"socks5://{USER}:secret@{proxy.host}")
     async with client(server) as registry:
-        assert await registry.digest(app(server), "latest") == direct
+        with fails("Unreachable", "HTTPS_PROXY must be an http:// or https:// proxy"):
+            await registry.digest(app(server), "latest")
+    assert proxy.requests == server.requests == []
+
+
+@pytest.mark.parametrize(("trusted", "is_accepted"), [("root", True), ("issuer", True), ("other", False)])
+async def test_any_authority_of_a_chain_will_do_without_key_identifiers(
+    scripted, tmp_path, monkeypatch, trusted, is_accepted
+):
+    def strict_context(create=ssl.create_default_context):
+        """As Python 3.13 makes it, less its partial chains."""
+        context = create()
+        context.verify_flags = ssl.VERIFY_X509_STRICT
+        return context
+
+    monkeypatch.setattr(ssl, "create_default_context", strict_context)
+    server = scripted(tls=write_chain(tmp_path))
+    digest = server.push()
+    async with client(server, registry_ca_file=str(tmp_path / f"{trusted}.crt")) as registry:
+        with contextlib.nullcontext() if is_accepted else fails("Unreachable", "--registry-ca-file"):
+            assert await registry.digest(app(server, insecure=False), "latest") == digest
 
 
 @pytest.mark.parametrize("name", ["127.0.0.1", "localhost"])
@@ -201,6 +316,7 @@ async def test_by_default_a_loopback_server_is_not_called(scripted, name):
     [
         {"registry": "https://registry.invalid"},
         {"registry": "registry"},
+        {"registry": "registry.invalid/team:v1"},
         {"allowed_registries": ("registry.invalid/path",)},
         {"insecure_registries": ("a b",)},
         {"registry_ca_file": __file__},

@@ -49,3 +49,19 @@ def test_bad_aliases_are_refused_with_the_fix(aliases, cause):
 
 def test_hosts_can_key_a_cache():
     assert {Hosts(): 1}[Hosts.from_aliases(["a.example=A.example"])] == 1
+
+
+def test_an_alias_may_add_a_prefix_and_prefixes_add_up():
+    hosts = Hosts.from_aliases(["a.test=b.test/apps/", "b.test=c.test/acme"])
+    assert hosts.normalise("a.test/shop/web") == "c.test/acme/apps/shop/web:latest"
+    assert hosts.same_image("a.test/shop/web:v1", "c.test/acme/apps/shop/web:v1")
+    assert hosts.normalise_host("a.test") == "c.test"
+
+
+@pytest.mark.parametrize(
+    "alias", ["a.test=a.test/acme", "a.test/acme=b.test", "a.test=b.test/../x", "a.test=u:hunter2@b.test"]
+)
+def test_a_bad_alias_with_a_prefix_is_refused(alias):
+    with pytest.raises(ValueError, match="registry alias") as caught:
+        Hosts.from_aliases([alias])
+    assert "hunter2" not in str(caught.value)

@@ -113,6 +113,35 @@ def test_a_push_after_an_outage_overrides_a_promotion_made_during_it(announced, 
     assert world.history() == heads
 
 
+@pytest.mark.parametrize(
+    ("hidden_from", "finder", "was_seen", "moves"),
+    [
+        pytest.param(("robot", "anonymous"), "robot", False, True, id="the first push"),
+        pytest.param(("anonymous",), "robot", False, False, id="a credential was added"),
+        pytest.param((), "robot", False, False, id="a password was corrected"),
+        pytest.param(("robot",), "robot", True, False, id="a right was lost and given back"),
+    ],
+)
+def test_an_image_found_after_a_refusal_overrides_a_promotion_only_if_it_is_new(
+    hidden_from, finder, was_seen, moves
+):
+    world = World()
+    world.registry[f"{OUTSIDE}:v7"] = 7
+    if was_seen:
+        world.registry[f"{OWN}:prod"] = 1
+        world.poll()
+    world.registry[f"{OWN}:prod"] = Failure("Unauthorized", "absent or unreadable", hidden_from)
+    world.write(tag("prod", f"{OUTSIDE}:v7"))
+    world.poll()
+    assert not world.poll()
+    world.registry[f"{OWN}:prod"] = Found(f"{OWN}@{digest(2)}", digest(2), finder)
+    world.poll()
+    assert world.stream.head("prod").image == digest(2 if moves else 7)
+    world.registry[f"{OWN}:prod"] = 3
+    world.poll()
+    assert world.stream.head("prod").image == digest(3)
+
+
 def test_a_scheduled_tag_does_not_undo_a_push_until_its_source_moves():
     world = World(tag("prod", f"{OUTSIDE}:v1", importPolicy={"scheduled": True}))
     for name, number in ((f"{OUTSIDE}:v1", 1), (f"{OWN}:prod", 2), (f"{OUTSIDE}:v1", 3)):

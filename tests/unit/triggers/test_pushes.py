@@ -33,8 +33,13 @@ def pubsub(**message):
     return {"message": {"data": base64.b64encode(json.dumps(message).encode()).decode()}}
 
 
-def ecr(region="us-east-2", result="SUCCESS"):
-    detail = {"action-type": "PUSH", "result": result, "repository-name": "api", "image-tag": "v2"}
+def jfrog(kind="pushed"):
+    data = {"repo_key": "local", "image_name": "team/api", "tag": "v2", "sha256": DIGEST[7:]}
+    return {"domain": "docker", "event_type": kind, "data": data, "jpd_origin": "https://x.jfrog.io/"}
+
+
+def ecr(region="us-east-2", result="SUCCESS", action="PUSH"):
+    detail = {"action-type": action, "result": result, "repository-name": "api", "image-tag": "v2"}
     return {"account": "42", "region": region, "detail": detail}
 
 
@@ -86,6 +91,15 @@ CASES = {
         pubsub(action="INSERT", digest=f"x.pkg.dev/p/api@{DIGEST}"),
         ["x.pkg.dev/p/api"],
     ),
+    "artifact registry with tag and digest": (
+        "artifact-registry",
+        pubsub(action="INSERT", tag="x.pkg.dev/p/r/api:v2", digest=f"x.pkg.dev/p/r/api@{DIGEST}"),
+        [f"x.pkg.dev/p/r/api:v2@{DIGEST}"],
+    ),
+    "artifactory": ("artifactory", jfrog(), [f"x.jfrog.io/local/team/api:v2@{DIGEST}"]),
+    "artifactory delete": ("artifactory", jfrog("deleted"), []),
+    "ecr replication": ("ecr", ecr(action="REPLICATE"), ["42.dkr.ecr.us-east-2.amazonaws.com/api:v2"]),
+    "ecr delete": ("ecr", ecr(action="DELETE"), []),
     "artifact registry delete": ("artifact-registry", pubsub(action="DELETE", tag="x.pkg.dev/p/api:v2"), []),
     "artifact registry garbled": ("artifact-registry", {"message": {"data": "é"}}, []),
     "ecr": ("ecr", ecr(), ["42.dkr.ecr.us-east-2.amazonaws.com/api:v2"]),
@@ -113,6 +127,19 @@ def parse(sender, payload, cluster=""):
 @pytest.mark.parametrize(("sender", "payload", "expected"), CASES.values(), ids=CASES)
 def test_payloads(sender, payload, expected):
     assert parse(sender, payload) == expected
+
+
+@pytest.mark.parametrize(
+    ("sender", "payload", "cluster", "expected"),
+    [
+        ("distribution", {"events": [event(tag="v2")]}, "cluster.test/team", "cluster.test/team/api"),
+        ("artifactory", jfrog(), "cluster.test/virtual", "cluster.test/virtual/team/api"),
+        ("artifactory", jfrog(), "cluster.test/virtual/team", "cluster.test/virtual/team/api"),
+        ("artifactory", jfrog(), "virtual.cluster.test", "virtual.cluster.test/team/api"),
+    ],
+)
+def test_a_push_is_also_tried_under_the_cluster_registrys_name(sender, payload, cluster, expected):
+    assert expected in [name.partition(":")[0] for name in parse(sender, payload, cluster)]
 
 
 @pytest.mark.parametrize("host", ["public.test", "cluster.test", "", "no host!"])

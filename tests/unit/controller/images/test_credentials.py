@@ -54,3 +54,8 @@ def test_a_broken_secret_holds_nothing(data):
 
 def test_a_credential_does_not_print():
     assert "hunter2" not in repr(Credential("hunter2", "hunter2"))
+
+
+def test_every_matching_credential_is_offered_once():
+    found = [entry for user in "abcdea" for entry in entries({"reg.test": {"username": user}})]
+    assert [credential.username for credential in matching(found, ["reg.test"], "app")] == list("abcde")

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from controller.images.headers import challenges, retry_after_seconds
+from controller.images.headers import challenges, retry_after_seconds, scopes
 
 NAMES = st.text("abcxyz_", min_size=1, max_size=6)
 
@@ -58,3 +58,18 @@ def test_any_header_is_read_without_error(header):
 )
 def test_retry_after(header, seconds):
     assert retry_after_seconds(header, 100) == seconds
+
+
+@pytest.mark.parametrize(
+    ("demanded", "others"),
+    [
+        pytest.param("", [], id="none"),
+        pytest.param("repository:team/app:pull,push", [], id="ours, with more than we need"),
+        pytest.param(
+            "repository:reg.test:5000/app:*", ["repository:reg.test:5000/app:pull"], id="with a port"
+        ),
+        pytest.param("aws repository:a:pull", ["aws", "repository:a:pull"], id="several"),
+    ],
+)
+def test_scopes(demanded, others):
+    assert scopes(demanded, "team/app") == [*others, "repository:team/app:pull"]
