@@ -24,7 +24,7 @@ shards: []
 
 controller:
   # Flags of `rollkeeper run` in camel case, such as:
-  #   registry: registry.example.com
+  #   registry: registry.example.com/apps   # HOST[/PREFIX]; see docs/registries.md
   #   allowedRegistries: [registry.example.com, "*.example.org"]
   #   pollSeconds: 30
   flags: {}
