@@ -41,6 +41,12 @@ def status(
         bool,
         typer.Option("--through-probation", help="With --wait, also wait until the probation has passed."),
     ] = False,
+    image: Annotated[
+        str | None,
+        typer.Option(
+            metavar="[NAME@]DIGEST", help="With --wait, judge the rollout of this image, once it starts."
+        ),
+    ] = None,
 ) -> None:
     """Show a DeploymentConfig's revisions, pods and what it waits for, or list them all."""
     name = config_name(target) if target else ""
@@ -48,6 +54,9 @@ def status(
     _refuse(not name and (wait or revision), "--wait and --revision need a DeploymentConfig's name")
     _refuse(timeout is not None and not (wait or watch), "--timeout needs --wait or --watch")
     _refuse(through_probation and not wait, "--through-probation needs --wait")
+    _refuse(image is not None and not wait, "--image needs --wait")
+    _refuse(image is not None and revision, "--image and --revision each choose the revision; drop one")
+    digest = "" if image is None else _digest(image)
     seconds, form, version = (
         duration_seconds("0" if timeout is None else timeout),
         output or "",
@@ -70,6 +79,7 @@ def status(
                 wait=wait,
                 timeout_seconds=seconds,
                 through_probation=through_probation,
+                digest=digest,
             )
         else:
             await watching.show_one(client, home, name, version=version, form=form)
@@ -116,6 +126,17 @@ def history(
         display.show(lines)
     else:
         display.warn(f"dc/{name} has no revisions yet; `{seen.command('status')}` says why")
+
+
+def _digest(image: str) -> str:
+    from apis import imageref
+
+    digest = imageref.digest_of(f"image@{image.strip().rpartition('@')[2]}")
+    _refuse(
+        not digest,
+        "--image needs a digest, since a tag can move; pass what the push printed, like web@sha256:…",
+    )
+    return digest
 
 
 def _refuse(wrong: object, message: str) -> None:

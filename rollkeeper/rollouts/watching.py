@@ -13,6 +13,7 @@ from controller.summary.report import Report
 from controller.summary.standing import State
 from rollkeeper.errors import EXIT_ROLLOUT_FAILED, EXIT_TIMED_OUT, UserError
 from rollkeeper.rollouts import display, reading, rendering
+from rollkeeper.rollouts.awaited import AwaitedImage
 from rollkeeper.rollouts.following import follow
 
 
@@ -40,15 +41,20 @@ async def watch_one(
     wait: bool,
     timeout_seconds: float,
     through_probation: bool = False,
+    digest: str = "",
 ) -> None:
     """With `wait`, returns only if the rollout succeeds. `-o` then prints just the last report."""
+    image: AwaitedImage | None = None
     last: Report | None = None
     end = Ending(False, "the cluster has not answered")
     complete_since: dict[int, float] = {}
 
     async def read() -> tuple[Observation, Report]:
+        nonlocal image
         seen = await reading.one(client, namespace, name, heads=True)
-        facts = report.of(seen, time.time(), version)
+        if digest and not image:
+            image = AwaitedImage(digest, seen.version)
+        facts = report.of(seen, time.time(), image.version(seen) if image else version)
         if wait and ending.is_dark(seen, facts):
             seen = replace(seen, pods=await reading.pods_of(client, seen))
         return seen, facts
@@ -60,6 +66,7 @@ async def watch_one(
             screen.progress(last)
         since = complete_since.setdefault(seen.version, clock) if last.state is State.COMPLETE else clock
         end = ending.of(seen, last, time.time(), clock - since, through_probation=through_probation)
+        end = image.ending(seen, end) if image else end
         return wait and end.final
 
     with display.Screen(form) as screen:

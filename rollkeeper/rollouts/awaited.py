@@ -1,0 +1,40 @@
+"""Which revision a wait for one image is about."""
+
+from typing import NamedTuple
+
+from apis import imageref, snapshot
+from apis.deploymentconfig import images
+from apis.meta import Json
+from controller.summary.ending import Ending
+from controller.summary.observation import Observation
+from triggers import requests
+
+
+class AwaitedImage(NamedTuple):
+    digest: str
+    since: int
+    """The latest version when the wait began. An earlier revision of the image is an earlier release."""
+
+    def version(self, seen: Observation) -> int:
+        """The revision to judge. With 0 it is the latest, once nothing newer is on its way."""
+        found = self._newest(seen)
+        if found and self._is_in(seen.config.spec.template) and found == seen.revisions[-1].version:
+            return 0
+        return found or (seen.version if seen.version and not seen.latest else seen.version + 1)
+
+    def ending(self, seen: Observation, end: Ending) -> Ending:
+        """`end` is that of `version`."""
+        holds = requests.rejected_images(seen.stored.metadata).values()
+        if self.digest in map(imageref.digest_of, holds) and not self._is_in(seen.config.spec.template):
+            fix = f"push another, or run `{seen.command('rollout')}`"
+            return Ending(True, f"a rollback has turned down the image {self.digest}; {fix}")
+        if self._newest(seen):
+            return end
+        return Ending(end.final, f"no new revision has the image {self.digest}: {end.problem}")
+
+    def _newest(self, seen: Observation) -> int:
+        recent = (revision for revision in reversed(seen.revisions) if revision.version >= self.since)
+        return next((r.version for r in recent if self._is_in(snapshot.template_of(r))), 0)
+
+    def _is_in(self, template: Json) -> bool:
+        return self.digest in map(imageref.digest_of, images(template).values())
