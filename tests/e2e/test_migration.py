@@ -156,3 +156,21 @@ def test_a_binding_may_name_a_role_of_the_same_input(ns):
     assert "not found" in admin.rollkeeper("apply", "-f", "-", input=binding, check=False).stderr
     admin.rollkeeper("apply", "-f", "-", input={"apiVersion": "v1", "kind": "List", "items": [binding, role]})
     assert ns.get("rolebinding", "reader")["roleRef"] == reference
+
+
+def test_without_a_gateway_server_side_apply_needs_no_force_once_placeholders_are_omitted(bare_ns):
+    def server_side(manifest, *flags):
+        converted = bare_ns.rollkeeper("convert", "-f", "-", *flags, input=manifest).stdout
+        return bare_ns.kubectl("apply", "--server-side", "-f", "-", input=converted, check=False)
+
+    bare_ns.start_controller()
+    bare_ns.create(stream())
+    image = bare_ns.push()
+    assert server_side(dc(tag="web:latest"), "--omit-placeholders").returncode == 0
+    bare_ns.wait_complete("web", 1)
+    generation = bare_ns.get("dc", "web")["metadata"]["generation"]
+    assert server_side(dc(tag="web:latest"), "--omit-placeholders").returncode == 0
+    assert bare_ns.get("dc", "web")["metadata"]["generation"] == generation
+    assert server_side(dc(tag="web:latest", env={"A": "1"}), "--omit-placeholders").returncode == 0
+    assert image_of(bare_ns.wait_complete("web", 2)) == image.reference
+    assert "conflict" in server_side(dc(tag="web:latest", env={"A": "1"})).stderr
