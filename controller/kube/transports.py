@@ -48,6 +48,10 @@ def cause_of(error: BaseException) -> str:
     """Only connection errors are quoted: the others can print the request's headers."""
     if isinstance(error, aiohttp.ClientHttpProxyError):
         return f"the proxy answered {error.status}"
+    if isinstance(error, aiohttp.ClientConnectorError):
+        # Its own text prints the TLS context as an object.
+        inner = getattr(error, "certificate_error", None) or error.os_error
+        return f"cannot connect: {str(inner) or type(inner).__name__}"
     quotable = isinstance(error, (aiohttp.ClientOSError, ssl.SSLError, *_SOCKS_FAILURES))
     return (quotable and str(error)) or type(error).__name__
 
