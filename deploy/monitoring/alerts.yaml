@@ -136,6 +136,17 @@ groups:
     annotations:
       summary: "The API server does not reach the gateway for {{ $labels.group }}."
       runbook: docs/monitoring.md#rollkeepergatewayunavailable
+  - alert: RollkeeperGatewayAbsent
+    # The API server counts no request that tells `oc rollout latest` from any other update, so this
+    # reports the state. A gateway that is registered but down has the alert above.
+    expr: |
+      absent(rollkeeper_gateway_apiservice_available) and on () rollkeeper_leader
+      unless on () aggregator_unavailable_apiservice{name=~"v1.(apps|image).openshift.io"} > 0
+    for: 15m
+    labels: {severity: info}
+    annotations:
+      summary: No gateway is scraped. Without one, "oc rollout latest" reports success and starts nothing.
+      runbook: docs/monitoring.md#rollkeepergatewayabsent
   - alert: RollkeeperGatewayErrors
     expr: |
       sum(rate(rollkeeper_gateway_requests_total{code=~"5.."}[5m]))

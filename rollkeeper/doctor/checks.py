@@ -11,6 +11,7 @@ from apis import kubeyaml, names, records
 from apis.core import Pod
 from apis.deploymentconfig import StoredConfig
 from apis.imagestream import ImageStream
+from apis.loose import mappings
 from apis.meta import Json, Object, parse_time
 from controller.gateway.registration import API_SERVICES, GROUPS
 from controller.kube import resources
@@ -19,7 +20,7 @@ from controller.kube.errors import ApiError, NotFound
 from controller.kube.leader import LEASE_LABEL, SCOPE_ANNOTATION, Scope
 from controller.kube.resources import Resource
 from rollkeeper import assets
-from rollkeeper.doctor import installation, rights, workloads
+from rollkeeper.doctor import charts, installation, reads, rights, workloads
 from rollkeeper.doctor.findings import Finding, Level, error, ok, some
 from rollkeeper.doctor.installation import REINSTALL, Controller
 
@@ -47,12 +48,14 @@ class Checks:
             "openshift": self._openshift,
             "leader": self._leader,
             "gateway": self._gateway,
+            "impersonation": self._impersonation,
             "rbac": self._rbac,
             "registry": self._registry,
             "deploymentconfigs": self._deploymentconfigs,
             "imagestreams": self._imagestreams,
             "deployers": self._deployers,
             "finalizers": self._finalizers,
+            "charts": self._charts,
         }
         findings = []
         for name, check in checks.items():
@@ -85,8 +88,42 @@ class Checks:
         ]
 
     async def _gateway(self) -> list[Finding]:
-        found = await self._api_services()
+        try:
+            found = await self._api_services()
+        except ApiError as failure:
+            # A tenant may not read APIServices, but is the one whom `oc rollout latest` misleads.
+            if failure.status == 403 and await self._crd_serves_v1():
+                return [installation.no_gateway(f"v1.{names.APPS_GROUP}")]
+            raise
         return [installation.gateway(name, service, time.time()) for name, service in found.items()]
+
+    async def _crd_serves_v1(self) -> bool:
+        try:
+            data = await self._client.request("GET", f"/apis/{names.APPS_GROUP}/v1")
+        except ApiError:
+            return False
+        served = mappings(msgspec.json.decode(data, type=dict).get("resources"))
+        return not any(resource.get("name") == "deploymentconfigs/instantiate" for resource in served)
+
+    async def _impersonation(self) -> list[Finding]:
+        findings = []
+        for direct in (resources.CONFIGS, resources.STREAMS):
+            refusal = await self._refusal(direct)
+            if refusal is None:
+                v1 = Resource(direct.group, "v1", direct.plural, direct.kind)
+                findings.append(reads.compare(direct.plural, await self._refusal(v1)))
+            elif refusal.status == 404:
+                findings.append(Finding(Level.SKIPPED, f"{direct.plural} are not served", REINSTALL))
+            else:
+                findings.append(_unanswered(refusal))
+        return findings
+
+    async def _refusal(self, resource: Resource) -> ApiError | None:
+        try:
+            await self._client.request("GET", resource.path(self._namespace), params={"limit": "1"})
+        except ApiError as failure:
+            return failure
+        return None
 
     async def _rbac(self) -> list[Finding]:
         findings = []
@@ -166,6 +203,10 @@ class Checks:
             for pod in await self._list(resources.PODS, Pod, names.DEPLOYER_POD_FOR)
         )
         return _or_ok(findings, "no pod is left with our finalizer")
+
+    async def _charts(self) -> list[Finding]:
+        secrets = await self._list(resources.SECRETS, charts.ReleaseSecret, charts.RELEASES)
+        return _or_ok(map(charts.release, secrets), "no Helm release is seen to test for our API groups")
 
     async def _list(self, resource: Resource, view: type[T], labels: str = "") -> list[T]:
         try:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from cryptography import x509
 
+from apis import names
 from apis.meta import Json, format_time
 from controller.gateway.registration import reaches_gateway
 from controller.kube.leader import Scope
@@ -134,12 +135,21 @@ def foreign_server(api_services: Iterable[Json | None]) -> Finding:
     return ok("no other server has OpenShift's API groups")
 
 
+def no_gateway(name: str) -> Finding:
+    loss, instead = (
+        ('`oc rollout latest` prints "rolled out" and starts nothing', "`rollkeeper rollout`")
+        if name == f"v1.{names.APPS_GROUP}"
+        else ("`oc tag` and `oc import-image` fail", "a stream's spec.tags")
+    )
+    return warning(
+        f"the gateway does not serve {name}; kubectl works, but much of `oc` does not: {loss}",
+        f"use {instead}, or turn the gateway on; if it is on, its log says why it has not registered",
+    )
+
+
 def gateway(name: str, api_service: Json | None, now: float) -> Finding:
     if api_service is None or not (service := gateway_service(api_service)):
-        return warning(
-            f"the gateway does not serve {name}; kubectl works, but much of `oc` does not",
-            "if you use `oc`, turn the gateway on; if it is on, its log says why it has not registered",
-        )
+        return no_gateway(name)
     logs = f"the rollkeeper-gateway pods in {service['namespace']}"
     try:
         bundle = x509.load_pem_x509_certificates(base64.b64decode(api_service["spec"].get("caBundle", "")))
@@ -166,7 +176,7 @@ def registry(controller: Controller) -> Finding:
     if not scope.registry:
         return warning(
             f"{subject} has no cluster registry, so only a stream's spec.tags bring images in",
-            "set --registry HOST, so that a push to HOST/NAMESPACE/STREAM:TAG moves that tag",
+            "set --registry HOST[/PREFIX], so that a push to NAMESPACE/STREAM:TAG below it moves that tag",
         )
     if not scope.webhooks:
         return warning(

@@ -43,6 +43,7 @@ def test_a_sound_installation_passes_and_users_faults_are_warnings(ns):
     ns.create(dc())
     ns.wait_complete("web", 1)
     text = ns.rollkeeper("doctor", "-n", ns.name, "--strict").stdout
+    assert "through both v1 and direct" in text
     assert "reaches the gateway" in text and "errors: 0, warnings: 0, skipped: 0" in text
 
     missing = {"kind": "DockerImage", "name": f"{ns.sandbox.registry}/{ns.name}/missing:1"}
@@ -88,6 +89,7 @@ def test_a_broken_installation_gets_a_finding_for_each_fault(private_ns):
     only(problems, "leader", "warning", f"no controller serves the ImageStreams in {elsewhere.name}")
     only(problems, "registry", "warning", "no cluster registry")
     only(problems, "gateway", "warning", "does not serve v1.apps.openshift.io")
+    only(problems, "gateway", "warning", "`oc rollout latest` prints")
     follow_advice(ns, only(problems, "finalizers", "warning", "web-1-hook-pre"))
     eventually(lambda: not elsewhere.find("pod", "web-1-hook-pre"))
 

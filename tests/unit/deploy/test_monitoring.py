@@ -94,6 +94,7 @@ FAULTS = [
         "GatewayUnavailable",
         {AVAILABLE: "1x10 stale", 'aggregator_unavailable_apiservice{name="v1.apps.openshift.io"}': ONE},
     ),
+    ("GatewayAbsent", {AVAILABLE: "1x10 stale"}),
     ("GatewayErrors", {'rollkeeper_gateway_requests_total{code="503"}': MANY}),
     ("GatewayCertificateExpiring", {EXPIRY: "86400x45"}),
 ]
