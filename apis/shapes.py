@@ -100,6 +100,11 @@ STRUCTS: dict[str, dict[str, str]] = {
     },
     "ImportPolicy": {"insecure": "boolean", "scheduled": "boolean", "importMode": "string"},
     "ReferencePolicy": {"type": "string"},
+    "ImageStreamTag": {
+        **dict.fromkeys(("apiVersion", "kind", "metadata", "generation", "conditions", "image"), "any"),
+        "tag": "SpecTag",
+        "lookupPolicy": "LookupPolicy",
+    },
     "StatusTag": {"tag": "string", "items": "[]TagItem"},
     "TagItem": dict.fromkeys(("created", "dockerImageReference", "image"), "string"),
     # Only the fields that Templates fill in.

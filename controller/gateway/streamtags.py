@@ -9,7 +9,7 @@ from apis.imagestream import API_VERSION, ImageStream
 from apis.loose import Json, mapping, text, without_nulls
 from apis.shapes import FieldError
 from apis.strategic_merge import Schema
-from controller.gateway import bodies, refusals, streamwrites, tables, tagviews, views
+from controller.gateway import bodies, refusals, streamwrites, tables, tagviews, unknown, views
 from controller.gateway.calls import Call, answer
 from controller.gateway.refusals import Refusal
 from controller.gateway.tagviews import TAGS
@@ -77,6 +77,7 @@ async def write(upstream: Upstream, call: Call) -> web.Response:
             wanted = bodies.patched(shown, body, call.request.content_type, Schema())
         metadata = mapping(wanted.get("metadata"))
         call.check_names(metadata.get("name"), metadata.get("namespace"))
+        unknown.report(call, TAGS.kind, unknown.of(wanted, TAGS.kind))
         await streamwrites.check_version(upstream, stream, metadata)
         if metadata.get("labels") and metadata["labels"] != stream["metadata"].get("labels"):
             problem = "are the stream's; label the ImageStream instead"

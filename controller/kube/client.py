@@ -13,7 +13,7 @@ import msgspec
 from apis import loose, names
 from apis.meta import Json
 from apis.patches import pointer as pointer
-from controller.kube import decoding, metrics, transports
+from controller.kube import decoding, metrics, transports, warnings
 from controller.kube.connection import Connection, Pool
 from controller.kube.decoding import Page as Page
 from controller.kube.errors import ApiError, Conflict, NotFound, NotLeading, Unavailable
@@ -51,6 +51,7 @@ class Client:
         self._complain = complain
         self._timeout_seconds = timeout_seconds
         self._fence: Callable[[], float] | None = None
+        self._hear: Callable[[list[str]], None] | None = None
 
     async def __aenter__(self) -> Self:
         return self
@@ -62,6 +63,12 @@ class Client:
         """A view whose writes first call `fence`, which raises or returns the seconds they may take."""
         view = copy.copy(self)
         view._fence = fence
+        return view
+
+    def hearing(self, hear: Callable[[list[str]], None]) -> Self:
+        """A view whose requests call `hear` with the warnings of their answers."""
+        view = copy.copy(self)
+        view._hear = hear
         return view
 
     @property
@@ -127,6 +134,8 @@ class Client:
         finally:
             metrics.API_REQUESTS.labels(method, resource, str(status or "error")).inc()
             metrics.API_SECONDS.labels(method).observe(time.monotonic() - started)
+        if self._hear:
+            self._hear(warnings.texts(response.headers.getall("Warning", ())))
         if status >= 300:
             raise error_for(status, data, content_type, response.headers.get("Retry-After", ""))
         return data

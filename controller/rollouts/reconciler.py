@@ -4,19 +4,20 @@ import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from apis import names, snapshot
 from apis.deploymentconfig import StoredConfig
 from apis.meta import Object
 from controller.kube import metrics as kube_metrics
-from controller.kube import resources
+from controller.kube import resources, warnings
 from controller.kube.converge import ROUNDS
 from controller.kube.errors import ApiError, Conflict, NotFound, NotLeading, Unavailable
 from controller.kube.store import Key
 from controller.kube.workqueue import WorkQueue
 from controller.rollouts import metrics, writes
-from controller.rollouts.actions import LiveConfig
+from controller.rollouts.actions import CreateRevision, LiveConfig
 from controller.rollouts.caches import Caches, cache_of
 from controller.rollouts.lookups import Lookups
 from controller.rollouts.plan import plan
@@ -164,7 +165,10 @@ class Reconciler:
             metrics.observe(write)
 
     async def _send(self, this: _Pass, write: Write) -> None:
-        sending = writes.send(self._runtime.writer, self._caches, this.key[0], write)
+        writer = self._runtime.writer
+        if isinstance(write, CreateRevision):
+            writer = writer.hearing(partial(self._report_unknown_fields, this.key))
+        sending = writes.send(writer, self._caches, this.key[0], write)
         if not write.alongside:
             return await sending
         readings = (self._lookups.answer(this.key, question) for question in write.alongside)
@@ -206,6 +210,14 @@ class Reconciler:
         reads = (cache_of(caches, kind).reread(client, namespace, name) for kind, name in wanted if name)
         found: list[Object | None] = await asyncio.gather(*reads)
         return found[0] if write.name else None
+
+    def _report_unknown_fields(self, key: Key, said: list[str]) -> None:
+        """The CRD keeps every field of a template, so without the gateway this is the first to tell."""
+        if fields := ", ".join(filter(None, map(warnings.unknown_field, said))):
+            message = (
+                f"Pods have no such field, so it is left out; check the spelling of {diagnosis.clean(fields)}"
+            )
+            self._record(self._caches.configs.get(*key), (Note("UnknownField", message, warning=True),))
 
     def _record(self, stored: StoredConfig | None, notes: tuple[Note, ...]) -> None:
         if stored is None:
