@@ -11,6 +11,7 @@ from pathlib import Path
 from hack import build_image
 from rollkeeper.errors import UserError
 from rollkeeper.sandbox import programs
+from tests.e2e.harness import tools
 from tests.e2e.realnode.node import host
 from tests.e2e.realnode.node.state import PORTS, RealNode
 
@@ -27,6 +28,7 @@ def main(arguments):
     node = RealNode(
         bin_path=str(programs.install(report=print)),
         helm=str(programs.install(programs.HELM, report=print) / "helm"),
+        helm_3=str(tools.helm_3()),
         distribution=shutil.which("docker-registry", path=host.PATH),
         ports=PORTS,
         # The node puts scratch folders over /run and /var/lib, which TMPDIR could point into.

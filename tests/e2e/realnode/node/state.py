@@ -24,6 +24,7 @@ class RealNode(Sandbox, frozen=True):
     """Stands in for a sandbox, so that the whole e2e harness works here too."""
 
     helm: str
+    helm_3: str
 
     @classmethod
     def entered(cls):
