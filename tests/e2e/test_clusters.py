@@ -139,7 +139,9 @@ def test_doctor_finds_rights_that_do_not_survive_the_gateway(authorizer_url, pri
         ).returncode
 
     def verdicts():
-        return [(found["level"], found["fix"]) for found in findings(ns, "impersonation", alice["KUBECONFIG"])]
+        return [
+            (found["level"], found["fix"]) for found in findings(ns, "impersonation", alice["KUBECONFIG"])
+        ]
 
     assert not can_list()
     assert [(level, "RoleBinding" in fix) for level, fix in verdicts()] == [("error", True)] * 2
