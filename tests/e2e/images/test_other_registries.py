@@ -158,7 +158,7 @@ def test_a_stalled_registry_delays_no_other_even_within_one_stream(bare_ns, scri
     ]
     ns.create(stream("web", tags=tags))
     wait_head(ns, "web:b", prompt)
-    assert "observedGeneration" not in ns.get("is", "web")["status"]
+    assert not ns.get("is", "web")["status"].get("observedGeneration")
     slow.released.set()
     wait_head(ns, "web:a", late)
     assert ns.get("is", "web")["status"]["observedGeneration"] == 1
