@@ -12,6 +12,7 @@ PAUSED = "DeploymentConfigPaused"
 # Rollkeeper's own.
 PENDING = "RolloutPending"
 WAITING_FOR_IMAGE = "WaitingForImage"
+RESTORING = "WaitingForRestore"
 INVALID = "InvalidConfig"
 
 # Also on `PolicyValid`, and on a RolloutPolicy's own `Valid`.
@@ -29,3 +30,4 @@ PODS_UNAVAILABLE = "PodsUnavailable"
 ON_PROBATION = "OnProbation"
 
 UNDER_WAY = (PENDING, CREATED, UPDATED)
+WAITING = (WAITING_FOR_IMAGE, RESTORING)

@@ -15,7 +15,9 @@ def flag(default: T, help: str, *, minimum: float | None = None) -> T:
 class ProcessSettings:
     """What the controller and the gateway have in common."""
 
-    kubeconfig: str = flag("", "Kubeconfig file. Default: KUBECONFIG, then the pod's service account.")
+    kubeconfig: str = flag(
+        "", "Kubeconfig file. Default: KUBECONFIG, ~/.kube/config, then the pod's account."
+    )
     context: str = flag("", "Kubeconfig context.")
     metrics_address: str = flag(":8080", "HOST:PORT for /metrics, /healthz and /readyz.")
     log_level: str = flag("info", "debug, info, warning or error.")
@@ -26,8 +28,8 @@ class ProcessSettings:
 class RegistrySettings:
     """What a process needs in order to call registries."""
 
-    registry: str = flag("", "The cluster registry: a push to HOST/NAMESPACE/STREAM:TAG moves that tag.")
-    registry_alias: tuple[str, ...] = flag((), "FROM=TO: two host names of one registry.")
+    registry: str = flag("", "HOST[/PREFIX]: a push to NAMESPACE/STREAM:TAG below it moves that tag.")
+    registry_alias: tuple[str, ...] = flag((), "FROM=TO[/PREFIX]: two names of one registry.")
     allowed_registries: tuple[str, ...] = flag(
         ("*",), "Hosts that we may call: HOST[:PORT], *.DOMAIN, or * for any public address."
     )

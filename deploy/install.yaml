@@ -827,6 +827,8 @@ spec:
                 x-kubernetes-list-type: atomic
             type: object
           status:
+            default:
+              observedGeneration: 0
             description: What the controller last saw. Only the controller writes
               it.
             properties:
@@ -857,7 +859,8 @@ spec:
                       description: True, False or Unknown.
                       type: string
                     type:
-                      description: Such as Available or Progressing.
+                      description: Available, Progressing, PolicyValid, Reconciling
+                        or Stalled.
                       type: string
                   type: object
                 type: array
@@ -1720,6 +1723,8 @@ spec:
                 x-kubernetes-list-type: atomic
             type: object
           status:
+            default:
+              observedGeneration: 0
             description: What the controller last saw. Only the controller writes
               it.
             properties:
@@ -1750,7 +1755,8 @@ spec:
                       description: True, False or Unknown.
                       type: string
                     type:
-                      description: Such as Available or Progressing.
+                      description: Available, Progressing, PolicyValid, Reconciling
+                        or Stalled.
                       type: string
                   type: object
                 type: array
@@ -2023,6 +2029,8 @@ spec:
                 x-kubernetes-list-type: map
             type: object
           status:
+            default:
+              observedGeneration: 0
             description: The image behind each tag.
             properties:
               conditions:
@@ -2286,6 +2294,8 @@ spec:
                 x-kubernetes-list-type: map
             type: object
           status:
+            default:
+              observedGeneration: 0
             description: The image behind each tag.
             properties:
               conditions:
@@ -2803,9 +2813,36 @@ rules:
   - ""
   resources:
   - replicationcontrollers
+  verbs:
+  - get
+  - create
+- apiGroups:
+  - ""
+  resources:
   - pods/log
   verbs:
   - get
+- apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - deploymentconfigs.apps.openshift.io
+  - imagestreams.image.openshift.io
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - get
+- apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - imagestreamtags.image.openshift.io
+  - imagestreamimages.image.openshift.io
+  - imagestreamimports.image.openshift.io
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - create
+  - patch
+  - delete
 - apiGroups:
   - ""
   resources:
@@ -2822,6 +2859,16 @@ rules:
   - apiservices
   verbs:
   - get
+  - patch
+  - delete
+- apiGroups:
+  - apiregistration.k8s.io
+  resourceNames:
+  - v1.api.rollkeeper.io
+  resources:
+  - apiservices
+  verbs:
+  - create
   - patch
   - delete
 - apiGroups:

@@ -13,6 +13,12 @@ from hack import release
 
 
 class _OurIdioms(griffe.Extension):
+    def on_attribute_instance(self, *, attr: griffe.Attribute, **_: Any) -> None:
+        """In `flag(default, help)`, the help text is no part of the default."""
+        if isinstance(attr.value, griffe.ExprCall) and str(attr.value.function) == "flag":
+            default, _help, *limits = attr.value.arguments
+            attr.value.arguments = [default, *limits]
+
     def on_module_members(self, *, mod: griffe.Module, **_: Any) -> None:
         """A class's old name, kept as `Old = New`, is compared with the class that it names.
 

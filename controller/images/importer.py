@@ -17,10 +17,11 @@ import structlog
 from apis import imageref, patches
 from apis.deploymentconfig import to_json
 from apis.imagestream import ImageStream, StreamStatus
-from controller.images import metrics, notes
+from controller.images import handover, metrics, notes
 from controller.images.answers import Answers
 from controller.images.errors import RegistryError
 from controller.images.followers import Follower, Followers
+from controller.images.handover import Handover
 from controller.images.lookups import RegistryLookups
 from controller.images.probes import Probe
 from controller.kube import resources
@@ -46,6 +47,7 @@ class _Tracker:
     probes: dict[ImportQuestion, Probe] = field(default_factory=dict)
     notes: dict[str, tuple[str, list[ImportQuestion]]] = field(default_factory=dict)
     """The hint annotations that we have acted on, each with its value and its questions."""
+    handover: Handover = field(default_factory=Handover)
 
 
 class Importer:
@@ -169,9 +171,10 @@ class Importer:
                 self.hint(stream, tracker.notes[name][1], note)
         due_at = self._start_probes(stream, tracker, imports.questions(stream, followed, self.policy))
         answers = {question: probe.answer for question, probe in tracker.probes.items() if probe.answer}
-        stream = await self._write(
-            stream, imports.advance(stream, answers, followed, self.policy, time.time())
-        )
+        status = imports.advance(stream, answers, followed, self.policy, time.time())
+        if status != stream.status and tracker.handover.waits(stream, followed, self._runtime.configs):
+            return handover.LOOK_AGAIN_SECONDS
+        stream = await self._write(stream, status)
         for question, answer in answers.items():
             if (probe := tracker.probes.get(question)) and probe.answer is answer:
                 probe.answer = None

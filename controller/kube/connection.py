@@ -22,7 +22,7 @@ from kubernetes import client
 
 from controller.kube import kubeconfig as kubeconfigs
 from controller.kube import logins, proxies, transports, trust
-from controller.kube.credentials import Credential, Credentials
+from controller.kube.credentials import Credentials, Proof
 from controller.kube.errors import ConnectionSettingsError, NoCredentials, Unavailable
 
 
@@ -123,7 +123,7 @@ class Pool:
                 connection.credentials.refused(credential)
             yield response
 
-    async def _renewed(self, timeout: aiohttp.ClientTimeout) -> tuple[Credential, aiohttp.ClientTimeout]:
+    async def _renewed(self, timeout: aiohttp.ClientTimeout) -> tuple[Proof, aiohttp.ClientTimeout]:
         """The wait counts towards the request's time, or a write could outlast the lease that allows it."""
         started, seconds = time.monotonic(), timeout.total or timeout.connect
         try:
@@ -187,7 +187,7 @@ def connect(kubeconfig: str = "", context: str = "", *, command: bool = False) -
         namespace = namespace or kubeconfigs.pod_namespace()
     # As in kubectl, no credential crosses a network in the clear.
     in_the_clear = cluster.server.lower().startswith("http://") and not proxies.is_loopback(cluster.server)
-    read_login = logins.Logins(cluster, kubeconfigs.User() if in_the_clear else user).read
+    read_login = logins.Logins(cluster, kubeconfigs.AuthInfo() if in_the_clear else user).read
     connection = Connection(_configuration(choice), namespace or "default", read_login, _impersonation(user))
     try:
         _lend(connection, connection.credentials.blocking().login)
@@ -226,7 +226,7 @@ def _lend(connection: Connection, login: logins.Login) -> None:
         )
 
 
-def _impersonation(user: kubeconfigs.User) -> tuple[tuple[str, str], ...]:
+def _impersonation(user: kubeconfigs.AuthInfo) -> tuple[tuple[str, str], ...]:
     extra = user.as_user_extra.items()
     headers = (
         ("Impersonate-User", user.as_user),

@@ -35,7 +35,7 @@ class ClientContext(ssl.SSLContext):
 
 
 @dataclass(frozen=True)
-class Credential:
+class Proof:
     login: Login
     tls: ssl.SSLContext
     """The same object until a certificate changes, so that connections are reused just that long."""
@@ -59,29 +59,29 @@ class Credentials:
         self._server_name = server_name
         self._clock = clock
         self._lock = threading.Lock()
-        self._outcome: Future[Credential] | None = None
-        self._last: Credential | None = None
+        self._outcome: Future[Proof] | None = None
+        self._last: Proof | None = None
         self._last_refused = False
         self._renewed_at = self._renew_at = 0.0
 
-    def blocking(self) -> Credential:
+    def blocking(self) -> Proof:
         return self._current().result()
 
-    def ready(self) -> Credential | None:
+    def ready(self) -> Proof | None:
         """None while a renewal runs."""
         outcome = self._current()
         return outcome.result() if outcome.done() else None
 
-    async def get(self) -> Credential:
+    async def get(self) -> Proof:
         return await asyncio.wrap_future(self._current())
 
-    def refused(self, credential: Credential) -> None:
+    def refused(self, credential: Proof) -> None:
         """The server answered 401, so the token may have been revoked before its time."""
         with self._lock:
             if credential is self._last:
                 self._last_refused, self._renew_at = True, 0.0
 
-    def _current(self) -> Future[Credential]:
+    def _current(self) -> Future[Proof]:
         with self._lock:
             now = self._clock()
             due = now >= self._renew_at and not 0 <= now - self._renewed_at < MIN_RENEWAL_SECONDS
@@ -92,10 +92,10 @@ class Credentials:
                 threading.Thread(target=self._renew, args=[self._outcome], daemon=True).start()
             return self._outcome
 
-    def _renew(self, outcome: Future[Credential]) -> None:
+    def _renew(self, outcome: Future[Proof]) -> None:
         try:
             login = self._read()
-            fresh = Credential(login, self._tls(login))
+            fresh = Proof(login, self._tls(login))
         except Exception as error:
             with self._lock:
                 self._renewed_at, self._renew_at = self._clock(), 0.0

@@ -58,7 +58,7 @@ class Plugin(_Section, frozen=True, rename="camel"):
     provide_cluster_info: bool = False
 
 
-class User(_Section, frozen=True):
+class AuthInfo(_Section, frozen=True):
     token: str = ""
     token_file: str = msgspec.field(default="", name="tokenFile")
     username: str = ""
@@ -86,7 +86,7 @@ class Choice:
     source: str
     """Where it came from, for messages."""
     cluster: Cluster
-    user: User
+    user: AuthInfo
     namespace: str
     """Empty if the context names none."""
 
@@ -112,7 +112,9 @@ def choose(path: str = "", context: str = "", environ: Mapping[str, str] = os.en
     cluster = merged.section("cluster", chosen.cluster, Cluster, source)
     # `kubectl proxy` logs in for its callers, so with plain HTTP the user need not exist.
     needless = cluster.server.startswith("http://") and not merged.has("user", chosen.user)
-    user = merged.section("user", chosen.user, User, source) if chosen.user and not needless else User()
+    user = (
+        merged.section("user", chosen.user, AuthInfo, source) if chosen.user and not needless else AuthInfo()
+    )
     for subject, fault in (
         (f"the cluster {chosen.cluster!r}", cluster_fault(cluster)),
         (f"the user {chosen.user!r}", user_fault(user)),
@@ -152,7 +154,7 @@ def cluster_fault(cluster: Cluster) -> str:
     return ""
 
 
-def user_fault(user: User) -> str:
+def user_fault(user: AuthInfo) -> str:
     certificates = list(filter(None, (user.client_certificate, user.client_certificate_data)))
     keys = list(filter(None, (user.client_key, user.client_key_data)))
     extra = [value for values in user.as_user_extra.values() for value in values]
@@ -248,7 +250,7 @@ def _pod_account(namespace: str, environ: Mapping[str, str]) -> Choice:
     cluster = Cluster(server, certificate_authority=str(POD_ACCOUNT / "ca.crt"))
     if cluster_fault(cluster):
         raise _unusable(POD_SOURCE, "KUBERNETES_SERVICE_HOST and _PORT make no address", "correct them")
-    return Choice(POD_SOURCE, cluster, User(token_file=str(POD_ACCOUNT / "token")), namespace)
+    return Choice(POD_SOURCE, cluster, AuthInfo(token_file=str(POD_ACCOUNT / "token")), namespace)
 
 
 def _unusable(source: object, cause: str, fix: str) -> ConnectionSettingsError:

@@ -14,7 +14,7 @@ from kubernetes import client, config
 from apis.loose import Json, mapping
 from controller.kube import plugins
 from controller.kube.errors import NoCredentials
-from controller.kube.kubeconfig import Cluster, User
+from controller.kube.kubeconfig import AuthInfo, Cluster
 
 REREAD_SECONDS = 5
 # A request must not set out with a token that expires on the way.
@@ -33,7 +33,7 @@ class Login:
 
 
 class Logins:
-    def __init__(self, cluster: Cluster, user: User) -> None:
+    def __init__(self, cluster: Cluster, user: AuthInfo) -> None:
         self._cluster = cluster
         self._user = user
 

@@ -225,6 +225,8 @@ class _Planner:
         """Why no new RC may be made now, if one would be."""
         if self.invalid:
             return status.held("False", reasons.INVALID, self.invalid)
+        if self.restore and evaluation.waiting == self.restore.why:
+            return status.held("Unknown", reasons.RESTORING, evaluation.waiting, evaluation.cause)
         if evaluation.waiting:
             return status.held("Unknown", reasons.WAITING_FOR_IMAGE, evaluation.waiting, evaluation.cause)
         if not (evaluation.due or self.lacks_latest) or self.is_rollback:

@@ -15,6 +15,7 @@ STALLED = "Stalled"
 
 _HOLDS: dict[str, str] = {Hold.APPROVAL: reasons.AWAITING_APPROVAL, Hold.TIME: reasons.TIMED_HOLD}
 _OUTCOMES = (reasons.FAILED, reasons.CANCELLED)
+_ENDINGS = ("", reasons.COMPLETE, *_OUTCOMES)
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,7 @@ class Circumstances:
 def verdict(config: DeploymentConfig, status: ConfigStatus, around: Circumstances) -> Condition | None:
     progressing = find_condition(status.conditions, "Progressing") or Condition()
     reason, message = progressing.reason, progressing.message
-    has_ended = reason in ("", reasons.COMPLETE, *_OUTCOMES)
-    if not has_ended:
+    if reason not in _ENDINGS:
         if progressing.status == "False":
             return Condition(STALLED, "True", reason, message)
         hold = (status.rollout or RolloutStatus()).hold
@@ -47,6 +47,12 @@ def verdict(config: DeploymentConfig, status: ConfigStatus, around: Circumstance
     if reason in _OUTCOMES and not around.taken_back:
         return Condition(STALLED, "True", reason, message)
     return _of_pods(config, status, around.watched)
+
+
+def has_ended(status: ConfigStatus) -> bool:
+    """Whether a tool that waits would stop here, on the outcome of a rollout."""
+    progressing = find_condition(status.conditions, "Progressing") or Condition()
+    return progressing.reason in _ENDINGS and not find_condition(status.conditions, RECONCILING)
 
 
 def _of_pods(config: DeploymentConfig, status: ConfigStatus, watched: str) -> Condition | None:

@@ -46,6 +46,7 @@ _BY_REASON = {
     "": State.IDLE,
     reasons.PENDING: State.PENDING,
     reasons.WAITING_FOR_IMAGE: State.WAITING,
+    reasons.RESTORING: State.WAITING,
     reasons.PAUSED: State.PAUSED,
     reasons.COMPLETE: State.COMPLETE,
     reasons.CANCELLED: State.CANCELLED,

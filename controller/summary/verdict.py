@@ -88,7 +88,7 @@ def _of_revision(seen: Observation, revision: Revision) -> Standing:
 
 def _arrived(seen: Observation) -> str:
     """A tag that has moved. That changes no generation, so the DC alone would still look finished."""
-    if seen.problem or seen.progressing.reason == reasons.WAITING_FOR_IMAGE:
+    if seen.problem or seen.progressing.reason in reasons.WAITING:
         return ""
     own = _own_heads(seen)
     return next((tag.name for tag in seen.predict(seen.config, own).arrived), "") if own else ""

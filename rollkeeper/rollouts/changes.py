@@ -190,7 +190,7 @@ def _require_none_under_way(seen: Observation) -> None:
     newest = seen.revisions[-1] if seen.revisions else None
     if newest and not newest.phase.terminal:
         version = newest.version
-    elif seen.progressing.reason == reasons.WAITING_FOR_IMAGE:
+    elif seen.progressing.reason in reasons.WAITING:
         # A new request may be just what ends that wait.
         return
     elif seen.progressing.reason == reasons.CREATE_ERROR and not seen.latest:

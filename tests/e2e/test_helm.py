@@ -78,6 +78,21 @@ def test_helm_waits_for_a_controller_that_has_not_seen_the_release(bare_ns):
     failed(release(bare_ns, "--wait", "--timeout=2s", image=image.tagged), "DeploymentConfig", "InProgress")
 
 
+def test_a_stream_is_not_ready_before_its_follower_has_noticed_the_change(bare_ns):
+    ns, proxy = bare_ns, bare_ns.cluster.proxy()
+    ns.start_controller("--probation-seconds=0", proxy=proxy)
+    succeeded(release(ns, "--wait", "--server-side=false", image=ns.push("app:1").tagged))
+    proxy.answer(500, path="deploymentconfigs/web/status", times=4)
+    image, earlier = ns.push("app:2"), len(proxy.writes)
+    tags = [{"name": "latest", "from": {"kind": "DockerImage", "name": image.tagged}}]
+    ns.patch("is", "web", {"spec": {"tags": tags}})
+    assert image_of(ns.wait_complete("web", 2)) == image.reference
+    first = next(request for request in proxy.writes[earlier:] if request.status == 200)
+    assert first.path.endswith("deploymentconfigs/web/status") and "ImportingImage" in json.dumps(
+        first.json()
+    )
+
+
 def test_helm_waits_for_the_pods_of_a_larger_size(ns):
     image = ns.push("app:1")
     ns.create(quota("web", pods="2"))

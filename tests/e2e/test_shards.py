@@ -41,7 +41,7 @@ def test_namespaces_are_served_with_no_cluster_wide_request(bare_cluster):
     controller = bare_cluster.start_controller(namespaces=[first, second], proxy=proxy, env=OWN_LEASE)
     for ns in (first, second):
         assert_rolled_out_once(ns, "web", 1)
-    assert "status" not in other.get("dc", "web")
+    assert other.get("dc", "web")["status"] == {"observedGeneration": 0}
     assert cached(controller) == 2
     assert lease_name(controller).startswith("rollkeeper-")
     asked = {request.path.partition("/namespaces/")[2].partition("/")[0] for request in proxy.requests}
@@ -56,7 +56,7 @@ def test_a_closed_namespace_waits_by_itself_and_shows_as_silent(bare_cluster):
         ns.create(dc())
     controller = bare_cluster.start_controller("--watch-timeout-seconds=1", proxy=proxy)
     assert_rolled_out_once(served, "web", 1)
-    assert "status" not in closed.get("dc", "web")
+    assert closed.get("dc", "web")["status"] == {"observedGeneration": 0}
 
     def contact(resource):
         return controller.metrics().total(

@@ -133,8 +133,8 @@ def test_what_was_added_since_opens_whole():
 def test_every_name_that_we_store_has_a_sample_and_a_row_in_the_manual():
     sources = (file.read_text() for package in release.PACKAGES for file in (ROOT / package).rglob("*.py"))
     ours = {name for text in sources for name in re.findall(r'= "((?:push\.)?rollkeeper\.io/[-a-z]*)"', text)}
-    # Users write this one, and we only read it.
-    ours.remove(imagestream.IMPORT_INTERVAL)
+    # Users write these, and we only read them.
+    ours -= {imagestream.IMPORT_INTERVAL, "rollkeeper.io/reviewed"}
     manual = (ROOT / "docs" / "architecture.md").read_text()
     assert len(ours) >= 13
     assert [

@@ -145,7 +145,7 @@ def test_with_no_revision_to_come_it_says_so_and_a_person_decides(way_out):
     target.restore("stream", "web", status=True)
     target.after(86400)
     waiting = progressing(target.cluster)
-    assert (waiting.reason, "remove that label" in waiting.message) == (reasons.WAITING_FOR_IMAGE, True)
+    assert (waiting.reason, "remove that label" in waiting.message) == (reasons.RESTORING, True)
     way_out(target.cluster)
     target.after(0)
     model.push(target.cluster)

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from controller.kube.errors import NoCredentials
-from controller.kube.kubeconfig import Cluster, User
+from controller.kube.kubeconfig import AuthInfo, Cluster
 from controller.kube.logins import Logins
 from rollkeeper.sandbox import certificates
 
@@ -52,7 +52,7 @@ def provider(tmp_path, monkeypatch):
 def logins(provider, **more):
     settings = {"id-token": EXPIRED, "refresh-token": "first", "client-id": "a", "client-secret": "b"}
     settings |= {"idp-issuer-url": provider.url, **more}
-    return Logins(Cluster(), User(auth_provider={"name": "oidc", "config": settings}))
+    return Logins(Cluster(), AuthInfo(auth_provider={"name": "oidc", "config": settings}))
 
 
 def test_an_expired_token_is_refreshed_once(provider, tmp_path):
