@@ -36,12 +36,13 @@ def importing(config: DeploymentConfig, heads: Mapping[TagRef, Head]) -> str:
     return next((f"{tag.name} is being imported" for tag in behind), "")
 
 
-def not_imported(config: DeploymentConfig, heads: Mapping[TagRef, Head]) -> str:
-    """Names a tag whose new image is not coming, or is ""."""
-    behind = (tag for tag in declared_tags(config, heads) if heads[tag].import_failure)
-    return next(
-        (f"{tag.name} still has its earlier image, as {heads[tag].import_failure}" for tag in behind), ""
-    )
+def not_imported(config: DeploymentConfig, heads: Mapping[TagRef, Head], *, lasting: bool = False) -> str:
+    """Names a tag whose new image is not coming, or is "". `lasting` leaves out a fault that may pass."""
+    for tag in declared_tags(config, heads):
+        if (head := heads[tag]).import_failure and not (lasting and head.may_pass):
+            has = "still has its earlier image" if head.image else "has no image"
+            return f"{tag.name} {has}, as {head.import_failure}"
+    return ""
 
 
 def delay(config: DeploymentConfig, heads: Mapping[TagRef, Head], since: float, now: float) -> Delay | None:

@@ -21,7 +21,7 @@ class Restore(NamedTuple):
     why: str
     until: float | None
     lacks_pods: bool
-    """The RC that has the pods is yet to come, so scaling up would start an older revision."""
+    """The RC that has the pods is yet to come."""
 
 
 def under_way(config: DeploymentConfig, revisions: Sequence[Revision], now: float) -> Restore | None:

@@ -1,6 +1,6 @@
 """From an ImageStreamTag to an image, or to the reason why there is none."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import msgspec
@@ -11,6 +11,8 @@ from apis.imagestream import ImageStream
 from apis.loose import text
 from apis.meta import ObjectReference, View, parse_time
 from triggers import history, sources
+
+_PASSING_REASONS = ("TooManyRequests", "Timeout", "Unreachable", "InternalError")
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,9 +45,11 @@ class Head:
     declared: bool = field(default=False, compare=False)
     """Whether it is a spec tag, which a manifest may move together with the DC."""
     importing: bool = field(default=False, compare=False)
-    """Whether the spec tag has been pointed elsewhere, and `image` is still from before that."""
+    """Whether the spec tag has been pointed elsewhere, and any `image` is still from before that."""
     import_failure: str = field(default="", compare=False)
-    """Why the import from where the spec tag now points has failed, so that `image` is an earlier one."""
+    """Why the import from where the spec tag now points has failed, so that any `image` is an earlier one."""
+    may_pass: bool = field(default=False, compare=False)
+    """Whether that failure is the registry's or the network's, and the next try may well succeed."""
 
 
 class _PodSpec(View, frozen=True):
@@ -83,25 +87,25 @@ def resolve(tag: TagRef, stream: ImageStream | None, home: str = "") -> Head:
             fix = f"run `oc create namespace {tag.namespace}` if that is missing too, then {fix}"
         return Head(why_not=f"there is no ImageStream {tag.stream}; {fix}", cause=Cause.NO_IMAGE)
     entry = stream.status_tag(tag.tag)
-    failures = (c.message or c.reason for c in (entry.conditions if entry else ()) if c.status == "False")
-    failure = next((f"its import failed: {why}" for why in failures), "")
+    failed = next((c for c in (entry.conditions if entry else ()) if c.status == "False"), None)
+    failure = f"its import failed: {failed.message or failed.reason}" if failed else ""
     if (item := stream.head(tag.tag)) and item.docker_image_reference.strip():
-        declared = any(spec.name == tag.tag and spec.source for spec in stream.spec.tags)
-        is_behind = declared and stream.status.observed_generation != stream.metadata.generation
-        imported = failure and any(
-            seen.tag == tag.tag and seen.imported for seen in stream.status.observed_tags
-        )
-        return Head(
-            item.docker_image_reference.strip(),
-            moved_at=parse_time(item.created),
-            declared=declared,
-            importing=is_behind and not sources.is_settled(stream, tag.tag),
-            import_failure=failure if declared and not imported else "",
-        )
-    if failure:
-        return Head(why_not=failure, cause=Cause.IMPORT_FAILED)
-    return Head(
-        why_not=f"the tag has no image yet; {history.how_to_fill(stream, tag.tag)}", cause=Cause.NO_IMAGE
+        head = Head(item.docker_image_reference.strip(), moved_at=parse_time(item.created))
+    elif failure:
+        head = Head(why_not=failure, cause=Cause.IMPORT_FAILED)
+    else:
+        why_not = f"the tag has no image yet; {history.how_to_fill(stream, tag.tag)}"
+        head = Head(why_not=why_not, cause=Cause.NO_IMAGE)
+    if not any(spec.name == tag.tag and spec.source for spec in stream.spec.tags):
+        return head
+    is_behind = stream.status.observed_generation != stream.metadata.generation
+    imported = failure and any(seen.tag == tag.tag and seen.imported for seen in stream.status.observed_tags)
+    return replace(
+        head,
+        declared=True,
+        importing=is_behind and not sources.is_settled(stream, tag.tag),
+        import_failure="" if imported else failure,
+        may_pass=bool(failed and failed.reason in _PASSING_REASONS),
     )
 
 

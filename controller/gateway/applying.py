@@ -47,7 +47,9 @@ def gives_way(resource: Resource, status: Json, manager: str) -> bool:
 
 def _leave_images(spec: Json, stored: Json, manager: str) -> None:
     old, metadata = mapping(stored.get("spec")), mapping(stored.get("metadata"))
-    with_triggers = spec if "triggers" in spec else old
+    applied = _applied_by(metadata, manager)
+    # A manager that stops stating its triggers removes them.
+    with_triggers = spec if "triggers" in spec or "f:triggers" in applied else old
     triggered, template = defaults.triggered_containers(with_triggers), mapping(spec.get("template"))
     stated = [text(container.get("image")) for container in podspec.containers_of(template)]
     request = {
@@ -65,11 +67,12 @@ def _leave_images(spec: Json, stored: Json, manager: str) -> None:
         requested=request.items() <= mapping(spec.get("rolloutRequest")).items(),
         any_digest=False,
     )
-    owned = _images_of(metadata, manager)
+    owned = _images_in(applied)
     for container, image in zip(podspec.containers_of(template), stated, strict=True):
         name, is_kept = text(container.get("name")), text(container.get("image")) != image
         # To leave out a field that it owns would delete it, so then the manager repeats the running image.
-        if name not in owned if is_kept else name in triggered and not image.strip():
+        is_left_out = name not in owned if is_kept else name in triggered and not image.strip()
+        if is_left_out:
             container.pop("image", None)
 
 
@@ -80,17 +83,24 @@ def _automatic(spec: Json) -> frozenset[str]:
     )
 
 
-def _images_of(metadata: Json, manager: str) -> set[str]:
-    """The containers whose image that manager has applied."""
-    owned = set()
+def _applied_by(metadata: Json, manager: str) -> Json:
+    """The fields of the spec that the manager owns."""
     for entry in mappings(metadata.get("managedFields")):
-        if (entry.get("manager"), entry.get("operation")) != (manager, "Apply"):
-            continue
-        pod = mapping(entry.get("fieldsV1"))
-        for key in ("f:spec", "f:template", "f:spec"):
-            pod = mapping(pod.get(key))
-        for field in podspec.CONTAINER_LISTS:
-            for key, fields in mapping(pod.get(f"f:{field}")).items():
-                if key.startswith("k:") and "f:image" in mapping(fields):
-                    owned.add(text(mapping(msgspec.json.decode(key[2:])).get("name")))
-    return owned
+        if (entry.get("manager"), entry.get("operation"), entry.get("subresource")) == (
+            manager,
+            "Apply",
+            None,
+        ):
+            return mapping(mapping(entry.get("fieldsV1")).get("f:spec"))
+    return {}
+
+
+def _images_in(applied: Json) -> set[str]:
+    """The containers whose image is among those fields."""
+    pod = mapping(mapping(applied.get("f:template")).get("f:spec"))
+    return {
+        text(mapping(msgspec.json.decode(key.removeprefix("k:"))).get("name"))
+        for field in podspec.CONTAINER_LISTS
+        for key, fields in mapping(pod.get(f"f:{field}")).items()
+        if key.startswith("k:") and "f:image" in mapping(fields)
+    }

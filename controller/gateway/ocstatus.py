@@ -13,9 +13,11 @@ _ENDINGS = (reasons.FAILED, reasons.CANCELLED)
 
 
 def is_asking(headers: Mapping[str, str], query: Mapping[str, str]) -> bool:
-    """Whether this is its list or its watch. Only `oc wait` sends the same."""
+    """Whether this is its list or its watch. Only `oc wait` sends the same: `oc get` keeps no cache."""
+    is_of_a_cache = "allowWatchBookmarks" in query if "watch" in query else "resourceVersion" in query
     return (
         headers.get("User-Agent", "").startswith("oc/")
+        and is_of_a_cache
         and headers.get("Accept") == "application/json"
         and query.get("fieldSelector", "").startswith("metadata.name=")
     )

@@ -100,8 +100,9 @@ class RegistryLookups:
         except Redirected as error:
             if not error.target:
                 raise
-            # As if the namespace had named that repository itself.
-            return await self._call(namespace, error.target, action, insecure, urgent)
+            # As if the namespace had named that repository itself. It called only the first host insecure.
+            is_same_host = Repository.of(error.target).host == Repository.of(image).host
+            return await self._call(namespace, error.target, action, insecure and is_same_host, urgent)
 
     async def _call(
         self,

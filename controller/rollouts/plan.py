@@ -127,7 +127,7 @@ class _Planner:
             return self._allowed(self._write_version(owned[-1].version)) or Wait()
         if restoring := size.restore(self.world, self.stored, self.config.spec.replicas):
             return restoring
-        trial = probation.judge(self.scene)
+        trial = Wait() if self.restore else probation.judge(self.scene)
         if verdict := self._first_allowed(
             [*self._rejections(), *([trial] if isinstance(trial, Write) else ())]
         ):
@@ -146,8 +146,11 @@ class _Planner:
             elif step := self._start_version(evaluation):
                 return step
 
-        if self.restore and self.restore.lacks_pods:
-            return self._report(evaluation, held, Wait(self.restore.until, resting=True))
+        if self.restore:
+            # Any move could be towards the wrong revision, while the good one is yet to arrive.
+            guarding = None if self.restore.lacks_pods else self.guard.write
+            resting = Wait(self.restore.until, resting=True)
+            return (guarding and self._allowed(guarding)) or self._report(evaluation, held, resting)
 
         tidying = next(jobs.tidy(self.scene), None) or next(rehearsal.tidy(self.scene), None)
         step = self.guard.write or tidying or self._move_pods(may_create=not held)
@@ -159,7 +162,7 @@ class _Planner:
             [*(n for n in nudges if isinstance(n, Write)), *self._housekeeping()]
         ):
             return chore
-        for timer in (*nudges, Wait(delay and delay.until), Wait(self.restore and self.restore.until)):
+        for timer in (*nudges, Wait(delay and delay.until)):
             step = step.no_later_than(timer.until) if isinstance(timer, Wait) else step
         step = replace(step, resting=step.until is None, gathering=delay is not None)
         step = step.no_later_than(probation.watched_until(self.scene))
@@ -285,7 +288,8 @@ class _Planner:
         heads, active = self.world.heads, self.scene.active
         around = kstatus.Circumstances(
             importing=gathering.importing(self.config, heads),
-            not_imported=gathering.not_imported(self.config, heads)[: status.MAX_MESSAGE_CHARS],
+            not_imported=gathering.not_imported(self.config, heads, lasting=True),
+            import_fault=gathering.not_imported(self.config, heads),
             taken_back=self.takes_back,
             watched=active.name if active and probation.watched_until(self.scene) else "",
         )

@@ -135,7 +135,8 @@ def with_verdict(status: ConfigStatus, verdict: Condition | None, now: float) ->
     stale = {kstatus.RECONCILING, kstatus.STALLED} - {verdict.type if verdict else ""}
     conditions = tuple(c for c in status.conditions if not (c.type in stale and c.status == "True"))
     if verdict:
-        conditions = with_condition(conditions, verdict.type, verdict, now)
+        brief = msgspec.structs.replace(verdict, message=verdict.message[:MAX_MESSAGE_CHARS])
+        conditions = with_condition(conditions, verdict.type, brief, now)
     return msgspec.structs.replace(status, conditions=conditions)
 
 

@@ -26,6 +26,8 @@ class Circumstances:
     """Names a spec tag whose new image is on its way."""
     not_imported: str = ""
     """Names one whose new image is not coming."""
+    import_fault: str = ""
+    """Names one whose import has failed, if only for now."""
     taken_back: bool = False
     """The template is the good revision's again, so the latest one's failure no longer counts."""
     watched: str = ""
@@ -35,6 +37,10 @@ class Circumstances:
 def verdict(config: DeploymentConfig, status: ConfigStatus, around: Circumstances) -> Condition | None:
     progressing = find_condition(status.conditions, "Progressing") or Condition()
     reason, message = progressing.reason, progressing.message
+    # A first image that is missing may be about to be pushed. A later one is a bad release.
+    lacks_a_later_image = reason == reasons.WAITING_FOR_IMAGE and status.latest_version > 0
+    if lacks_a_later_image and around.not_imported and not around.importing:
+        return Condition(STALLED, "True", reasons.NOT_IMPORTED, around.not_imported)
     if reason not in _ENDINGS:
         if progressing.status == "False":
             return Condition(STALLED, "True", reason, message)
@@ -44,15 +50,18 @@ def verdict(config: DeploymentConfig, status: ConfigStatus, around: Circumstance
         return Condition(RECONCILING, "True", reasons.IMPORTING, around.importing)
     if around.not_imported:
         return Condition(STALLED, "True", reasons.NOT_IMPORTED, around.not_imported)
+    if around.import_fault:
+        return Condition(RECONCILING, "True", reasons.IMPORTING, around.import_fault)
     if reason in _OUTCOMES and not around.taken_back:
         return Condition(STALLED, "True", reason, message)
     return _of_pods(config, status, around.watched)
 
 
 def has_ended(status: ConfigStatus) -> bool:
-    """Whether a tool that waits would stop here, on the outcome of a rollout."""
-    progressing = find_condition(status.conditions, "Progressing") or Condition()
-    return progressing.reason in _ENDINGS and not find_condition(status.conditions, RECONCILING)
+    """Whether a tool that waits would stop here, on an outcome that a new image would overturn."""
+    reason = (find_condition(status.conditions, "Progressing") or Condition()).reason
+    is_waiting = find_condition(status.conditions, RECONCILING)
+    return reason in (*_ENDINGS, reasons.WAITING_FOR_IMAGE) and not is_waiting
 
 
 def _of_pods(config: DeploymentConfig, status: ConfigStatus, watched: str) -> Condition | None:

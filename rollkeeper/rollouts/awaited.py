@@ -25,7 +25,10 @@ class AwaitedImage(NamedTuple):
     def ending(self, seen: Observation, end: Ending) -> Ending:
         """`end` is that of `version`."""
         holds = requests.rejected_images(seen.stored.metadata).values()
-        if self.digest in map(imageref.digest_of, holds) and not self._is_in(seen.config.spec.template):
+        # `oc rollout undo` leaves no hold.
+        is_rejected = any(r.rejected for r in seen.revisions if r.version == self._newest(seen))
+        is_turned_down = is_rejected or self.digest in map(imageref.digest_of, holds)
+        if is_turned_down and not self._is_in(seen.config.spec.template):
             fix = f"push another, or run `{seen.command('rollout')}`"
             return Ending(True, f"a rollback has turned down the image {self.digest}; {fix}")
         if self._newest(seen):

@@ -65,7 +65,9 @@ def test_an_image_that_is_no_placeholder_is_taken_from_the_controller_but_not_fr
     ns.push()
     apply(ns, dc(tag="web:latest"))
     ns.wait_complete("web", 1)
-    assert image_of(apply(ns, dc(image=DIGEST))) == DIGEST
+    untriggered = dc(image=DIGEST)
+    del untriggered["spec"]["triggers"]
+    assert image_of(apply(ns, untriggered)) == DIGEST
     assert image_of(rolled(ns, 2)) == DIGEST
 
     Shell(ns)("set image dc/web app=registry.invalid/app:hotfix")

@@ -18,6 +18,13 @@ def release(ns, *options, chart=CHART, **values):
     return ns.helm("upgrade", "--install", "web", chart, *sets, *options, check=False)
 
 
+def edited(directory, old, new):
+    chart = shutil.copytree(CHART, directory / "web")
+    template = chart / "templates" / "web.yaml"
+    template.write_text(template.read_text().replace(old, new))
+    return chart
+
+
 def succeeded(result):
     assert result.returncode == 0, result.stderr
     return result
@@ -26,6 +33,18 @@ def succeeded(result):
 def failed(result, *words):
     assert result.returncode and all(word in result.stderr for word in words), result.stderr
     return result
+
+
+def times_out_saying(ns, *words, **values):
+    """Helm reports the last status that it saw: the wanted one, once the controller has had its turn."""
+
+    def says_so():
+        result = release(ns, "--wait", "--timeout=2s", **values)
+        if not result.returncode:
+            pytest.fail(f"Helm reported success: {result.stdout}")
+        return failed(result, "InProgress", *words)
+
+    eventually(says_so)
 
 
 def history(ns):
@@ -44,7 +63,8 @@ def test_the_pages_commands_end_when_the_new_image_serves(ns):
 def test_a_crashing_image_fails_the_upgrade_with_its_cause_and_is_rolled_back(ns):
     good, bad = ns.push("app:1"), ns.push("app:2", behavior="crash")
     succeeded(release(ns, "--wait", image=good.tagged))
-    result = release(ns, "--rollback-on-failure", image=bad.tagged, timeoutSeconds=2)
+    ns.create(policy(failFast=True))
+    result = release(ns, "--rollback-on-failure", image=bad.tagged)
     failed(result, "CrashLoopBackOff", "has been rolled back")
     assert history(ns) == ["superseded", "failed", "deployed"]
     assert {image_of(pod) for pod in ns.pods() if not pod["metadata"].get("deletionTimestamp")} == {
@@ -60,8 +80,16 @@ def test_a_missing_image_fails_the_upgrade_with_its_cause_and_is_rolled_back(ns)
     assert image_of(rolled(ns, 1)) == good.reference
 
 
+def test_a_missing_image_fails_a_chart_that_names_its_tag_after_the_version(ns, tmp_path):
+    chart = edited(tmp_path, "latest", "{{ $.Values.tag }}")
+    good = ns.push("app:1")
+    succeeded(release(ns, "--wait", chart=chart, image=good.tagged, tag="v1"))
+    failed(release(ns, "--wait", chart=chart, image=f"{good.tagged}typo", tag="v2"), "web:v2 has no image")
+    succeeded(release(ns, "--wait", chart=chart, image=good.tagged, tag="v2"))
+
+
 def test_a_first_image_and_an_approval_are_waited_for_and_named(ns):
-    failed(release(ns, "--wait", "--timeout=8s"), "InProgress", "waiting for an image at")
+    times_out_saying(ns, "waiting for an image at")
     ns.push("web:latest")
     ns.wait_complete("web", 1)
     ns.create(policy(steps=[{"percent": 50, "approval": True}], probationSeconds=0))
@@ -75,7 +103,7 @@ def test_a_first_image_and_an_approval_are_waited_for_and_named(ns):
 
 def test_helm_waits_for_a_controller_that_has_not_seen_the_release(bare_ns):
     image = bare_ns.push("app:1")
-    failed(release(bare_ns, "--wait", "--timeout=2s", image=image.tagged), "DeploymentConfig", "InProgress")
+    times_out_saying(bare_ns, "DeploymentConfig", "ImageStream", image=image.tagged)
 
 
 def test_a_stream_is_not_ready_before_its_follower_has_noticed_the_change(bare_ns):
@@ -98,14 +126,12 @@ def test_helm_waits_for_the_pods_of_a_larger_size(ns):
     ns.create(quota("web", pods="2"))
     eventually(lambda: ns.get("quota", "web")["status"]["hard"])
     succeeded(release(ns, "--wait", image=image.tagged))
-    failed(release(ns, "--wait", "--timeout=5s", image=image.tagged, replicas=3), "2 of 3 pods are available")
+    times_out_saying(ns, "2 of 3 pods are available", image=image.tagged, replicas=3)
 
 
 @pytest.mark.parametrize("placeholder", ['" "', "web:latest"])
 def test_a_placeholder_survives_upgrades_and_a_rollback_with_no_force(ns, tmp_path, placeholder):
-    chart = shutil.copytree(CHART, tmp_path / "web")
-    template = chart / "templates" / "web.yaml"
-    template.write_text(template.read_text().replace('image: " "', f"image: {placeholder}"))
+    chart = edited(tmp_path, 'image: " "', f"image: {placeholder}")
     succeeded(release(ns, chart=chart))
     ns.push("web:latest")
     ns.wait_complete("web", 1)
@@ -128,9 +154,7 @@ def test_without_the_gateway_the_pages_two_ways_work(bare_ns, tmp_path):
     succeeded(release(ns, "--wait", "--server-side=false", "--set=env.A=1", image=image.tagged))
     assert image_of(rolled(ns, 2)) == image.reference
 
-    chart = shutil.copytree(CHART, tmp_path / "web")
-    template = chart / "templates" / "web.yaml"
-    template.write_text(template.read_text().replace('image: " "', ""))
+    chart = edited(tmp_path, 'image: " "', "")
     for value in ("1", "2"):
         ns.helm("upgrade", "--install", "lean", chart, f"--set=image={image.tagged},env.A={value}", "--wait")
     assert image_of(rolled(ns, 2, "lean")) == image.reference

@@ -122,6 +122,21 @@ def test_a_tenant_gains_no_right_from_the_controllers_credential(bare_ns, hosted
         wait_head(ns, f"web:{tag}", secrets[list(closed).index("longer-prefix")])
 
 
+def test_insecure_does_not_follow_a_redirect_with_another_hosts_credential(bare_ns, hosted, scripted):
+    ns, untrusted, mine = bare_ns, hosted("GHCR"), scripted()
+    untrusted.push("acme/web:v1")
+    mine.script = lambda request: (
+        307,
+        {"Location": f"https://{untrusted.host}/v2/acme/web/manifests/v1"},
+        b"",
+    )
+    ns.create(pull_secret(untrusted.host, user=CONTROLLER))
+    ns.start_controller(f"--allowed-registries={mine.host},{untrusted.host}")
+    ns.create(stream("web", tags=[docker_tag("v1", f"{mine.host}/app:v1", insecure=True)]))
+    assert "certificate" in wait_failure(ns, "web:v1", "Unreachable")
+    assert untrusted.asked == []
+
+
 def test_a_tenants_own_server_cannot_redirect_us_past_the_review(bare_ns, hosted, scripted):
     ns, owner = bare_ns, bare_ns.cluster.namespace()
     registry, mine = hosted("Harbor", public="acme/"), scripted()

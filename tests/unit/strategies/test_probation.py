@@ -70,8 +70,10 @@ def test_a_failure_has_its_cause_and_leaves_the_spec_alone():
 
 def test_once_passed_a_crash_is_the_applications_own_affair():
     cluster, controller = on_probation()
-    assert run_until_quiet(cluster, controller).until == cluster.now + 60
-    cluster.now += 60
+    for seconds, verdict in ((5, ["OnProbation"]), (55, [])):
+        assert run_until_quiet(cluster, controller).until == cluster.now + seconds
+        assert [c.reason for c in view(cluster, "dc").status.conditions if c.type == "Reconciling"] == verdict
+        cluster.now += seconds
     assert run_until_quiet(cluster, controller).until is None
     assert (crash(cluster, controller), Progress.of(revisions(cluster)[1]).probation) == (STAYS, "Passed")
 

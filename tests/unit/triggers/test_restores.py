@@ -107,6 +107,24 @@ def test_in_whatever_order_the_revisions_arrive_nothing_starts(history, status):
         assert {model.owner_of(pod) for pod, _ in cluster.events["pod"]} == serving
 
 
+def test_a_rollout_at_a_gate_stays_there_if_it_arrives_before_the_good_revision():
+    def at_a_gate(cluster, controller):
+        release(cluster, controller)
+        spec = {"steps": [{"percent": 30, "approval": True}]}
+        cluster.create("policy", {"metadata": {"name": "web", "namespace": "shop"}, "spec": spec})
+        release(cluster, controller)
+
+    target = Target(at_a_gate)
+    target.cluster.now = target.source.now
+    target.restore("dc", "web")
+    target.restore("stream", "web", status=True)
+    for version in (3, 1, 2):
+        target.restore("rc", f"web-{version}")
+    target.after(60)
+    assert state(target.cluster) == state(target.source)
+    assert view(target.cluster, "dc").status.rollout.hold == "approval"
+
+
 def test_a_push_during_the_restore_rolls_out_when_that_is_over():
     target = Target(three_releases)
     target.restore_all()

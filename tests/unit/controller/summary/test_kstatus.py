@@ -6,6 +6,7 @@ from apis.meta import Condition, ObjectMeta
 from controller.summary.kstatus import Circumstances, verdict
 
 COMPLETE, FAILED = ("True", reasons.COMPLETE), ("False", reasons.FAILED)
+WAITING = ("Unknown", reasons.WAITING_FOR_IMAGE)
 
 
 def judged(progressing, *, replicas=2, available=2, version=1, hold="", test=False, **around):
@@ -39,6 +40,14 @@ CASES = {
     "RC refused": (("False", reasons.CREATE_ERROR), {}, "Stalled ReplicationControllerCreateError"),
     "failed, with the template put back": (FAILED, {"taken_back": True}, None),
     "failed, with a new image on its way": (FAILED, {"importing": "x"}, "Reconciling ImportingImage"),
+    "a first image that is missing": (
+        WAITING,
+        {"version": 0, "not_imported": "x"},
+        "Reconciling WaitingForImage",
+    ),
+    "a later image that is missing": (WAITING, {"not_imported": "x"}, "Stalled ImportFailed"),
+    "its source corrected": (WAITING, {"not_imported": "x", "importing": "x"}, "Reconciling WaitingForImage"),
+    "a registry that is busy": (COMPLETE, {"import_fault": "x"}, "Reconciling ImportingImage"),
     "complete with the earlier image": (COMPLETE, {"not_imported": "x"}, "Stalled ImportFailed"),
 }
 

@@ -1,7 +1,7 @@
 import pytest
 from typer.testing import CliRunner
 
-from apis import reasons
+from apis import names, reasons
 from controller.summary import ending, report
 from rollkeeper.cli import app
 from rollkeeper.errors import EXIT_USAGE
@@ -11,6 +11,8 @@ from tests.unit.observations import FAILED, HOLD, A, B, rc, seen, stored
 DIGEST = B.partition("@")[2]
 RUNNING = ("True", reasons.UPDATED, "")
 SERVING_B = rc(2, image=B, replicas=2)
+REJECTED_B = rc(2, image=B)
+REJECTED_B.metadata.annotations[names.REJECTED_BY] = "3"
 
 # Each wait is for B. The number is the latest version when it began.
 CASES = {
@@ -51,6 +53,7 @@ CASES = {
         True,
         "a rollback has turned down",
     ),
+    "oc undid it": (1, seen(stored(3), REJECTED_B, rc(3, replicas=2)), True, "a rollback has turned down"),
     "its RC is refused": (
         1,
         seen(stored(2, ("False", reasons.CREATE_ERROR, "over quota"), image=B), rc(replicas=2)),
