@@ -86,7 +86,7 @@ def judge(config: Json, code: int, status: Json, said: list[str]) -> Findings:
     others = tuple(warning for warning in said if not warnings.unknown_field(warning))
     message = text(status.get("message"))
     errors = tuple(
-        FieldError(_BARE_METADATA.sub(f"{_TEMPLATE}.metadata.", field), text(cause.get("message")))
+        FieldError(_BARE_METADATA.sub(f"{_TEMPLATE}.metadata.", field), _steady(cause.get("message")))
         for cause in mappings(mapping(status.get("details")).get("causes"))
         if code == 422 and (field := text(cause.get("field"))).startswith(_TEMPLATE)
     )
@@ -118,6 +118,11 @@ async def _ask(upstream: Upstream, call: Call, config: Json) -> Findings:
         except (ApiError, msgspec.DecodeError):
             call.dry_runs[body] = 0, {"message": "it gave no answer"}, []
     return judge(config, *call.dry_runs[body])
+
+
+def _steady(message: object) -> str:
+    """Kubernetes 1.29 prints a value's pointers, so that the same fault would never read the same twice."""
+    return re.sub(r"\)\(0x[0-9a-f]+\)", ")(set)", text(message))
 
 
 def _template(config: Json) -> Json:

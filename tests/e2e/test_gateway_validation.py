@@ -1,6 +1,7 @@
 """The API server's judgement of pod templates, relayed at write time."""
 
 import json
+import re
 
 import pytest
 
@@ -95,7 +96,8 @@ def refusal(call, *args, **options):
 
 
 def causes(status):
-    return status["code"], {(cause["field"], cause["message"]) for cause in status["details"]["causes"]}
+    found = status["details"]["causes"]
+    return status["code"], {(c["field"], re.sub(r"\(0x\w+\)", "(set)", c["message"])) for c in found}
 
 
 def rule(*verbs):

@@ -101,7 +101,9 @@ def test_pods_that_crash_after_completion_give_way_and_a_wait_hears_of_it(bare_n
 
     for pod in ns.pods("web", 2):
         ns.set_behavior(pod, "crash")
-    assert waiting.wait() == 3 and "crashed on probation" in waiting.stderr.read()
+    # The wait may see the crashed pods before the controller's verdict on them.
+    assert waiting.wait() == 3 and "CrashLoopBackOff" in waiting.stderr.read()
+    ns.wait_condition("web", "Stalled", containing="crashed on probation")
     eventually(lambda: serving(ns), equals=[good] * 2)
     assert ns.rollkeeper("status", "web", "--wait", check=False).returncode == 3
     assert (status(ns)["cause"], ns.phases()) == ("crash_loop", {1: "Complete", 2: "Failed"})

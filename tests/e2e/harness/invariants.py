@@ -75,6 +75,13 @@ class _Revision:
     def believed_available(self):
         return min(self.peak_available, max(self.sizes))
 
+    @property
+    def flapping(self):
+        """A failed revision's crashed pods: with no probe, they are Ready for a moment after each restart."""
+        statuses = (pod.get("status", {}).get("containerStatuses", ()) for pod in self.pods.values())
+        restarted = sum(any(status.get("restartCount") for status in each) for each in statuses)
+        return restarted if reading.phase(self.rc) == "Failed" else 0
+
     def available(self, now):
         wait_seconds = self.rc["spec"].get("minReadySeconds", 0)
         ready = [pod for pod in self.pods.values() if reading.is_ready(pod)]
@@ -185,7 +192,9 @@ class _Replay:
         if size < old_size:
             left = sum(member.believed_available for member in family)
             # Pods that it has not yet reported as available may still have looked unavailable to it.
-            if size < had_available and left < min(allowed.floor, config.reported_available):
+            if size < had_available - revision.flapping and left < min(
+                allowed.floor, config.reported_available
+            ):
                 self._blame("floor", f"{write} leaves {left} available; the floor is {allowed.floor}")
             if had_available and not left and config.reported_available and not allowed.may_be_empty:
                 self._check_outage(config, family, allowed, write)
