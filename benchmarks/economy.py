@@ -53,7 +53,7 @@ async def run(rig: Rig) -> AsyncIterator[Result]:
                     first = len(proxy.requests)
                     await roll_out()
                     await rig.quiet()
-                    sent[cause].append(proxy.requests[first:])
+                    sent[cause].append([r for r in proxy.requests[first:] if not _ends_a_watch(r)])
         for cause, runs in sent.items():
             yield _per_rollout(cause, runs)
 
@@ -95,6 +95,14 @@ async def _probation(rig: Rig, proxy: FaultProxy, namespace: str) -> Result:
             await rig.quiet()
             runs.append(proxy.requests[first:])
     return _per_rollout("a template change, through its probation", runs)
+
+
+def _ends_a_watch(request: Request) -> bool:
+    """It drops `Reconciling` 5 s into a probation, and may fall into the count of another rollout."""
+    if request.method != "PATCH" or _resource(request)[::2] != ["deploymentconfigs", "status"]:
+        return False
+    _guard, *changes = request.json()
+    return all(change["op"] == "remove" and "/conditions/" in change["path"] for change in changes)
 
 
 def _writes(requests: list[Request]) -> list[Request]:

@@ -75,7 +75,15 @@ def test_rollouts_and_data_outlive_the_gateway(private_ns):
     revisions = {rc["metadata"]["name"]: rc["metadata"]["uid"] for rc in ns.revisions()}
     assert list(revisions) == ["web-1", "web-2", "web-3"]
 
+    def published():
+        found = ns.kubectl("get", "apiservices,crds", "-o", "name").stdout
+        return [
+            name in found for name in ("/v1.api.rollkeeper.io", "/imagestreamtags.", "/imagestreamimports.")
+        ]
+
+    assert all(published())
     ns.client.request("DELETE", "/apis/rbac.authorization.k8s.io/v1/clusterroles/rollkeeper-gateway")
+    eventually(lambda: not any(published()), "the gateway's OpenAPI objects to go")
     for kind in ("dc", "is"):
         eventually(lambda kind=kind: status_of(ns.v1.get, kind, "web"), equals=200)
     assert service_of(ns, APPS) is None and service_of(ns, IMAGES) is None
