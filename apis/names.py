@@ -3,6 +3,7 @@
 APPS_GROUP = "apps.openshift.io"
 IMAGE_GROUP = "image.openshift.io"
 ROLLKEEPER_GROUP = "rollkeeper.io"
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 FIELD_MANAGER = "rollkeeper"
 
 # A label on RCs; an annotation on RCs, application pods and the pods of a rollout.

@@ -19,7 +19,6 @@ MAX_ERRORS_SHOWN = 3
 MAX_ANNOTATION_BYTES = 256 * 1024
 # The rest is for the records of the rollout.
 MAX_BYTES = 240 * 1024
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ def encode(stored: StoredConfig) -> str:
         "generation": meta.generation,
         "creationTimestamp": meta.creation_timestamp,
         "labels": meta.labels,
-        "annotations": {key: value for key, value in meta.annotations.items() if key != _LAST_APPLIED},
+        "annotations": {key: value for key, value in meta.annotations.items() if key != names.LAST_APPLIED},
     }
     config["status"] = {"latestVersion": status.latest_version, "details": status.details}
     return msgspec.json.encode({"apiVersion": API_VERSION, "kind": KIND, **config}).decode()

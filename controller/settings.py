@@ -28,8 +28,8 @@ class ProcessSettings:
 class RegistrySettings:
     """What a process needs in order to call registries."""
 
-    registry: str = flag("", "HOST[/PREFIX]: a push to NAMESPACE/STREAM:TAG below it moves that tag.")
-    registry_alias: tuple[str, ...] = flag((), "FROM=TO[/PREFIX]: two names of one registry.")
+    registry: str = flag("", "HOST or HOST/PREFIX: a push to NAMESPACE/STREAM:TAG below it moves that tag.")
+    registry_alias: tuple[str, ...] = flag((), "FROM=TO: two names of one registry. TO may have a prefix.")
     allowed_registries: tuple[str, ...] = flag(
         ("*",), "Hosts that we may call: HOST[:PORT], *.DOMAIN, or * for any public address."
     )

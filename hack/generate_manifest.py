@@ -36,6 +36,8 @@ _TYPES: dict[type, dict[str, Any]] = {
     tuple: {"type": "array", "items": {"type": "string"}},
 }
 _CHOICES = {"log_level": ["debug", "info", "warning", "error"], "log_format": ["auto", "json", "text"]}
+# The controller has the last word. This catches a login, another scheme and a missing host before it starts.
+_PATTERNS = {"registry": r"^$|^(https?://)?(localhost|[^/@]*[.:][^/@:]+)(/[^@:]*)?$"}
 _HEADER = """\
 # Generated from helm/rollkeeper by `make manifest`. Do not edit. See docs/operating.md.
 apiVersion: v1
@@ -80,7 +82,11 @@ def _flags(settings: type, fixed: set[str]) -> dict[str, Any]:
         if field.name in fixed:
             continue
         first, *rest = field.name.split("_")
-        rules = {"minimum": field.metadata["minimum"], "enum": _CHOICES.get(field.name)}
+        rules = {
+            "minimum": field.metadata["minimum"],
+            "enum": _CHOICES.get(field.name),
+            "pattern": _PATTERNS.get(field.name),
+        }
         properties[first + "".join(map(str.capitalize, rest))] = {
             "description": field.metadata["help"],
             **_TYPES[type(field.default)],

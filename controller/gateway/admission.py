@@ -4,9 +4,12 @@ A user edits what `views.show` gave, so the result echoes defaults that were nev
 out again, unless the edit would change them: adding a pod label must not change a defaulted selector.
 """
 
+from collections.abc import Set
 from typing import Any
 
-from apis import defaults, podspec, shapes, snapshot, validation
+import msgspec
+
+from apis import defaults, names, podspec, shapes, snapshot, validation
 from apis.loose import Json, items, mapping, mappings, text, without_nulls
 from apis.shapes import FieldError
 from controller.gateway import views
@@ -103,7 +106,8 @@ def _config_spec(result: Json, shown: Json, stored: Json) -> Json:
     requested = (
         asks or request.items() <= mapping(wanted.get("rolloutRequest", old.get("rolloutRequest"))).items()
     )
-    _keep_injected_images(wanted, old, stored.get("status"), requested=requested)
+    applied = _applied_again(result) & views.automatic_containers(wanted)
+    _keep_injected_images(wanted, old, stored.get("status"), applied, requested=requested)
     lean = mapping(_without_echoes(wanted, shown, old))
     _release_defaults(wanted, lean)
     meaning = views.default_spec(wanted, namespace)
@@ -118,15 +122,46 @@ def _config_spec(result: Json, shown: Json, stored: Json) -> Json:
     return spec
 
 
-def _keep_injected_images(wanted: Json, old: Json, status: object, *, requested: bool) -> None:
+def _keep_injected_images(
+    wanted: Json, old: Json, status: object, applied: Set[str], *, requested: bool
+) -> None:
     """The controller would put them back anyway; this way `diff` is quiet and nothing is written.
 
     What takes the RCs or the tags to judge is left to it: whether a digest that was set by hand is running,
-    and whether a rollback's hold keeps an automatic trigger from acting as one.
+    and whether a rollback's hold keeps an automatic trigger from acting as one. An image that is `applied`
+    from a manifest is not set by hand, so under an automatic trigger it is a placeholder even then.
     """
     triggered = defaults.triggered_containers(wanted) & defaults.triggered_containers(old)
     template, live_template = wanted.get("template", {}), old.get("template", {})
-    injection.keep_images(template, live_template, status, triggered, requested=requested, any_digest=False)
+    injection.keep_images(
+        template, live_template, status, triggered, automatic=applied, requested=requested, any_digest=False
+    )
+
+
+def _applied_again(config: Json) -> set[str]:
+    """The containers whose image is that of the manifest which client-side apply has recorded."""
+    recorded = text(mapping(mapping(config.get("metadata")).get("annotations")).get(names.LAST_APPLIED))
+    try:
+        manifest = msgspec.json.decode(recorded, type=dict)
+    except (msgspec.DecodeError, RecursionError):
+        return set()
+    return {name for name, _ in _images(manifest).items() & _images(config).items()}
+
+
+def ignored_images(wanted: Json, result: Json) -> list[str]:
+    """Warnings for the names that were taken for placeholders, though no trigger is about to replace them."""
+    kept, automatic = _images(result), views.automatic_containers(result.get("spec"))
+    return [
+        f"container {name} keeps the image from its trigger, since a name without a digest is a placeholder; "
+        "to run another, give its digest or remove the trigger"
+        for name, image in _images(wanted).items()
+        if image.strip() and image != kept.get(name, image) and name not in automatic
+    ]
+
+
+def _images(config: Json) -> dict[str, str]:
+    containers = podspec.containers_of(mapping(_template(config)))
+    return {text(container.get("name")): text(container.get("image")) for container in containers}
 
 
 def _release_defaults(wanted: Json, lean: Json) -> None:

@@ -3,13 +3,12 @@
 Otherwise a manifest's placeholder would conflict with the injected image, at every Helm upgrade.
 """
 
-import copy
 import re
 
 import msgspec
 
 from apis import defaults, names, podspec
-from apis.loose import Json, mapping, mappings, text
+from apis.loose import Json, mapping, mappings, text, without_nulls
 from controller.gateway import admission, views
 from controller.kube.resources import CONFIGS, Resource
 from triggers import injection
@@ -18,8 +17,8 @@ _OWNER = re.compile(r'conflicts? with "([^"]*)"')
 
 
 def claim(resource: Resource, manifest: Json, stored: Json | None, manager: str) -> Json:
-    """What `manager` applies in place of `manifest`."""
-    result = {**copy.deepcopy(manifest), "apiVersion": resource.api_version}
+    """What `manager` applies in place of `manifest`. A chart's empty `env:` is null, which a CRD refuses."""
+    result = {**without_nulls(manifest), "apiVersion": resource.api_version}
     spec = mapping(result.get("spec"))
     if resource == CONFIGS:
         admission.drop_last_triggered(result)
@@ -56,14 +55,12 @@ def _leave_images(spec: Json, stored: Json, manager: str) -> None:
         "uid": metadata.get("uid"),
         "version": mapping(stored.get("status")).get("latestVersion", 0) + 1,
     }
-    # Under a rollback's hold, an automatic trigger leaves a digest that was set by hand.
-    is_held = names.REJECTED_IMAGES in mapping(metadata.get("annotations"))
     injection.keep_images(
         template,
         mapping(old.get("template")),
         stored.get("status"),
         triggered & defaults.triggered_containers(old),
-        automatic=() if is_held else _automatic(with_triggers),
+        automatic=views.automatic_containers(with_triggers),
         requested=request.items() <= mapping(spec.get("rolloutRequest")).items(),
         any_digest=False,
     )
@@ -74,13 +71,6 @@ def _leave_images(spec: Json, stored: Json, manager: str) -> None:
         is_left_out = name not in owned if is_kept else name in triggered and not image.strip()
         if is_left_out:
             container.pop("image", None)
-
-
-def _automatic(spec: Json) -> frozenset[str]:
-    chosen = [params for params in views.image_triggers(spec) if params.get("automatic") is True]
-    return defaults.triggered_containers(
-        {"triggers": [{"type": "ImageChange", "imageChangeParams": params} for params in chosen]}
-    )
 
 
 def _applied_by(metadata: Json, manager: str) -> Json:

@@ -183,6 +183,8 @@ class Objects:
             return admission.status_to_store(self._resource, wanted, stored or {})
         result = admission.to_store(self._resource, wanted, stored)
         await self._validate(call, result, stored)
+        for message in admission.ignored_images(wanted, result):
+            call.warn(message)
         return result
 
     async def _validate(self, call: Call, result: Json, stored: Json | None) -> None:
@@ -220,6 +222,8 @@ class Objects:
         applied, code = await converge(
             lambda: self._try_apply(call, manifest), resource=self._resource.plural, rounds=CONFLICT_ROUNDS
         )
+        for message in admission.ignored_images(manifest, applied):
+            call.warn(message)
         return answer(views.show(await self._introduced(call, applied) if code == 201 else applied), code)
 
     async def _try_apply(self, call: Call, manifest: Json) -> tuple[Json, int]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
+import structlog
 from cachetools import LRUCache
 
 from controller.images import credentials
@@ -14,6 +15,7 @@ from controller.kube.client import Client
 from controller.serving import StartupError
 
 T = TypeVar("T")
+log = structlog.get_logger()
 
 FRESH_SECRETS_SECONDS = 1
 MAX_WINNERS = 50_000
@@ -27,8 +29,9 @@ class Keyring:
         self._secrets = credentials.PullSecrets(client)
         # Hashes, so that no credential stays in memory for this.
         self._winners: LRUCache[tuple[str, Repository], int] = LRUCache(MAX_WINNERS)
-        if auth_file and not self._own_entries():
-            raise StartupError("--registry-auth-file must be a readable Docker config file with a credential")
+        self._reported = ""
+        if auth_file and (fault := _read(auth_file)[1]):
+            raise StartupError(f"--registry-auth-file {auth_file} {fault}")
 
     async def search(
         self,
@@ -74,15 +77,27 @@ class Keyring:
 
     def _as_controller(self, repository: Repository) -> list[Repository]:
         """With each of our own credentials. A tenant's `insecure` must not expose them."""
-        own = credentials.matching(self._own_entries(), (repository.host,), repository.path)
+        if not self._auth_file:
+            return []
+        # Read each time, so that a mounted Secret can rotate.
+        entries, fault = _read(self._auth_file)
+        if not (fault or any(credentials.matching([e], (repository.host,), e.path) for e in entries)):
+            fault = f"has no credential for {repository.host}; check its server's name"
+        if fault and fault != self._reported:
+            log.warning(f"--registry-auth-file {self._auth_file} {fault}")
+        self._reported = fault
+        own = credentials.matching(entries, (repository.host,), repository.path)
         return [replace(repository, credential=credential, insecure=False, lent=True) for credential in own]
 
-    def _own_entries(self) -> list[credentials.Entry]:
-        # Read each time, so that a mounted Secret can rotate.
-        try:
-            return credentials.parse_config(Path(self._auth_file).read_bytes()) if self._auth_file else []
-        except OSError:
-            return []
+
+def _read(auth_file: str) -> tuple[list[credentials.Entry], str]:
+    """Its entries, or why it has none."""
+    try:
+        entries = credentials.parse_config(Path(auth_file).read_bytes())
+    except OSError as error:
+        return [], f"cannot be read: {error.strerror}; check the path"
+    fault = "holds no credential; it must be Docker's config.json with `auths`, as no helper or store is used"
+    return entries, "" if entries else fault
 
 
 def _marked(attempts: list[Repository]) -> dict[Repository, int]:

@@ -8,6 +8,7 @@ import ssl
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache
 
 import aiohttp
 import msgspec
@@ -20,7 +21,7 @@ from apis import imageref
 from apis.meta import Json
 from controller.images import metrics
 from controller.images.errors import RegistryError
-from controller.kube import proxies, trust
+from controller.kube import proxies, transports, trust
 from controller.serving import StartupError
 from controller.settings import RegistrySettings
 from triggers.addresses import HostList, address_refusal
@@ -104,9 +105,10 @@ class Transport:
             sock_connect=min(CONNECT_SECONDS, settings.registry_timeout_seconds / 2),
         )
         self._resolver = _CheckedResolver(self._allowed)
-        self._direct = self._session(self._resolver)
+        # At first use, so that a start that fails leaves none open.
+        self._direct = cache(lambda: self._session(self._resolver))
         # The operator chose the proxy, so its own address is not checked.
-        self._proxied = self._session(aiohttp.ThreadedResolver())
+        self._proxied = cache(lambda: self._session(aiohttp.ThreadedResolver()))
 
     def _session(self, resolver: aiohttp.ThreadedResolver) -> aiohttp.ClientSession:
         return aiohttp.ClientSession(
@@ -118,7 +120,7 @@ class Transport:
         )
 
     async def close(self) -> None:
-        await asyncio.gather(self._direct.close(), self._proxied.close())
+        await asyncio.gather(self._direct().close(), self._proxied().close())
 
     async def send(
         self,
@@ -152,7 +154,7 @@ class Transport:
         started, code = time.monotonic(), "error"
         try:
             proxy = await self._proxy_for(url)
-            async with (self._proxied if proxy else self._direct).request(
+            async with (self._proxied if proxy else self._direct)().request(
                 method,
                 url,
                 headers=headers,
@@ -160,6 +162,9 @@ class Transport:
                 proxy=proxy,
                 ssl=False if insecure else self._tls,
             ) as response:
+                if proxy and response.status == 407:
+                    variable = f"{url.scheme.upper()}_PROXY"
+                    raise RegistryError("Unreachable", f"the proxy refused our login (407); check {variable}")
                 body = bytearray()
                 async for chunk in response.content.iter_chunked(1 << 16):
                     body += chunk
@@ -198,6 +203,8 @@ class Transport:
         proxy = proxies.proxy_for(str(url))
         if not proxy:
             return None
+        if fault := transports.proxy_fault(proxy):
+            raise RegistryError("Unreachable", f"{url.scheme.upper()}_PROXY {fault}")
         if not proxy.lower().startswith(("http://", "https://")):
             raise RegistryError(
                 "Unreachable",

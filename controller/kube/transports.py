@@ -31,6 +31,8 @@ def proxy_fault(proxy: str) -> str:
         url = URL(proxy)
     except ValueError:
         url = URL()
+    if "@" in proxy and not url.user:
+        return "has a login with a special character; percent-encode it, as %23 for #"
     usable = url.scheme in ("http", "https", *_SOCKS) and url.host
     return "" if usable else "is not a proxy's URL; write it like http://HOST:3128, https://… or socks5://…"
 

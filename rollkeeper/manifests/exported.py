@@ -11,7 +11,7 @@ from apis.loose import Json, items, mapping, mappings, text
 from rollkeeper.manifests import kinds, sources
 from triggers import annotation, restores
 
-LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+LAST_APPLIED = names.LAST_APPLIED
 # Set by `rollkeeper export`. Without it a stream's status is a leftover, and is not restored.
 EXPORTED = "rollkeeper.io/exported"
 

@@ -76,6 +76,40 @@ def test_an_image_that_is_no_placeholder_is_taken_from_the_controller_but_not_fr
     assert image_of(ns.get("dc", "web")) == "registry.invalid/app:hotfix"
 
 
+@pytest.mark.parametrize("how", [["apply"], ["apply", "--server-side"]], ids=" ".join)
+def test_an_exported_digest_stays_a_placeholder_after_a_rollback(ns, how):
+    manifest = dc(tag="web:latest", image=DIGEST)
+    ns.create(stream())
+    ns.kubectl(*how, "-f", "-", input=manifest)
+    for version in (1, 2):
+        ns.push()
+        ns.wait_complete("web", version)
+    ns.rollkeeper("rollback", "web")
+    ns.wait_complete("web", 3)
+    ns.kubectl(*how, "-f", "-", input=manifest)
+    assert image_of(rolled(ns, 3)) == image_of(ns.get("rc", "web-1"))
+    Shell(ns)("set image dc/web", f"app={DIGEST.replace('1', '2')}")
+    assert image_of(rolled(ns, 4)) == DIGEST.replace("1", "2")
+
+
+def test_a_name_that_is_taken_for_a_placeholder_under_a_manual_trigger_is_a_warning(ns):
+    ns.create(stream())
+    ns.wait_tag("web:latest", ns.push())
+    ns.create(dc(image=" ", triggers=[image_trigger("web:latest", automatic=False)]))
+    Shell(ns)("rollout latest web")
+    ns.wait_complete("web", 1)
+    assert "give its digest" in ns.oc("set", "image", "dc/web", "app=registry.invalid/app:hotfix").stderr
+    assert ns.oc("set", "image", "dc/web", f"app={DIGEST}").stderr == ""
+
+
+def test_the_nulls_of_a_charts_empty_blocks_are_applied(ns):
+    config = dc(paused=True, containers=[container() | {"env": None, "ports": None}])
+    config["spec"] |= {"strategy": {"rollingParams": None}, "replicas": None}
+    config["spec"]["template"]["metadata"]["annotations"] = None
+    assert apply(ns, config)["spec"]["strategy"]["type"] == "Rolling"
+    assert apply(ns, stream(tags=[{"name": "a", "annotations": None}]))["spec"]["tags"][0]["name"] == "a"
+
+
 def test_a_blank_does_not_delete_the_image_that_the_same_manager_applied(ns):
     manual = [image_trigger("web:latest", automatic=False)]
     apply(ns, dc(image=DIGEST, triggers=manual))

@@ -160,6 +160,17 @@ def test_without_the_gateway_the_pages_two_ways_work(bare_ns, tmp_path):
     assert image_of(rolled(ns, 2, "lean")) == image.reference
 
 
+def test_the_pages_way_to_leave_the_size_to_an_autoscaler(ns, tmp_path):
+    (lines,) = pages.blocks("helm", "Fields that others change", "yaml")
+    chart, image = edited(tmp_path, "  replicas: {{ .Values.replicas }}\n", lines), ns.push("app:1").tagged
+    succeeded(release(ns, "--wait", chart=chart, image=image))
+    assert ns.sizes() == {1: 2}
+    for size in (2, 3):
+        ns.scale("web", size)
+        succeeded(release(ns, "--wait", chart=chart, image=image))
+        assert ns.sizes() == {1: size}
+
+
 def test_helm_3_upgrades_a_chart_with_a_placeholder(ns):
     image = ns.push("app:1")
     for version in (1, 2):

@@ -122,6 +122,22 @@ def test_a_tenant_gains_no_right_from_the_controllers_credential(bare_ns, hosted
         wait_head(ns, f"web:{tag}", secrets[list(closed).index("longer-prefix")])
 
 
+def test_an_auth_file_that_is_of_no_use_is_named_with_the_cause(bare_ns, hosted):
+    ns, registry = bare_ns, hosted("GHCR")
+    registry.auth_file.write_text(registry.auth_file.read_text().replace(registry.host, "ghrc.invalid"))
+    controller = ns.start_controller(*registry.flags("acme"))
+    ns.create(stream("web"))
+    ns.create(dc(tag="web:latest"))
+    eventually(lambda: f"has no credential for {registry.host}" in controller.log())
+    registry.auth_file.write_text('{"credsStore": "desktop"}')
+    eventually(lambda: "holds no credential" in controller.log())
+    controller.stop()
+    registry.auth_file.unlink()
+    controller.start(wait=False)
+    eventually(lambda: not controller.running)
+    assert controller.log().endswith("cannot be read: No such file or directory; check the path\n")
+
+
 def test_insecure_does_not_follow_a_redirect_with_another_hosts_credential(bare_ns, hosted, scripted):
     ns, untrusted, mine = bare_ns, hosted("GHCR"), scripted()
     untrusted.push("acme/web:v1")

@@ -274,6 +274,17 @@ async def test_proxies_are_chosen_by_gos_rule(scripted, monkeypatch, local_names
     assert seen == [(*request, basic(password="secret")) for request in through if is_proxied]
 
 
+@pytest.mark.parametrize(("password", "cause"), [("wrong", "refused our login"), ("1#2", "percent-encode")])
+async def test_a_proxys_login_is_named_as_the_cause(scripted, monkeypatch, local_names, password, cause):
+    server, proxy = scripted(), scripted()
+    server.host, proxy.script = f"registry.test:{server.server_port}", lambda request: (407, {}, b"")
+    for variable in ("HTTP_PROXY", "HTTPS_PROXY"):
+        monkeypatch.setenv(variable, f"http://localhost:{password}@{proxy.host}")
+    async with client(server) as registry:
+        with fails("Unreachable", cause):
+            await registry.digest(app(server), "latest")
+
+
 async def test_a_socks_proxy_is_named_as_the_cause_and_not_spoken_to(scripted, monkeypatch, local_names):
     server, proxy = scripted(), scripted()
     server.host = f"registry.test:{server.server_port}"

@@ -154,6 +154,18 @@ def test_flags_reach_the_command_line():
     assert gateway == GatewaySettings(ca_lifetime_seconds=31536001, shared_image_namespaces=())
 
 
+@pytest.mark.parametrize(
+    ("registry", "is_taken"),
+    [
+        *((name, True) for name in ("ghcr.io/acme", "https://GHCR.io/Acme/", "localhost", "[::1]:5000/a/b")),
+        *((name, False) for name in ("acme/apps", "oci://ghcr.io/acme", "u:secret@ghcr.io", "ghcr.io/a:1")),
+    ],
+)
+def test_a_registry_that_cannot_be_one_is_refused(registry, is_taken):
+    values = json.dumps({"controller": {"flags": {"registry": registry}}})
+    assert (_template(values, CHART).returncode == 0) is is_taken
+
+
 def test_namespaces_need_no_cluster_wide_binding():
     objects = render(namespaces=["shop", "blog"], imageNamespaces=["builds", "shop"])
     assert named(objects, "ClusterRoleBinding") == {}

@@ -34,7 +34,7 @@ CLAIMS = {
     "a name": (config("web:latest"), stored(), None),
     "an exported digest": (config(OTHER), stored(), None),
     "a digest under a manual trigger": (config(OTHER, False), stored(automatic=False), OTHER),
-    "a digest under a hold": (config(OTHER), stored(annotations={names.REJECTED_IMAGES: "{}"}), OTHER),
+    "a digest under a hold": (config(OTHER), stored(annotations={names.REJECTED_IMAGES: "{}"}), None),
     "a name once the trigger is gone": (config("web", None), stored(), "web"),
     "a blank with no trigger": (config(" ", None), stored(automatic=None), " "),
     "a blank over its own image": (config(" "), stored(OTHER, managedFields=[OWNS_IMAGE]), OTHER),
