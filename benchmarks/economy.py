@@ -13,6 +13,7 @@ from benchmarks.results import Result, median
 from benchmarks.rig import Rig
 from controller.kube.resources import CONFIGS, REVISIONS
 from rollkeeper.sandbox.state import CONTROLLER_ACCOUNT
+from strategies import probation
 from tests.e2e.harness.proxy import FaultProxy, Request
 
 RUNS = 7
@@ -57,6 +58,8 @@ async def run(rig: Rig) -> AsyncIterator[Result]:
         for cause, runs in sent.items():
             yield _per_rollout(cause, runs)
 
+        # The last rollouts have a write to come, which is not the restart's.
+        await asyncio.sleep(probation.WATCH_SECONDS + 1)
         first = len(proxy.requests)
         await rig.start_controller(*flags, "--poll-seconds=1")
         await asyncio.sleep(IDLE_SECONDS)
