@@ -66,6 +66,15 @@ def triggered_containers(spec: Json) -> frozenset[str]:
     )
 
 
+def automatic_containers(spec: Json) -> frozenset[str]:
+    """Those of them that an automatic trigger lists."""
+    triggers = mappings(spec.get("triggers"))
+    automatic = [
+        trigger for trigger in triggers if mapping(trigger.get("imageChangeParams")).get("automatic")
+    ]
+    return triggered_containers({"triggers": automatic})
+
+
 def _fill_image_source(source: Json, namespace: str) -> None:
     if source.get("kind") in ("ImageStream", "ImageRepository"):
         source["kind"] = "ImageStreamTag"

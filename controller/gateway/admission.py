@@ -94,19 +94,24 @@ def _template(config: Json) -> object:
     return mapping(config.get("spec")).get("template")
 
 
+def next_request(stored: Json) -> Json:
+    """What a `rolloutRequest` must say to count."""
+    version = mapping(stored.get("status")).get("latestVersion", 0) + 1
+    return {"uid": mapping(stored.get("metadata")).get("uid"), "version": version}
+
+
 def _config_spec(result: Json, shown: Json, stored: Json) -> Json:
     wanted, old = result.get("spec", {}), without_nulls(stored.get("spec", {}))
     if "replicas" in old:
         # A manifest drops the field when it gains an autoscaler. That is no wish for 0.
         wanted.setdefault("replicas", old["replicas"])
     namespace = stored["metadata"]["namespace"]
-    next_version = mapping(stored.get("status")).get("latestVersion", 0) + 1
-    request = {"uid": stored["metadata"]["uid"], "version": next_version}
-    asks = mapping(result.get("status")).get("latestVersion") == next_version
+    request = next_request(stored)
+    asks = mapping(result.get("status")).get("latestVersion") == request["version"]
     requested = (
         asks or request.items() <= mapping(wanted.get("rolloutRequest", old.get("rolloutRequest"))).items()
     )
-    applied = _applied_again(result) & views.automatic_containers(wanted)
+    applied = _applied_again(result) & defaults.automatic_containers(wanted)
     _keep_injected_images(wanted, old, stored.get("status"), applied, requested=requested)
     lean = mapping(_without_echoes(wanted, shown, old))
     _release_defaults(wanted, lean)
@@ -150,7 +155,7 @@ def _applied_again(config: Json) -> set[str]:
 
 def ignored_images(wanted: Json, result: Json) -> list[str]:
     """Warnings for the names that were taken for placeholders, though no trigger is about to replace them."""
-    kept, automatic = _images(result), views.automatic_containers(result.get("spec"))
+    kept, automatic = _images(result), defaults.automatic_containers(mapping(result.get("spec")))
     return [
         f"container {name} keeps the image from its trigger, since a name without a digest is a placeholder; "
         "to run another, give its digest or remove the trigger"

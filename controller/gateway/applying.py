@@ -9,7 +9,7 @@ import msgspec
 
 from apis import defaults, names, podspec
 from apis.loose import Json, mapping, mappings, text, without_nulls
-from controller.gateway import admission, views
+from controller.gateway import admission
 from controller.kube.resources import CONFIGS, Resource
 from triggers import injection
 
@@ -51,17 +51,13 @@ def _leave_images(spec: Json, stored: Json, manager: str) -> None:
     with_triggers = spec if "triggers" in spec or "f:triggers" in applied else old
     triggered, template = defaults.triggered_containers(with_triggers), mapping(spec.get("template"))
     stated = [text(container.get("image")) for container in podspec.containers_of(template)]
-    request = {
-        "uid": metadata.get("uid"),
-        "version": mapping(stored.get("status")).get("latestVersion", 0) + 1,
-    }
     injection.keep_images(
         template,
         mapping(old.get("template")),
         stored.get("status"),
         triggered & defaults.triggered_containers(old),
-        automatic=views.automatic_containers(with_triggers),
-        requested=request.items() <= mapping(spec.get("rolloutRequest")).items(),
+        automatic=defaults.automatic_containers(with_triggers),
+        requested=admission.next_request(stored).items() <= mapping(spec.get("rolloutRequest")).items(),
         any_digest=False,
     )
     owned = _images_in(applied)

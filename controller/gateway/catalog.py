@@ -18,9 +18,8 @@ from controller.gateway.registration import API_SERVICES
 from controller.gateway.settings import GatewaySettings
 from controller.kube.client import APPLY_PATCH, Client
 from controller.kube.errors import Unavailable
-from controller.kube.resources import CONFIGS, STREAMS, Resource
+from controller.kube.resources import CONFIGS, DEFINITIONS, STREAMS, Resource
 
-CRDS = Resource("apiextensions.k8s.io", "v1", "customresourcedefinitions", "CustomResourceDefinition")
 UNSTORED_KINDS = ("ImageStreamTag", "ImageStreamImage", "ImageStreamImport")
 
 _RENEW_SECONDS = 300
@@ -69,7 +68,7 @@ class Catalog:
         schemas = await self.schemas()
         for kind in UNSTORED_KINDS:
             await self._apply(
-                CRDS, f"{kind.lower()}s.{names.IMAGE_GROUP}", _empty_crd(kind, schemas[kind]), owner
+                DEFINITIONS, f"{kind.lower()}s.{names.IMAGE_GROUP}", _empty_crd(kind, schemas[kind]), owner
             )
         self._published[state] = None
 
@@ -93,7 +92,7 @@ class Catalog:
 
     async def _stored_schema(self, resource: Resource) -> Json:
         name = f"{resource.plural}.{resource.group}"
-        if not (definition := await self._client.get(CRDS, "", name, dict)):
+        if not (definition := await self._client.get(DEFINITIONS, "", name, dict)):
             raise Unavailable(0, f"the CRD {name} is missing; install it")
         return dict(definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"])
 

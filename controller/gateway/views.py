@@ -6,7 +6,7 @@ Defaults are shown and not stored, so no field manager comes to own a field that
 from collections.abc import Iterator
 
 from apis import defaults
-from apis.loose import Json, items, mapping, mappings, text
+from apis.loose import Json, mapping, mappings, text
 from controller.kube.resources import CONFIGS, STREAMS
 
 _PUBLIC = {resource.api_version: resource.public.api_version for resource in (CONFIGS, STREAMS)}
@@ -43,12 +43,6 @@ def image_triggers(spec: object) -> Iterator[Json]:
     for trigger in mappings(mapping(spec).get("triggers")):
         if isinstance(trigger.get("imageChangeParams"), dict):
             yield trigger["imageChangeParams"]
-
-
-def automatic_containers(spec: object) -> frozenset[str]:
-    """Those that an automatic image trigger names."""
-    automatic = (params for params in image_triggers(spec) if params.get("automatic") is True)
-    return frozenset(text(name) for params in automatic for name in items(params.get("containerNames")))
 
 
 def _public(versioned: Json) -> Json:

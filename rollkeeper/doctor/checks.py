@@ -26,7 +26,7 @@ from rollkeeper.doctor.installation import REINSTALL, Controller
 
 T = TypeVar("T")
 
-DEFINITIONS = Resource("apiextensions.k8s.io", "v1", "customresourcedefinitions", "CustomResourceDefinition")
+DEFINITIONS = resources.DEFINITIONS
 CONTROLLER_ACCOUNT, GATEWAY_ACCOUNT = "rollkeeper-controller", "rollkeeper-gateway"
 # Longer than a leader's pause between renewals, and than a handover, with the default lease.
 SECOND_LOOK_SECONDS = 2.5
@@ -110,8 +110,7 @@ class Checks:
         for direct in (resources.CONFIGS, resources.STREAMS):
             refusal = await self._refusal(direct)
             if refusal is None:
-                v1 = Resource(direct.group, "v1", direct.plural, direct.kind)
-                findings.append(reads.compare(direct.plural, await self._refusal(v1)))
+                findings.append(reads.compare(direct.plural, await self._refusal(direct.public)))
             elif refusal.status == 404:
                 findings.append(Finding(Level.SKIPPED, f"{direct.plural} are not served", REINSTALL))
             else:

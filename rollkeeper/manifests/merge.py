@@ -9,7 +9,7 @@ import json
 from typing import Any
 
 from apis import defaults, names, strategic_merge
-from apis.loose import Json, items, mapping, mappings, text, without_nulls
+from apis.loose import Json, items, mapping, text, without_nulls
 from rollkeeper.manifests import kinds
 from rollkeeper.manifests.exported import EXPORTED, LAST_APPLIED
 from triggers import annotation, injection
@@ -142,20 +142,13 @@ def _clear_stale_defaults(base: Json, last: Json, manifest: Json) -> None:
 
 
 def _keep_injected_images(result: Json, live: Json) -> None:
-    automatic, manual = _config_triggers(result) if kinds.is_config(result) else (_annotated(result), set())
+    if kinds.is_config(result):
+        triggered = defaults.triggered_containers(result["spec"])
+        automatic = defaults.automatic_containers(result["spec"])
+    else:
+        triggered = automatic = frozenset(_annotated(result))
     template, live_template = kinds.pod_template(result)[1], kinds.pod_template(live)[1]
-    injection.keep_images(
-        template, live_template, live.get("status"), automatic | manual, automatic=automatic
-    )
-
-
-def _config_triggers(config: Json) -> tuple[set[str], set[str]]:
-    automatic: set[str] = set()
-    manual: set[str] = set()
-    for trigger in mappings(config["spec"].get("triggers")):
-        is_automatic = mapping(trigger.get("imageChangeParams")).get("automatic")
-        (automatic if is_automatic else manual).update(defaults.triggered_containers({"triggers": [trigger]}))
-    return automatic, manual
+    injection.keep_images(template, live_template, live.get("status"), triggered, automatic=automatic)
 
 
 def _annotated(workload: Json) -> set[str]:

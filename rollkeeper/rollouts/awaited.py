@@ -25,13 +25,14 @@ class AwaitedImage(NamedTuple):
     def ending(self, seen: Observation, end: Ending) -> Ending:
         """`end` is that of `version`."""
         holds = requests.rejected_images(seen.stored.metadata).values()
+        found = self._newest(seen)
         # `oc rollout undo` leaves no hold.
-        is_rejected = any(r.rejected for r in seen.revisions if r.version == self._newest(seen))
+        is_rejected = any(r.rejected for r in seen.revisions if r.version == found)
         is_turned_down = is_rejected or self.digest in map(imageref.digest_of, holds)
         if is_turned_down and not self._is_in(seen.config.spec.template):
             fix = f"push another, or run `{seen.command('rollout')}`"
             return Ending(True, f"a rollback has turned down the image {self.digest}; {fix}")
-        if self._newest(seen):
+        if found:
             return end
         return Ending(end.final, f"no new revision has the image {self.digest}: {end.problem}")
 
