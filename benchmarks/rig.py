@@ -143,7 +143,10 @@ async def in_parallel(calls: Iterable[Awaitable[bytes]], width: int = 16) -> lis
 @contextlib.asynccontextmanager
 async def new_rig() -> AsyncIterator[Rig]:
     with tempfile.TemporaryDirectory(prefix="rollkeeper-bench-") as directory:
-        sandbox = lifecycle.up(Path(directory), controller=False, owner_pid=os.getpid())
+        # On a thread, because the first start downloads the programs with an event loop of its own.
+        sandbox = await asyncio.to_thread(
+            lifecycle.up, Path(directory), controller=False, owner_pid=os.getpid()
+        )
         try:
             connection = connect(str(sandbox.kubeconfig))
             async with Client(connection, manager="bench", timeout_seconds=GIVE_UP_SECONDS) as client:
