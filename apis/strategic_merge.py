@@ -90,8 +90,9 @@ def _merge_object(original: Json, patch: Json, schema: Schema, path: str) -> Jso
     if directive not in ("merge", "replace"):
         raise InvalidPatch(f"{path}{_DIRECTIVE} is unknown; use merge, replace or delete")
     merged = dict(original) if directive == "merge" else {}
+    retained: set[str] | None = None
     if _RETAIN in patch:
-        retained = _list(patch[_RETAIN], path + _RETAIN)
+        retained = {key for key in _list(patch[_RETAIN], path + _RETAIN) if isinstance(key, str)}
         merged = {key: value for key, value in merged.items() if key in retained}
 
     for key, value in patch.items():
@@ -100,7 +101,7 @@ def _merge_object(original: Json, patch: Json, schema: Schema, path: str) -> Jso
         child = schema.fields.get(key, _PLAIN)
         if value is None:
             merged.pop(key, None)
-        elif _RETAIN in patch and key not in patch[_RETAIN]:
+        elif retained is not None and key not in retained:
             raise InvalidPatch(f"{path}{key} is set but missing from {_RETAIN}; add it there")
         elif isinstance(value, dict):
             merged[key] = _merge_object(mapping(merged.get(key)), value, child, f"{path}{key}.")
@@ -114,8 +115,8 @@ def _merge_object(original: Json, patch: Json, schema: Schema, path: str) -> Jso
         if not isinstance(merged.get(name), list):
             continue
         if key.startswith(_REMOVE):
-            removed = _list(value, path + key)
-            merged[name] = [item for item in merged[name] if item not in removed]
+            removed = {_name(item, "") for item in _list(value, path + key)}
+            merged[name] = [item for item in merged[name] if _name(item, "") not in removed]
         elif key.startswith(_ORDER):
             merge_key = schema.fields.get(name, _PLAIN).key
             wanted = [_identity(item, merge_key, path + key) for item in _list(value, path + key)]

@@ -59,14 +59,21 @@ def status_to_store(resource: Resource, wanted: Json, stored: Json) -> Json:
 
 def _as_direct(resource: Resource, wanted: Json, stored: Json | None) -> Json:
     """A copy in the version that the gateway writes, with no nulls."""
+    given = mapping(wanted.get("metadata"))
+    if stored and "managedFields" in given and _echoes_owners(given["managedFields"], stored):
+        wanted = {**wanted, "metadata": {k: value for k, value in given.items() if k != "managedFields"}}
     result = {**without_nulls(wanted), "apiVersion": resource.api_version, "kind": resource.kind}
     metadata = mapping(result.get("metadata"))
-    if stored and metadata.get("managedFields") == views.show(stored)["metadata"].get("managedFields"):
-        metadata.pop("managedFields", None)
     for entry in mappings(metadata.get("managedFields")):
         if entry.get("apiVersion") == resource.public.api_version:
             entry["apiVersion"] = resource.api_version
     return result
+
+
+def _echoes_owners(given: object, stored: Json) -> bool:
+    """They are half of a DC, and nearly always the same as they were shown, so a copy comes last."""
+    shown = views.managed_fields(stored["metadata"])
+    return bool(given == shown or without_nulls(given) == shown)
 
 
 def drop_last_triggered(config: Json) -> None:
@@ -116,8 +123,10 @@ def _config_spec(result: Json, shown: Json, stored: Json) -> Json:
     lean = mapping(_without_echoes(wanted, shown, old))
     _release_defaults(wanted, lean)
     meaning = views.default_spec(wanted, namespace)
-    _restore(lean, wanted, views.default_spec(lean, namespace), meaning)
-    spec = lean if views.default_spec(lean, namespace) == meaning else mapping(wanted)
+    spec = lean
+    if lean != wanted and (defaulted := views.default_spec(lean, namespace)) != meaning:
+        _restore(lean, wanted, defaulted, meaning)
+        spec = lean if views.default_spec(lean, namespace) == meaning else mapping(wanted)
 
     # Typed clients drop the request. A spent one stays too, so that the generation does not move.
     if "rolloutRequest" in old:

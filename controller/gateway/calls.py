@@ -1,5 +1,7 @@
 """One request, as the API server's own conventions read it."""
 
+import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -7,7 +9,7 @@ import msgspec
 from aiohttp import web
 
 from apis.loose import Json
-from controller.gateway import bodies
+from controller.gateway import bodies, tenants, work
 from controller.gateway.identity import User
 from controller.gateway.refusals import Refusal
 from controller.kube.client import JSON
@@ -64,6 +66,8 @@ class Call:
     """`Warning` headers for the answer."""
     dry_runs: dict[bytes, tuple[int, Json, list[str]]] = field(default_factory=dict)
     """The API server's code, refusal and warnings for each body that was tried on its behalf."""
+    early_dry_runs: list[asyncio.Task[None]] = field(default_factory=list)
+    """Those that were started on a guess, and may yet add to `dry_runs`."""
 
     @property
     def dry_run(self) -> bool:
@@ -73,11 +77,34 @@ class Call:
         printable = "".join(c if c.isascii() and c.isprintable() else " " for c in message)
         self.warnings.append(f"299 - {msgspec.json.encode(printable).decode()}")
 
-    async def body(self) -> Any:
+    async def data(self) -> bytes:
+        """The body as it was sent."""
+        request, visit = self.request, tenants.current()
+        length = request.content_length
+        if (length or 0) > bodies.MAX_BYTES:
+            raise bodies.too_large()
+        is_unknown = request.body_exists and (length is None or "Content-Encoding" in request.headers)
+        visit.is_large |= is_unknown or (length or 0) > work.LARGE_BYTES
+        # A large body waits unread, where it takes little memory.
+        await visit.make_room()
         try:
-            return bodies.decode(await self.request.read(), self.request.headers.get("Content-Type", JSON))
+            return await request.read()
         except web.HTTPRequestEntityTooLarge:
-            raise Refusal(413, f"the body is larger than {bodies.MAX_BYTES} bytes; send less") from None
+            raise bodies.too_large() from None
+
+    async def body(self) -> Any:
+        data, headers = await self.data(), self.request.headers
+        if encoding := headers.get("Content-Encoding"):
+            data = await work.in_thread(bodies.inflate, data, encoding)
+        content_type = headers.get("Content-Type", JSON)
+        work.weigh(data)
+        if await work.run(bodies.is_yaml, data, content_type):
+            # It is slow to read, and a few aliases can stand for a large object.
+            work.expect_much()
+        body = await work.run(bodies.decode, data, content_type)
+        if bodies.may_multiply(body):
+            work.expect_much()
+        return body
 
     async def object_body(self) -> Json:
         body = await self.body()
@@ -104,4 +131,13 @@ def typed(body: Json, view: type[T]) -> T:
 
 
 def answer(body: Json, code: int = 200) -> web.Response:
-    return web.Response(status=code, body=msgspec.json.encode(body), content_type=JSON)
+    return encoded_answer(msgspec.json.encode(body), code)
+
+
+async def answer_with(build: Callable[[], Json], code: int = 200) -> web.Response:
+    """For a body that may be large."""
+    return encoded_answer(await work.run(lambda: msgspec.json.encode(build())), code)
+
+
+def encoded_answer(body: bytes, code: int = 200) -> web.Response:
+    return web.Response(status=code, body=body, content_type=JSON)

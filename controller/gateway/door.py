@@ -17,6 +17,8 @@ LIMITS = {
     "max_line_size": MAX_HEADER_BYTES,
     "max_field_size": MAX_HEADER_BYTES,
     "max_headers": MAX_HEADER_BYTES // len("X-Remote-Group: a\r\n"),
+    # aiohttp would inflate a body as it arrives, whoever sent it. See `bodies.inflate`.
+    "auto_decompress": False,
 }
 
 _BODY = msgspec.json.encode(Refusal(401, identity.NOT_THE_FRONT_PROXY).status)

@@ -2,10 +2,12 @@
 
 import asyncio
 import contextlib
+import io
 import re
 import time
 from collections import deque
 from collections.abc import AsyncGenerator
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 
 from aiohttp import web
@@ -15,16 +17,17 @@ from apis.core import Phase, Pod, Revision
 from apis.loose import Json
 from apis.meta import parse_time, utc
 from apis.shapes import FieldError
-from controller.gateway import refusals, rollouts, streaming
+from controller.gateway import changes, refusals, rollouts, streaming, work
 from controller.gateway.calls import Call, is_set
 from controller.gateway.refusals import Refusal
 from controller.gateway.relay import STREAMING
 from controller.gateway.upstream import Relayed, Upstream, refusal_for
-from controller.kube.resources import CONFIGS, PODS, REVISIONS
+from controller.kube.resources import CONFIGS, PODS, REVISIONS, Resource
 from strategies.progress import Progress
 
 START_SECONDS = 60
-POLL_SECONDS = 0.25
+# The longest pause between reads, for a user who may not watch.
+POLL_SECONDS = 2.0
 MAX_TAIL_BYTES = 4 << 20
 
 _Chunks = AsyncGenerator[bytes, None]
@@ -93,15 +96,23 @@ async def _revision(upstream: Upstream, call: Call) -> Revision:
     config = await upstream.read(CONFIGS, call.target.namespace, call.target.name)
     version = _version(call, config)
     patient = version == rollouts.latest_version(config) and not is_set(call.request, "nowait")
-    deadline = time.monotonic() + (START_SECONDS if patient else 0)
-    while True:
-        revision = await rollouts.find_revision(upstream, config, version)
-        overdue = time.monotonic() >= deadline
-        if revision and (revision.phase is not Phase.NEW or overdue):
-            return revision
-        if overdue:
-            raise refusals.not_found(REVISIONS, names.revision_name(call.target.name, version))
-        await asyncio.sleep(POLL_SECONDS)
+    name = names.revision_name(call.target.name, version)
+    revision = await rollouts.find_revision(upstream, config, version)
+    with contextlib.suppress(TimeoutError):
+        watch = _changes(upstream, call.target.namespace, (REVISIONS, name))
+        async with asyncio.timeout(START_SECONDS), watch as changed:
+            while patient and (revision is None or revision.phase is Phase.NEW):
+                await changed()
+                revision = await rollouts.find_revision(upstream, config, version)
+    if revision is None:
+        raise refusals.not_found(REVISIONS, name)
+    return revision
+
+
+def _changes(
+    upstream: Upstream, namespace: str, *objects: tuple[Resource, str]
+) -> AbstractAsyncContextManager[changes.Changed]:
+    return changes.of(upstream.relay, namespace, *objects, max_pause_seconds=POLL_SECONDS)
 
 
 def _belongs(pod: Pod, revision: Revision) -> bool:
@@ -134,29 +145,33 @@ async def _story(upstream: Upstream, revision: Revision, options: _Options) -> _
     if options.follow and options.tail_lines is not None:
         # Not past the last line: it may announce the pod whose output is still to come.
         told = progress.dropped_lines + len(progress.journal) - max(options.tail_lines, 1)
-    while True:
-        progress = Progress.of(revision)
-        pods = {pod.number: pod for pod in progress.announced_pods}
-        for number, (at, line) in enumerate(progress.journal, progress.dropped_lines):
-            if number < told:
-                continue
-            if at >= options.since:
-                stamp = utc(at).strftime("%Y-%m-%dT%H:%M:%S.%f000Z ")
-                yield f"{stamp if options.timestamps else ''}{line}\n".encode()
-            if (pod := pods.get(number)) and (options.follow or not pod.retry):
-                async with contextlib.aclosing(_job_log(upstream, revision, pod.point, options)) as chunks:
-                    async for chunk in chunks:
-                        yield chunk
-        told = progress.dropped_lines + len(progress.journal)
-        if revision.phase.terminal and not progress.journal:
-            reason = revision.metadata.annotations.get(names.STATUS_REASON, "no reason was recorded")
-            yield f"--> {revision.name} is {revision.phase}: {reason}\n".encode()
-        if revision.phase.terminal or not options.follow:
-            return
-        await asyncio.sleep(POLL_SECONDS)
-        if not (newer := await _reread(upstream, revision)):
-            return
-        revision = newer
+    watch = _changes(upstream, revision.metadata.namespace, (REVISIONS, revision.name))
+    async with watch as changed:
+        while True:
+            progress = Progress.of(revision)
+            pods = {pod.number: pod for pod in progress.announced_pods}
+            for number, (at, line) in enumerate(progress.journal, progress.dropped_lines):
+                if number < told:
+                    continue
+                if at >= options.since:
+                    stamp = utc(at).strftime("%Y-%m-%dT%H:%M:%S.%f000Z ")
+                    yield f"{stamp if options.timestamps else ''}{line}\n".encode()
+                if (pod := pods.get(number)) and (options.follow or not pod.retry):
+                    async with contextlib.aclosing(
+                        _job_log(upstream, revision, pod.point, options)
+                    ) as chunks:
+                        async for chunk in chunks:
+                            yield chunk
+            told = progress.dropped_lines + len(progress.journal)
+            if revision.phase.terminal and not progress.journal:
+                reason = revision.metadata.annotations.get(names.STATUS_REASON, "no reason was recorded")
+                yield f"--> {revision.name} is {revision.phase}: {reason}\n".encode()
+            if revision.phase.terminal or not options.follow:
+                return
+            await changed()
+            if not (newer := await _reread(upstream, revision)):
+                return
+            revision = newer
 
 
 async def _reread(upstream: Upstream, revision: Revision) -> Revision | None:
@@ -165,39 +180,47 @@ async def _reread(upstream: Upstream, revision: Revision) -> Revision | None:
 
 
 async def _job_log(upstream: Upstream, revision: Revision, point: str, options: _Options) -> _Chunks:
-    """Nothing if the pod is gone. When following, waits for it while it is the journal's last news."""
+    """Nothing if the pod is gone."""
+    if not (pod := await _job_pod(upstream, revision, point, follow=options.follow)):
+        return
+    last = b"\n"
+    try:
+        async with contextlib.aclosing(_pod_log(upstream, pod, options.for_pods)) as chunks:
+            async for chunk in chunks:
+                last = chunk or last
+                yield chunk
+    except (Relayed, Refusal) as error:
+        yield f"(the output of pod {pod.metadata.name} is not available: {error})\n".encode()
+    yield b"" if last.endswith(b"\n") else b"\n"
+
+
+async def _job_pod(upstream: Upstream, revision: Revision, point: str, *, follow: bool) -> Pod | None:
+    """The pod, if it has started. When following, waits for that while it is the journal's last news."""
     name, progress = names.job_pod_name(revision.name, point), Progress.of(revision)
     announced, last_number = progress.journal, progress.dropped_lines + len(progress.journal) - 1
     is_last_news = any((line.number, line.point) == (last_number, point) for line in progress.announced_pods)
-    while True:
-        pod = await upstream.client.get(PODS, revision.metadata.namespace, name, Pod)
-        if pod and _belongs(pod, revision) and pod.status.phase != "Pending":
-            last = b"\n"
-            try:
-                async with contextlib.aclosing(_pod_log(upstream, pod, options.for_pods)) as chunks:
-                    async for chunk in chunks:
-                        last = chunk or last
-                        yield chunk
-            except (Relayed, Refusal) as error:
-                yield f"(the output of pod {name} is not available: {error})\n".encode()
-            yield b"" if last.endswith(b"\n") else b"\n"
-            return
-        if not options.follow or revision.phase.terminal or Progress.of(revision).journal != announced:
-            return
-        if not is_last_news:
-            return
-        await asyncio.sleep(POLL_SECONDS)
-        if not (newer := await _reread(upstream, revision)):
-            return
-        revision = newer
+    namespace = revision.metadata.namespace
+    async with _changes(upstream, namespace, (REVISIONS, revision.name), (PODS, name)) as changed:
+        while True:
+            pod = await upstream.client.get(PODS, namespace, name, Pod)
+            if pod and _belongs(pod, revision) and pod.status.phase != "Pending":
+                return pod
+            has_moved_on = revision.phase.terminal or Progress.of(revision).journal != announced
+            if has_moved_on or not (follow and is_last_news):
+                return None
+            await changed()
+            if not (newer := await _reread(upstream, revision)):
+                return None
+            revision = newer
 
 
 async def _tail(chunks: _Chunks, count: int) -> _Chunks:
-    kept = b""
+    kept = bytearray()
     async with contextlib.aclosing(chunks):
         async for chunk in chunks:
-            kept = (kept + chunk)[-MAX_TAIL_BYTES:]
-    yield b"".join(deque(kept.splitlines(keepends=True), maxlen=count))
+            kept += chunk
+            del kept[:-MAX_TAIL_BYTES]
+    yield await work.in_thread(lambda: b"".join(deque(io.BytesIO(kept), maxlen=count)))
 
 
 async def _limited(chunks: _Chunks, limit_bytes: int | None) -> _Chunks:

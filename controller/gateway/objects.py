@@ -15,6 +15,7 @@ from controller.gateway import (
     admission,
     applying,
     bodies,
+    lists,
     ocstatus,
     refusals,
     rollouts,
@@ -22,13 +23,16 @@ from controller.gateway import (
     streamwrites,
     tables,
     templates,
+    tenants,
     unknown,
     views,
+    work,
 )
-from controller.gateway.calls import Call, answer
+from controller.gateway.calls import Call, answer, answer_with, encoded_answer
+from controller.gateway.foresight import Foresight
 from controller.gateway.refusals import Refusal
 from controller.gateway.relay import STREAMING
-from controller.gateway.upstream import CONFLICT_ROUNDS, Relayed, Upstream
+from controller.gateway.upstream import CONFLICT_ROUNDS, Relayed, Upstream, read_for
 from controller.kube import decoding
 from controller.kube.client import APPLY_PATCH, JSON, MERGE_PATCH
 from controller.kube.converge import converge
@@ -45,10 +49,17 @@ class Objects:
         self._upstream = upstream
         self._resource = resource
         self._schema = schema
+        self._foresight = Foresight(schema)
 
     async def read(self, call: Call) -> web.Response:
-        found, _ = await self._upstream.as_user(call, "GET", self._path(call), accept=self._accept(call))
-        return answer(self._present(call, found))
+        path, accept = self._path(call), self._accept(call)
+        async with self._upstream.open_as_user(call, "GET", path, accept=accept) as response:
+            data = await response.read()
+
+        def present(part: bytes) -> Json:
+            return self._present(call, self._noted(read_for(call, part)))
+
+        return encoded_answer(await lists.rewritten(data, present))
 
     async def watch(self, call: Call) -> web.StreamResponse:
         return await streaming.send(call.request, self._events(call), JSON)
@@ -58,22 +69,23 @@ class Objects:
         if self._resource == CONFIGS:
             result["spec"].setdefault("replicas", 0)
         created, code = await self._upstream.as_user(call, "POST", self._path(call), body=result)
-        return answer(views.show(await self._introduced(call, created)), code)
+        return await self._answer(await self._introduced(call, created), code)
 
     async def change(self, call: Call) -> web.Response:
         """A PUT or a patch."""
         if call.verb == "patch" and call.request.content_type == APPLY_PATCH:
             return await self._apply(call, await call.object_body())
         body = await (call.object_body() if call.verb == "update" else call.body())
-        written = await converge(
-            lambda: self._try_change(call, body), resource=self._resource.plural, rounds=CONFLICT_ROUNDS
-        )
-        return answer(views.show(written))
+        with templates.asking_ahead(self._upstream, call, await self._guess(call, body)):
+            written = await converge(
+                lambda: self._try_change(call, body), resource=self._resource.plural, rounds=CONFLICT_ROUNDS
+            )
+        return await self._answer(written)
 
     async def delete(self, call: Call) -> web.Response:
-        options = {**await call.object_body(), "apiVersion": "v1"} if await call.request.read() else None
+        options = {**await call.object_body(), "apiVersion": "v1"} if await call.data() else None
         deleted, code = await self._upstream.as_user(call, "DELETE", self._path(call), body=options)
-        return answer(views.show(deleted), code)
+        return await answer_with(lambda: views.show(deleted), code)
 
     async def scale(self, call: Call) -> web.Response:
         body, content_type = None, call.request.content_type
@@ -91,6 +103,15 @@ class Objects:
             call, call.request.method, self._path(call), body=body, content_type=content_type
         )
         return answer(scale, code)
+
+    async def _answer(self, stored: Json, code: int = 200) -> web.Response:
+        return await answer_with(lambda: views.show(self._noted(stored)), code)
+
+    def _noted(self, stored: Json) -> Json:
+        # Heavy work runs on a thread, and the memory is the event loop's alone.
+        if not tenants.current().is_heavy:
+            self._foresight.remember(stored)
+        return stored
 
     async def _introduced(self, call: Call, created: Json) -> Json:
         """Scripts push to the repository in a new stream's answer, and only the controller knows it."""
@@ -124,10 +145,9 @@ class Objects:
             call, "GET", self._path(call), accept=self._accept(call), timeout=STREAMING
         ) as response:
             yield b""
-            rest = b""
-            async for chunk in response.content.iter_any():
-                *lines, rest = (rest + chunk).split(b"\n")
-                yield b"".join(self._event(call, line) for line in lines if line.strip())
+            async for line in streaming.lines(response.content.iter_any()):
+                run = work.in_thread if work.is_heavy(line) else work.on_loop
+                yield await run(self._event, call, line)
 
     def _event(self, call: Call, line: bytes) -> bytes:
         event = decoding.decode(line, dict)
@@ -138,13 +158,23 @@ class Objects:
             event["object"] = self._present(call, obj)
         return msgspec.json.encode(event) + b"\n"
 
+    async def _guess(self, call: Call, body: Json) -> Json | None:
+        target = call.target
+        if call.verb != "patch" or target.subresource or tenants.current().is_heavy:
+            return None
+        return await work.on_loop(
+            self._foresight.guess, target.namespace, target.name, body, call.request.content_type
+        )
+
     async def _try_change(self, call: Call, body: Json) -> Json:
         # Under our own account, since `patch` does not need `get`. The API server has authorised this
         # request already, and judges the write below again.
         stored = await self._upstream.read(self._resource, call.target.namespace, call.target.name)
-        wanted = body
+        wanted, content_type = body, call.request.content_type
         if call.verb == "patch":
-            wanted = bodies.patched(views.show(stored), body, call.request.content_type, self._schema)
+            wanted = await work.run(
+                lambda: bodies.patched(views.show(stored), body, content_type, self._schema)
+            )
         result = await self._admit(call, wanted, stored)
         metadata, current = result["metadata"], stored["metadata"]["resourceVersion"]
         read_at = text(metadata.get("resourceVersion"))
@@ -162,37 +192,43 @@ class Objects:
 
     async def _send(self, call: Call, stored: Json, result: Json) -> Json:
         """With the user's own verb, so that RBAC judges what the user asked for."""
-        body, content_type = result, JSON
-        if call.verb == "patch":
-            body, content_type = strategic_merge.merge_diff(stored, result), MERGE_PATCH
-            body = patches.merge_at_version(result["metadata"]["resourceVersion"], body)
-            if "managedFields" not in result["metadata"]:
-                body["metadata"].pop("managedFields", None)
-        if too_deep := shapes.depth_errors(body):
-            # What we read of it was cut short, and must not replace the whole.
-            raise refusals.invalid(self._resource, call.target.name, too_deep)
+        body = await work.run(self._body_to_send, call, stored, result)
+        content_type = MERGE_PATCH if call.verb == "patch" else JSON
         with _as_conflict():
             written, _ = await self._upstream.as_user(
                 call, call.request.method, self._path(call), body=body, content_type=content_type
             )
         return written
 
+    def _body_to_send(self, call: Call, stored: Json, result: Json) -> bytes:
+        body = result
+        if call.verb == "patch":
+            body = strategic_merge.merge_diff(stored, result)
+            body = patches.merge_at_version(result["metadata"]["resourceVersion"], body)
+            if "managedFields" not in result["metadata"]:
+                body["metadata"].pop("managedFields", None)
+        if too_deep := shapes.depth_errors(body):
+            # What we read of it was cut short, and must not replace the whole.
+            raise refusals.invalid(self._resource, call.target.name, too_deep)
+        return msgspec.json.encode(body)
+
     async def _admit(self, call: Call, wanted: Json, stored: Json | None) -> Json:
         self._check_identity(call, wanted)
         if call.target.subresource:
-            return admission.status_to_store(self._resource, wanted, stored or {})
-        result = admission.to_store(self._resource, wanted, stored)
+            return await work.run(admission.status_to_store, self._resource, wanted, stored or {})
+        result = await work.run(admission.to_store, self._resource, wanted, stored)
         await self._validate(call, result, stored)
-        for message in admission.ignored_images(wanted, result):
+        for message in await work.run(admission.ignored_images, wanted, result):
             call.warn(message)
         return result
 
     async def _validate(self, call: Call, result: Json, stored: Json | None) -> None:
-        errors = admission.new_errors(self._resource, result, stored)
+        errors = await work.run(admission.new_errors, self._resource, result, stored)
         if self._resource == CONFIGS:
             found = await templates.review(self._upstream, call, result, stored)
-            unknown.report(call, CONFIGS.kind, [*found.unknown, *unknown.in_strategy(result, stored)])
-            errors = templates.in_place_of_ours(errors, found.errors, result)
+            in_strategy = await work.run(unknown.in_strategy, result, stored)
+            unknown.report(call, CONFIGS.kind, [*found.unknown, *in_strategy])
+            errors = await work.run(templates.in_place_of_ours, errors, found.errors, result)
             for message in found.warnings:
                 call.warn(message)
         elif not errors:
@@ -222,15 +258,15 @@ class Objects:
         applied, code = await converge(
             lambda: self._try_apply(call, manifest), resource=self._resource.plural, rounds=CONFLICT_ROUNDS
         )
-        for message in admission.ignored_images(manifest, applied):
+        for message in await work.run(admission.ignored_images, manifest, applied):
             call.warn(message)
-        return answer(views.show(await self._introduced(call, applied) if code == 201 else applied), code)
+        return await self._answer(await self._introduced(call, applied) if code == 201 else applied, code)
 
     async def _try_apply(self, call: Call, manifest: Json) -> tuple[Json, int]:
         stored = await self._upstream.find(self._resource, call.target.namespace, call.target.name)
         params = dict(call.request.query)
         manager = params.get("fieldManager", "")
-        body = applying.claim(self._resource, manifest, stored, manager)
+        body = await work.run(applying.claim, self._resource, manifest, stored, manager)
         try:
             return await self._send_apply(call, body, stored, params)
         except Relayed as refusal:

@@ -12,8 +12,8 @@ from apis.loose import Json, mapping
 from apis.meta import ObjectReference, View
 from apis.shapes import FieldError
 from controller import heads
-from controller.gateway import refusals, views
-from controller.gateway.calls import Call, answer, typed
+from controller.gateway import refusals, views, work
+from controller.gateway.calls import Call, answer, answer_with, typed
 from controller.gateway.refusals import Refusal
 from controller.gateway.upstream import CONFLICT_ROUNDS, Upstream
 from controller.kube import decoding
@@ -58,7 +58,7 @@ async def instantiate(upstream: Upstream, call: Call) -> web.Response:
 
     async def attempt() -> tuple[Json, Json | None]:
         stored = await upstream.read(CONFIGS, namespace, name)
-        config = _startable(stored)
+        config = await work.run(_startable, stored)
         await _check_images(upstream, config, latest=latest)
         # Without `force` a rollout needs a trigger, and the controller has fired those already.
         if not request.force:
@@ -70,7 +70,8 @@ async def instantiate(upstream: Upstream, call: Call) -> web.Response:
     if written is None:
         message = f'deployment config "{name}" cannot be instantiated: no trigger is due; set force'
         return answer(refusals.success(message=message, code=204), 201)
-    return answer(views.show(await after_write(upstream, call, stored, written)), 201)
+    granted = await after_write(upstream, call, stored, written)
+    return await answer_with(lambda: views.show(granted), 201)
 
 
 async def after_write(upstream: Upstream, call: Call, stored: Json, written: Json) -> Json:
@@ -111,10 +112,12 @@ async def rollback(upstream: Upstream, call: Call) -> web.Response:
     if version < 0 or version == current:
         raise refuse("spec.revision", f"is {version}; name a revision before the latest, {current}")
     revision = await find_revision(upstream, stored, version)
-    if revision is None or snapshot.of(revision) is None:
+    if revision:
+        work.weigh(revision.metadata.annotations.get(names.SNAPSHOT, "").encode())
+    if revision is None or await work.run(snapshot.of, revision) is None:
         cause = "has no readable snapshot" if revision else "does not exist"
         raise refuse("spec.revision", f"revision {version} {cause}; pick one from `oc rollout history`")
-    return answer(_rolled_back(views.show(stored), revision, request), 201)
+    return await answer_with(lambda: _rolled_back(views.show(stored), revision, request), 201)
 
 
 def _named_version(request: _Rollback) -> int:

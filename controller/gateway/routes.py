@@ -1,5 +1,6 @@
 """What the gateway serves: one table gives both discovery and dispatch."""
 
+import contextlib
 import hashlib
 import time
 from collections.abc import Awaitable, Callable, Mapping
@@ -24,6 +25,8 @@ from controller.gateway import (
     rollouts,
     streamimages,
     streamtags,
+    tenants,
+    work,
 )
 from controller.gateway.calls import Call, answer
 from controller.gateway.catalog import Catalog
@@ -38,6 +41,10 @@ from controller.kube.resources import CONFIGS, STREAMS
 log = structlog.get_logger()
 
 Handler = Callable[[Call], Awaitable[web.StreamResponse]]
+
+MAX_REQUESTS = 500
+MAX_STREAMS = 1000
+ASSURED_TO_EACH = 50
 
 _NAMELESS_VERBS = ("list", "watch", "deletecollection", "create")
 
@@ -116,6 +123,8 @@ class Router:
         # With no v3 index at all, the API server would make v3 documents of our v2. See `catalog`.
         self._discovery["/openapi/v3"] = {"paths": {}}
         self.catalog = Catalog(upstream.client, upstream.settings)
+        self._requests = tenants.Allowance("requests", shared=MAX_REQUESTS, assured=ASSURED_TO_EACH)
+        self._streams = tenants.Allowance("watches and logs", shared=MAX_STREAMS, assured=ASSURED_TO_EACH)
 
     def application(self) -> web.Application:
         app = web.Application(client_max_size=bodies.MAX_BYTES, handler_args=door.LIMITS)
@@ -140,7 +149,7 @@ class Router:
                     raise Refusal(404, "the server could not find the requested resource")
                 verb, resource = calls.verb_of(request, target), target.resource
                 call = Call(request, user, verb, target)
-                response = await self._serve(call, endpoint)
+                response = await self._serve_in_turn(call, endpoint)
         except Exception as error:
             response = _failure(error, verb, resource)
         metrics.REQUESTS.labels(verb, resource, str(response.status)).inc()
@@ -157,12 +166,21 @@ class Router:
             for group, resources in self._endpoints.items()
             for name, endpoint in resources.items()
         )
-        body = msgspec.json.encode(openapi.document(await self.catalog.schemas(), served), order="sorted")
+        document = await work.in_thread(openapi.document, await self.catalog.schemas(), served)
+        body = msgspec.json.encode(document, order="sorted")
         # The API server asks every minute, and merges all its documents again unless this is the same.
         headers = {"ETag": f'"{hashlib.sha256(body).hexdigest()}"'}
         if request.headers.get("If-None-Match") == headers["ETag"]:
             return web.Response(status=304, headers=headers)
         return web.Response(body=body, content_type=JSON, headers=headers)
+
+    async def _serve_in_turn(self, call: Call, endpoint: Endpoint) -> web.StreamResponse:
+        is_stream = call.verb == "watch" or call.target.subresource == "log"
+        allowance = self._streams if is_stream else self._requests
+        with tenants.visit(call.target.namespace, call.user) as visit, allowance.used_by(visit.tenant):
+            async with contextlib.AsyncExitStack() as stack:
+                visit.until_answered = None if is_stream else stack
+                return await self._serve(call, endpoint)
 
     async def _serve(self, call: Call, endpoint: Endpoint) -> web.StreamResponse:
         target, handler = call.target, endpoint.handlers.get(call.verb)
@@ -191,6 +209,8 @@ def _failure(error: Exception, verb: str, resource: str) -> web.Response:
     response = answer(error.status, error.status["code"])
     if isinstance(error, Relayed) and error.retry_after:
         response.headers["Retry-After"] = error.retry_after
+    elif error.status["code"] == 429:
+        response.headers["Retry-After"] = "1"
     return response
 
 

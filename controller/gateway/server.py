@@ -2,19 +2,19 @@
 
 import asyncio
 import contextlib
+import resource
 
 import structlog
 
 from controller import serving
-from controller.gateway import metrics, schemas
+from controller.gateway import metrics, schemas, work
 from controller.gateway.catalog import Catalog
 from controller.gateway.door import Door
 from controller.gateway.registration import Registration
-from controller.gateway.relay import Relay
+from controller.gateway.relay import FairClient, Relay
 from controller.gateway.routes import Router
 from controller.gateway.settings import GatewaySettings
 from controller.gateway.upstream import Upstream
-from controller.kube.client import Client
 from controller.kube.connection import connect
 from controller.kube.errors import ApiError
 
@@ -25,11 +25,12 @@ _START_RETRY_SECONDS = 0.5
 
 async def run(settings: GatewaySettings) -> None:
     serving.configure_logging(settings)
+    _allow_open_files()
     stop, listening = serving.stop_signal(), asyncio.Event()
     connection = connect(settings.kubeconfig, settings.context)
     monitoring = serving.monitoring_app(lambda: listening.is_set() and not stop.is_set())
     async with (
-        Client(connection, manager="rollkeeper-gateway") as client,
+        FairClient(connection, manager="rollkeeper-gateway") as client,
         contextlib.aclosing(Relay(connection)) as relay,
         serving.listen(monitoring, settings.metrics_address, "--metrics-address"),
     ):
@@ -37,6 +38,7 @@ async def run(settings: GatewaySettings) -> None:
         registration = Registration(client, settings)
         router = await _prepare(Upstream(client, relay, settings), registration, stop)
         if router:
+            work.tune_interpreter()
             app, address = router.application(), settings.listen_address
             async with serving.listen(app, address, "--listen-address", registration.tls.listener, Door):
                 listening.set()
@@ -44,6 +46,13 @@ async def run(settings: GatewaySettings) -> None:
                 # The API server learns only later that this replica has left the Service.
                 await asyncio.sleep(settings.drain_seconds)
     log.info("stopped")
+
+
+def _allow_open_files() -> None:
+    """Each stream has two sockets, and a container's soft limit may be 1,024."""
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with contextlib.suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
 
 
 async def _prepare(upstream: Upstream, registration: Registration, stop: asyncio.Event) -> Router | None:

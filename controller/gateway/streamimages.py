@@ -5,7 +5,7 @@ from aiohttp import web
 
 from apis import names
 from apis.imagestream import API_VERSION, ImageStream
-from controller.gateway import refusals, tagviews
+from controller.gateway import refusals, tagviews, work
 from controller.gateway.calls import Call, answer
 from controller.gateway.refusals import Refusal
 from controller.gateway.upstream import Upstream
@@ -23,7 +23,7 @@ async def get(upstream: Upstream, call: Call) -> web.Response:
     stream = await upstream.find(STREAMS, namespace, name)
     if stream is None:
         raise refusals.not_found(IMAGES, full_name)
-    found = history.find(msgspec.convert(stream, ImageStream), name, f"@{prefix}")
+    found = await work.run(lambda: history.find(msgspec.convert(stream, ImageStream), name, f"@{prefix}"))
     if isinstance(found, history.Failure):
         raise (
             Refusal(400, found.message)

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator
 
 from aiohttp import web
 
@@ -43,3 +43,15 @@ async def send(
     finally:
         task.cancel()
     return response
+
+
+async def lines(chunks: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
+    """Those that are whole and not blank. Each byte is searched once, however long its line."""
+    begun: list[bytes] = []
+    async for chunk in chunks:
+        *ends, rest = chunk.split(b"\n")
+        for end in ends:
+            line, begun = b"".join([*begun, end]), []
+            if line.strip():
+                yield line
+        begun.append(rest)

@@ -2,6 +2,7 @@
 
 import time
 
+import msgspec
 from aiohttp import web
 
 from apis import imageref, names, shapes
@@ -9,8 +10,8 @@ from apis.imagestream import API_VERSION, ImageStream
 from apis.loose import Json, mapping, text, without_nulls
 from apis.shapes import FieldError
 from apis.strategic_merge import Schema
-from controller.gateway import bodies, refusals, streamwrites, tables, tagviews, unknown, views
-from controller.gateway.calls import Call, answer
+from controller.gateway import bodies, lists, refusals, streamwrites, tables, tagviews, unknown, views, work
+from controller.gateway.calls import Call, answer, answer_with, encoded_answer
 from controller.gateway.refusals import Refusal
 from controller.gateway.tagviews import TAGS
 from controller.gateway.upstream import CONFLICT_ROUNDS, Upstream, read_for, refusal_for
@@ -27,7 +28,7 @@ async def get(upstream: Upstream, call: Call) -> web.Response:
     stream = await upstream.find(STREAMS, call.target.namespace, name)
     if stream is None or not tagviews.head(stream, tag).get("image"):
         raise refusals.not_found(TAGS, call.target.name)
-    return _present(call, tagviews.stream_tag(views.show(stream), tag))
+    return await answer_with(lambda: _present(call, _view(stream, tag)))
 
 
 async def list_all(upstream: Upstream, call: Call) -> web.Response:
@@ -39,21 +40,18 @@ async def list_all(upstream: Upstream, call: Call) -> web.Response:
         data = await response.read()
     if response.status >= 300:
         raise refusal_for(response.status, data)
-    page = views.show(read_for(call, data))
-    every = (
-        tagviews.stream_tag(stream, entry["tag"])
-        for stream in page["items"]
-        for entry in tagviews.status_tags(stream)
-        if "tag" in entry and tagviews.head(stream, entry["tag"]).get("image")
-    )
-    items = [
-        tag for tag in every if all((tag["metadata"][key] == value) is equal for key, value, equal in wanted)
-    ]
-    page["metadata"].pop("remainingItemCount", None)
-    return _present(
-        call,
-        {"kind": f"{TAGS.kind}List", "apiVersion": API_VERSION, "metadata": page["metadata"], "items": items},
-    )
+
+    def is_wanted(tag: Json) -> bool:
+        return all((tag["metadata"][key] == value) is equal for key, value, equal in wanted)
+
+    def tags_of(streams: bytes) -> Json:
+        page = views.show(read_for(call, streams))
+        items = [tag for stream in page["items"] for tag in tagviews.stream_tags(stream) if is_wanted(tag)]
+        page["metadata"].pop("remainingItemCount", None)
+        header = {"kind": f"{TAGS.kind}List", "apiVersion": API_VERSION, "metadata": page["metadata"]}
+        return _present(call, header | {"items": items})
+
+    return encoded_answer(await lists.rewritten(data, tags_of))
 
 
 async def write(upstream: Upstream, call: Call) -> web.Response:
@@ -73,11 +71,11 @@ async def write(upstream: Upstream, call: Call) -> web.Response:
         if call.verb == "patch":
             if not existed:
                 raise refusals.not_found(TAGS, full_name)
-            shown = tagviews.stream_tag(views.show(stream), tag)
-            wanted = bodies.patched(shown, body, call.request.content_type, Schema())
+            shown = await work.run(_view, stream, tag)
+            wanted = await work.run(bodies.patched, shown, body, call.request.content_type, Schema())
         metadata = mapping(wanted.get("metadata"))
         call.check_names(metadata.get("name"), metadata.get("namespace"))
-        unknown.report(call, TAGS.kind, unknown.of(wanted, TAGS.kind))
+        unknown.report(call, TAGS.kind, await work.run(unknown.of, wanted, TAGS.kind))
         await streamwrites.check_version(upstream, stream, metadata)
         if metadata.get("labels") and metadata["labels"] != stream["metadata"].get("labels"):
             problem = "are the stream's; label the ImageStream instead"
@@ -87,7 +85,7 @@ async def write(upstream: Upstream, call: Call) -> web.Response:
             call.warn(f"the labels of {full_name} are ignored: a tag's labels {problem}")
         if not (wanted.get("tag") or existed):
             raise Refusal(400, f"{full_name} is not a tag yet; give its source in `tag`")
-        entry = _spec_tag(full_name, wanted, current)
+        entry = await work.run(_spec_tag, full_name, wanted, current)
         # A patch that leaves the source alone, such as `oc annotate`, must not import again.
         moved = not current or any(entry.get(key) != current.get(key) for key in ("from", "generation"))
         if "from" in entry and (moved or (call.verb != "patch" and not entry.get("generation"))):
@@ -98,18 +96,16 @@ async def write(upstream: Upstream, call: Call) -> web.Response:
     stream = await streamwrites.catch_up(
         upstream, call, written, lambda now: streamwrites.settled(now, [tag])
     )
-    if not (call.dry_run or streamwrites.settled(stream, [tag])):
+    if not (call.dry_run or await work.run(streamwrites.settled, stream, [tag])):
         call.warn(f"{full_name} is recorded but has not moved yet; check the registry and the controller")
     for condition in tagviews.status_tag(stream, tag).get("conditions") or ():
         call.warn(f"{full_name} was not imported: {condition.get('message')}")
-    return answer(
-        tagviews.stream_tag(views.show(stream), tag), 200 if existed and call.verb != "create" else 201
-    )
+    return await answer_with(lambda: _view(stream, tag), 200 if existed and call.verb != "create" else 201)
 
 
 async def delete(upstream: Upstream, call: Call) -> web.Response:
     name, tag = _split(call.target.name)
-    options = await call.object_body() if await call.request.read() else {}
+    options = await call.object_body() if await call.data() else {}
     found = False
 
     async def attempt() -> None:
@@ -169,8 +165,9 @@ async def _checked_source(upstream: Upstream, call: Call, stream: Json, entry: J
     home, other, part = sources.split_copy(source.name)
     if denial := await streamwrites.review_source(upstream, call, home, other):
         raise _invalid(full_name, "tag.from", denial)
-    origin = await upstream.client.get(STREAMS, home, other, ImageStream)
-    found = history.find(origin, f"{home}/{other}", part)
+    stored = await upstream.find(STREAMS, home, other)
+    origin = await work.run(lambda: msgspec.convert(stored, ImageStream)) if stored else None
+    found = await work.run(history.find, origin, f"{home}/{other}", part)
     importable = await upstream.access.may_read_stream(namespace, names.STREAM_ACCOUNT, home, other)
     if isinstance(found, history.Found):
         # The importer would judge the copy by this namespace's rights, but the user's are what count here.
@@ -194,7 +191,13 @@ def _field_selector(selector: str) -> list[tuple[str, str, bool]]:
     return terms
 
 
-def _present(call: Call, found: Json) -> web.Response:
+def _view(stream: Json, tag: str) -> Json:
+    """Only this tag is defaulted, not the thousands beside it."""
+    spec = [entry for entry in tagviews.spec_tags(stream) if entry.get("name") == tag]
+    return tagviews.stream_tag(views.show({**stream, "spec": {**stream.get("spec", {}), "tags": spec}}), tag)
+
+
+def _present(call: Call, found: Json) -> Json:
     if tables.wants_table(call.request.headers.get("Accept", "")):
-        return answer(tables.TAGS.table(found, call.request.query.get("includeObject", ""), time.time()))
-    return answer(found)
+        return tables.TAGS.table(found, call.request.query.get("includeObject", ""), time.time())
+    return found

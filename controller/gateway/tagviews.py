@@ -1,5 +1,7 @@
 """ImageStreamTags and Images, which are never stored: they are read off a stream."""
 
+from collections.abc import Iterator
+
 from apis import names
 from apis.imagestream import API_VERSION
 from apis.loose import Json, mappings
@@ -25,7 +27,7 @@ def status_tag(stream: Json, tag: str) -> Json:
 
 
 def head(stream: Json, tag: str) -> Json:
-    return next(iter(status_tag(stream, tag).get("items") or ()), {})
+    return _newest(status_tag(stream, tag))
 
 
 def image(item: Json, annotations: Json | None = None) -> Json:
@@ -49,14 +51,30 @@ def image(item: Json, annotations: Json | None = None) -> Json:
 
 def stream_tag(shown: Json, tag: str) -> Json:
     """One tag of a stream that `views.show` has defaulted."""
-    owner, spec, newest = shown["metadata"], spec_tag(shown, tag), head(shown, tag)
+    return _stream_tag(shown, tag, spec_tag(shown, tag), status_tag(shown, tag))
+
+
+def stream_tags(shown: Json) -> Iterator[Json]:
+    """Each of its tags that has an image."""
+    specs = {entry.get("name"): entry for entry in reversed(spec_tags(shown))}
+    for status in status_tags(shown):
+        if "tag" in status and _newest(status).get("image"):
+            yield _stream_tag(shown, status["tag"], specs.get(status["tag"]), status)
+
+
+def _newest(status: Json) -> Json:
+    return next(iter(status.get("items") or ()), {})
+
+
+def _stream_tag(shown: Json, tag: str, spec: Json | None, status: Json) -> Json:
+    owner, newest = shown["metadata"], _newest(status)
     metadata = {
         **{key: owner.get(key) for key in ("namespace", "uid", "resourceVersion", "labels")},
         "name": f"{owner['name']}:{tag}",
         "annotations": (spec or {}).get("annotations"),
         "creationTimestamp": newest.get("created"),
     }
-    conditions = status_tag(shown, tag).get("conditions")
+    conditions = status.get("conditions")
     return {
         "kind": TAGS.kind,
         "apiVersion": API_VERSION,

@@ -4,7 +4,10 @@ The run is under the gateway's own account, since who may write a DC need have n
 learns only what the server says of their own template, never the RC that admission would make of it.
 """
 
+import asyncio
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import aiohttp
@@ -13,9 +16,10 @@ import msgspec
 from apis import defaults, imageref, names, podrules, podspec, shapes
 from apis.loose import Json, mapping, mappings, text, without_nulls
 from apis.shapes import FieldError
+from controller.gateway import work
 from controller.gateway.calls import Call
-from controller.gateway.upstream import Upstream
-from controller.kube import decoding, warnings
+from controller.gateway.upstream import Upstream, decoded
+from controller.kube import warnings
 from controller.kube.errors import ApiError
 from controller.kube.resources import REVISIONS
 
@@ -38,16 +42,44 @@ class Findings:
 
 async def review(upstream: Upstream, call: Call, config: Json, stored: Json | None) -> Findings:
     """What a write adds: a fault that came in through `direct` blocks no other edit."""
-    template = _template(config)
-    if not template or (stored and template == _template(stored)) or _is_malformed(config):
+    if not await work.run(_needs_review, config, stored):
         return Findings()
+    for task in call.early_dry_runs:
+        await task
     found = await _ask(upstream, call, config)
-    if not (stored and (found.errors or found.unknown)) or _is_malformed(stored):
+    if not (stored and (found.errors or found.unknown)) or await work.run(_is_malformed, stored):
         return found
     known = await _ask(upstream, call, stored)
+    return await work.run(_added, found, known)
+
+
+@contextmanager
+def asking_ahead(upstream: Upstream, call: Call, guess: Json | None) -> Iterator[None]:
+    """Starts the dry run that `review` will want, if the DC comes out as guessed."""
+
+    async def ask(config: Json) -> None:
+        if await work.run(_needs_review, config, None):
+            await _dry_run(upstream, call, config)
+
+    if guess:
+        call.early_dry_runs.append(asyncio.create_task(ask(guess)))
+    try:
+        yield
+    finally:
+        for task in call.early_dry_runs:
+            task.cancel()
+
+
+def _needs_review(config: Json, stored: Json | None) -> bool:
+    template = _template(config)
+    return bool(template) and not (stored and template == _template(stored)) and not _is_malformed(config)
+
+
+def _added(found: Findings, known: Findings) -> Findings:
+    errors, unknown = set(known.errors), set(known.unknown)
     return Findings(
-        tuple(error for error in found.errors if error not in known.errors),
-        tuple(field for field in found.unknown if field not in known.unknown),
+        tuple(error for error in found.errors if error not in errors),
+        tuple(field for field in found.unknown if field not in unknown),
         found.warnings,
     )
 
@@ -104,8 +136,12 @@ def judge(config: Json, code: int, status: Json, said: list[str]) -> Findings:
 
 
 async def _ask(upstream: Upstream, call: Call, config: Json) -> Findings:
+    return await work.run(judge, config, *await _dry_run(upstream, call, config))
+
+
+async def _dry_run(upstream: Upstream, call: Call, config: Json) -> tuple[int, Json, list[str]]:
     """Once for each template, although a write that loses a race is judged again."""
-    body = msgspec.json.encode(trial(config))
+    body = await work.run(lambda: msgspec.json.encode(trial(config), order="sorted"))
     if body not in call.dry_runs:
         path = REVISIONS.path(call.target.namespace)
         try:
@@ -113,11 +149,11 @@ async def _ask(upstream: Upstream, call: Call, config: Json) -> Findings:
                 "POST", path, body=body, params=_DRY_RUN, timeout=_TIMEOUT
             ) as reply:
                 data = await reply.read()
-            status = decoding.decode(data, dict) if reply.status >= 300 else {}
+            status = await decoded(data) if reply.status >= 300 else {}
             call.dry_runs[body] = reply.status, status, warnings.texts(reply.headers.getall("Warning", ()))
         except (ApiError, msgspec.DecodeError):
             call.dry_runs[body] = 0, {"message": "it gave no answer"}, []
-    return judge(config, *call.dry_runs[body])
+    return call.dry_runs[body]
 
 
 def _steady(message: object) -> str:

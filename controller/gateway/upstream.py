@@ -1,9 +1,8 @@
 """The gateway's two ways to the API server: as the user, and as itself after a review."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from itertools import islice
 from typing import Any
 
@@ -12,7 +11,7 @@ import msgspec
 
 from apis import nesting
 from apis.loose import Json, mapping, mappings
-from controller.gateway import refusals
+from controller.gateway import changes, refusals, work
 from controller.gateway.calls import Call, Target
 from controller.gateway.identity import User
 from controller.gateway.refusals import Refusal
@@ -27,6 +26,7 @@ from controller.kube.resources import Resource
 # The controller writes status many times a second during a rollout, and a user has no queue to fall back on.
 CONFLICT_ROUNDS = 25
 MAX_WARNINGS = 10
+_MAX_POLL_SECONDS = 0.25
 
 
 class Relayed(Exception):
@@ -60,10 +60,15 @@ def read_for(call: Call, data: bytes) -> Json:
     if shallow is not data:
         objects = found.get("items") or [row.get("object") for row in mappings(found.get("rows"))] or [found]
         deep = ((obj["metadata"], field) for obj in mappings(objects) if (field := nesting.deep_field(obj)))
-        for metadata, field in islice(deep, MAX_WARNINGS):
+        for metadata, field in islice(deep, max(MAX_WARNINGS - len(call.warnings), 0)):
             name = f"{metadata.get('namespace')}/{metadata.get('name')}"
             call.warn(f"{name}: {field} {nesting.TOO_DEEP} and is shown cut short; remove it")
     return found
+
+
+async def decoded(data: bytes) -> Json:
+    work.weigh(data)
+    return await work.run(lambda: decoding.decode(data, dict))
 
 
 class Upstream:
@@ -106,7 +111,8 @@ class Upstream:
 
     async def as_user(self, call: Call, method: str, path: str, **options: Any) -> tuple[Json, int]:
         async with self.open_as_user(call, method, path, **options) as response:
-            return read_for(call, await response.read()), response.status
+            data = await response.read()
+        return await work.run(read_for, call, work.weigh(data)), response.status
 
     async def allows(self, user: User, verb: str, target: Target) -> bool:
         attributes = {
@@ -127,7 +133,7 @@ class Upstream:
         async with self.client.open("GET", resource.path(namespace, name)) as response:
             data = await response.read()
         if response.status < 300:
-            return decoding.decode(data, dict)
+            return await decoded(data)
         failure = refusal_for(response.status, data)
         if not isinstance(failure, Relayed):
             raise failure
@@ -151,7 +157,7 @@ class Upstream:
             raise Conflict(409, "the object keeps changing; try again")
         if response.status >= 300:
             raise refusal_for(response.status, data)
-        return decoding.decode(data, dict)
+        return await decoded(data)
 
     async def only_status_moved(self, resource: Resource, stored: Json, since_version: str) -> bool:
         """Whether a user who read `since_version` has missed nothing but the controller's bookkeeping."""
@@ -171,7 +177,7 @@ class Upstream:
             )
         except ApiError:
             return False
-        then = mappings(decoding.decode(data, dict).get("items"))
+        then = mappings((await decoded(data)).get("items"))
         return len(then) == 1 and _intent(then[0]) == _intent(stored)
 
     async def wait(
@@ -179,15 +185,13 @@ class Upstream:
     ) -> Json:
         """The object once `done` accepts it, or as it is when time runs out or it goes away."""
         namespace, name = written["metadata"]["namespace"], written["metadata"]["name"]
-        deadline, pause_seconds = time.monotonic() + seconds, 0.01
-        while not done(written) and time.monotonic() < deadline:
-            await asyncio.sleep(pause_seconds)
-            pause_seconds = min(pause_seconds * 1.5, 0.25)
-            try:
-                written = await self.read(resource, namespace, name)
-            except (Refusal, ApiError):
-                # The write has landed, so the user must not be told that it failed.
-                break
+        watch = changes.of(self.relay, namespace, (resource, name), max_pause_seconds=_MAX_POLL_SECONDS)
+        # The write has landed, so the user must not be told that it failed.
+        with suppress(TimeoutError, Refusal, ApiError):
+            async with asyncio.timeout(seconds), watch as changed:
+                while not await work.run(done, written):
+                    await changed()
+                    written = await self.read(resource, namespace, name)
         return written
 
 

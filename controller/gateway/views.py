@@ -18,7 +18,7 @@ def show(stored: Json) -> Json:
     shown = _public(stored)
     metadata = mapping(stored.get("metadata"))
     if "managedFields" in metadata:
-        shown["metadata"] = {**metadata, "managedFields": [_public(e) for e in metadata["managedFields"]]}
+        shown["metadata"] = {**metadata, "managedFields": managed_fields(metadata)}
     kind = stored.get("kind", "")
     if kind == CONFIGS.kind:
         shown["spec"] = _config_spec(stored)
@@ -32,6 +32,10 @@ def show(stored: Json) -> Json:
     elif kind.endswith("List"):
         shown["items"] = [show(item) for item in mappings(stored.get("items"))]
     return shown
+
+
+def managed_fields(metadata: Json) -> list[Json] | None:
+    return [_public(entry) for entry in metadata["managedFields"]] if "managedFields" in metadata else None
 
 
 def default_spec(spec: object, namespace: str) -> Json:

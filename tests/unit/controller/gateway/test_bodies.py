@@ -1,3 +1,6 @@
+import gzip
+import zlib
+
 import pytest
 
 from apis.strategic_merge import Schema
@@ -58,3 +61,40 @@ def test_yaml_is_read_as_kubernetes_and_the_command_line_read_it():
     text = b"time: 1:30\nflag: y\nnumber: 1e3\n"
     expected = {"time": "1:30", "flag": True, "number": 1000}
     assert [bodies.decode(text, APPLY_PATCH)] == sources.parse(text, pytest.fail) == [expected]
+
+
+def test_copies_count_even_if_each_replaces_the_last():
+    patch = [{"op": "copy", "from": "/a", "path": "/b"}] * bodies.MAX_OPERATIONS
+    with pytest.raises(Refusal) as refusal:
+        bodies.patched({"a": [0] * 1000}, patch, JSON_PATCH, Schema())
+    assert refusal.value.code == 413
+
+
+def test_moves_cannot_nest_an_object_without_end():
+    deeper = [
+        {"op": "add", "path": "/b", "value": {}},
+        {"op": "move", "from": "/a", "path": "/b/a"},
+        {"op": "move", "from": "/b", "path": "/a"},
+    ]
+    with pytest.raises(Refusal, match="nests deeper"):
+        bodies.patched({"a": 1}, deeper * 300, JSON_PATCH, Schema())
+
+
+@pytest.mark.parametrize(("encoding", "compress"), [("gzip", gzip.compress), ("deflate", zlib.compress)])
+def test_a_compressed_body_is_inflated(encoding, compress):
+    assert bodies.inflate(compress(b"{}"), encoding) == b"{}"
+
+
+COMPRESSED = {
+    "too much": (gzip.compress(b" " * (bodies.MAX_BYTES + 1)), "gzip", 413),
+    "cut short": (gzip.compress(b"{}")[:-4], "gzip", 400),
+    "not compressed": (b"{}", "gzip", 400),
+    "another encoding": (b"{}", "br", 415),
+}
+
+
+@pytest.mark.parametrize(("data", "encoding", "code"), COMPRESSED.values(), ids=COMPRESSED)
+def test_bodies_that_are_not_inflated(data, encoding, code):
+    with pytest.raises(Refusal) as refusal:
+        bodies.inflate(data, encoding)
+    assert refusal.value.code == code
