@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import deque
 
 import structlog
 from cachetools import TTLCache
@@ -21,10 +22,45 @@ REPEAT_SECONDS = 600
 SENDERS = 2
 
 
+class _Events(asyncio.Queue[Json]):
+    """Namespaces take turns. When it is full, the one with the longest line loses its oldest event."""
+
+    def _init(self, maxsize: int) -> None:
+        self._lines: dict[str, deque[Json]] = {}
+        self._length = 0
+
+    def qsize(self) -> int:
+        return self._length
+
+    def empty(self) -> bool:
+        return not self._length
+
+    def _put(self, item: Json) -> None:
+        self._lines.setdefault(item["metadata"]["namespace"], deque()).append(item)
+        self._length += 1
+
+    def _get(self) -> Json:
+        return self._pop(next(iter(self._lines)))
+
+    def make_room(self) -> None:
+        if self._length >= MAX_QUEUED:
+            self._pop(max(self._lines, key=lambda namespace: len(self._lines[namespace])))
+            self.task_done()
+            metrics.EVENTS_DROPPED.inc()
+
+    def _pop(self, namespace: str) -> Json:
+        line = self._lines.pop(namespace)
+        event = line.popleft()
+        if line:
+            self._lines[namespace] = line
+        self._length -= 1
+        return event
+
+
 class Recorder:
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._queue: asyncio.Queue[Json] = asyncio.Queue(MAX_QUEUED)
+        self._queue = _Events()
         self._warned: TTLCache[tuple[str, str, str], None] = TTLCache(MAX_REMEMBERED, REPEAT_SECONDS)
 
     def record(
@@ -63,10 +99,8 @@ class Recorder:
             "lastTimestamp": now,
             "count": 1,
         }
-        try:
-            self._queue.put_nowait(event)
-        except asyncio.QueueFull:
-            metrics.EVENTS_DROPPED.inc()
+        self._queue.make_room()
+        self._queue.put_nowait(event)
 
     async def run(self) -> None:
         await asyncio.gather(*(self._send() for _ in range(SENDERS)))

@@ -8,10 +8,13 @@ And since places may be held for long, a tenant that holds none gets a spare one
 import asyncio
 import contextlib
 from collections import Counter, deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
+
+Admits = Callable[[str, int, bool], bool]
+"""Takes a tenant, the places that it holds, and whether its next item is urgent. False passes it over."""
 
 
 class Turns(Generic[T]):
@@ -35,9 +38,15 @@ class Turns(Generic[T]):
         self._waiting.setdefault(tenant, (deque(), deque()))[not urgent].append(item)
         self._length += 1
 
-    def take(self) -> tuple[str, T] | None:
+    def hurry(self, tenant: str, item: T) -> None:
+        """Make urgent an item that was put as not urgent."""
+        urgent, others = self._waiting[tenant]
+        others.remove(item)
+        urgent.append(item)
+
+    def take(self, admits: Admits | None = None) -> tuple[str, T] | None:
         """The next item that may start, with its tenant, who then holds a place until `release`."""
-        tenant = self._next_tenant()
+        tenant = self._next_tenant(admits)
         if tenant is None:
             return None
         urgent, others = lanes = self._waiting.pop(tenant)
@@ -55,16 +64,17 @@ class Turns(Generic[T]):
         if not self._held[tenant]:
             del self._held[tenant]
 
-    def _next_tenant(self) -> str | None:
+    def _next_tenant(self, admits: Admits | None) -> str | None:
         if self._taken >= self.places + self.spares:
             return None
-        # Few tenants can hold a place at once, so neither search is long, however many are waiting.
-        for tenant in self._waiting:
-            if tenant not in self._held:
-                return tenant
-        if self._taken >= self.places:
-            return None
-        return min(self._waiting, key=self._held.__getitem__, default=None)
+        # Few tenants can hold a place at once, so the search is short, however many are waiting.
+        holders = []
+        for tenant, (urgent, _) in self._waiting.items():
+            if admits is None or admits(tenant, self._held[tenant], bool(urgent)):
+                if tenant not in self._held:
+                    return tenant
+                holders.append(tenant)
+        return min(holders, key=self._held.__getitem__, default=None) if self._taken < self.places else None
 
 
 class Slots:

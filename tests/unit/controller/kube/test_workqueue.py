@@ -132,3 +132,37 @@ def test_an_event_does_not_cut_retry_after_short(serve):
 
 def test_backoff_is_capped():
     assert [workqueue.backoff_seconds(failures) for failures in (1, 2, 10**6)] == [0.05, 0.1, 30]
+
+
+CROWD = [("crowd", f"app{number}") for number in range(500)]
+
+
+async def a_second(*_):
+    await asyncio.sleep(1)
+
+
+def test_a_lone_namespace_gets_every_worker(serve):
+    assert [key for key, at in serve(CROWD, a_second, workers=32) if at == 0] == CROWD[:32]
+
+
+@pytest.mark.parametrize("prefix", [(), ("deployments",)], ids=["plain keys", "keys with a kind"])
+def test_a_neighbour_does_not_wait_for_workers_that_hang(serve, prefix):
+    async def hanging(queue, key, _call):
+        await asyncio.sleep(5)
+        queue.add((*prefix, "shop", "web"))
+        await asyncio.Future()
+
+    calls = serve([(*prefix, *key) for key in CROWD], hanging, workers=4)
+    assert calls[4:] == [((*prefix, "shop", "web"), 5)]
+
+
+def test_an_urgent_key_and_a_timer_pass_the_rest_of_their_namespace(serve):
+    async def reconcile(queue, key, call):
+        await asyncio.sleep(1)
+        if (key, call) == (CROWD[0], 1):
+            queue.add(CROWD[400], urgent=True)
+            return 0.5
+        return None
+
+    calls = serve(CROWD, reconcile, workers=1)
+    assert [key for key, _ in calls[:4]] == [CROWD[0], CROWD[400], CROWD[0], CROWD[1]]
