@@ -22,6 +22,8 @@ from controller.gateway.calls import Call, is_set
 from controller.gateway.refusals import Refusal
 from controller.gateway.relay import STREAMING
 from controller.gateway.upstream import Relayed, Upstream, refusal_for
+from controller.kube import decoding
+from controller.kube.client import PAGE_SIZE
 from controller.kube.resources import CONFIGS, PODS, REVISIONS, Resource
 from strategies.progress import Progress
 
@@ -121,10 +123,23 @@ def _belongs(pod: Pod, revision: Revision) -> bool:
 
 
 async def _application_pod(upstream: Upstream, revision: Revision) -> Pod | None:
-    selector = f"{names.REVISION_LABEL}={revision.name}"
-    pods = await upstream.client.list_all(PODS, revision.metadata.namespace, Pod, labels=selector)
+    pods = await _pods(upstream, revision)
     running = (pod for pod in pods if _belongs(pod, revision) and not pod.terminating)
     return min(running, key=lambda pod: (not pod.ready, pod.metadata.creation_timestamp), default=None)
+
+
+async def _pods(upstream: Upstream, revision: Revision) -> list[Pod]:
+    """As `Client.list_all` would give them, but a long page is not decoded on the event loop."""
+    path = PODS.path(revision.metadata.namespace)
+    params = {"limit": str(PAGE_SIZE), "labelSelector": f"{names.REVISION_LABEL}={revision.name}"}
+    found: list[Pod] = []
+    while True:
+        data = work.weigh(await upstream.client.request("GET", path, params=params, resource=PODS.plural))
+        pods, page = await work.run(decoding.page, data, Pod, PODS.plural, decoding.log_complaint)
+        found += pods
+        if not page.metadata.next:
+            return found
+        params["continue"] = page.metadata.next
 
 
 async def _pod_log(upstream: Upstream, pod: Pod, params: dict[str, str]) -> _Chunks:
