@@ -7,6 +7,9 @@ from apis.meta import Object, ObjectReference, View
 API_VERSION = "image.openshift.io/v1"
 KIND = "ImageStream"
 IMPORT_SUCCESS = "ImportSuccess"
+# Its reasons for a whole stream that is past a limit.
+TOO_MANY_TAGS = "TooManyTags"
+TOO_LARGE = "TooLarge"
 
 # Annotations on streams.
 INSECURE_REPOSITORY = "openshift.io/image.insecureRepository"
@@ -89,6 +92,10 @@ class StreamStatus(View, frozen=True):
 class ImageStream(Object, frozen=True):
     spec: StreamSpec = StreamSpec()
     status: StreamStatus = StreamStatus()
+
+    @property
+    def past_limit(self) -> TagCondition | None:
+        return next((c for c in self.status.conditions if c.reason in (TOO_MANY_TAGS, TOO_LARGE)), None)
 
     def status_tag(self, tag: str) -> StatusTag | None:
         return next((entry for entry in self.status.tags if entry.tag == tag), None)

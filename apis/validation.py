@@ -6,7 +6,7 @@ Types are checked first, and alone, so that each rule after them can trust what 
 import re
 from collections.abc import Set
 
-from apis import defaults, imageref, podrules, podspec, shapes
+from apis import defaults, imageref, podrules, podspec, shapes, streamlimits
 from apis.loose import Json, without_nulls
 from apis.podrules import Errors, quoted
 from apis.shapes import FieldError
@@ -286,6 +286,7 @@ def _check_stream(stream: Json) -> Errors:
             yield FieldError(
                 "spec.dockerImageRepository", "has a tag or a digest; remove it, or use spec.tags"
             )
+    yield from streamlimits.size_errors(spec)
     for index, tag in enumerate(spec.get("tags", ())):
         yield from _check_spec_tag(tag, f"spec.tags[{index}]")
 

@@ -1,15 +1,17 @@
 """Tag histories and conditions: how one is moved, failed, searched and capped."""
 
+from bisect import bisect_left
 from collections.abc import Container
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
 
 from msgspec.structs import replace
 
 from apis.imagestream import IMPORT_SUCCESS, ImageStream, StatusTag, TagCondition, TagItem
 from apis.meta import format_time, parse_time
 
-# Together these keep a stream well below the API server's limit of 1.5 MiB.
+# These keep pushed tags and history from filling a stream. `apis/streamlimits.py` bounds its spec tags.
 MAX_TAGS = 500
 MAX_ITEMS = 2500
 SUMMARY_TAGS = 4
@@ -52,6 +54,8 @@ def failed(
 
 def how_to_fill(stream: ImageStream, tag: str) -> str:
     """Advice for an empty tag. Only with a cluster registry does a push move one."""
+    if limit := stream.past_limit:
+        return limit.message
     meta, repository = stream.metadata, stream.status.docker_image_repository
     command = f"oc tag --source=docker IMAGE {meta.name}:{tag} -n {meta.namespace}"
     by_spec = f"give it a source in spec.tags, as `{command}` does"
@@ -62,26 +66,53 @@ def how_to_fill(stream: ImageStream, tag: str) -> str:
 
 def find(stream: ImageStream | None, name: str, part: str) -> Found | Failure:
     """The image that `part` (`:tag`, or `@digest` or a prefix of one) names in the stream called `name`."""
-    if stream is None:
-        return Failure(
-            "NotFound",
-            f"ImageStream {name} does not exist; create it, or correct from.name and from.namespace",
+    return Finder(stream, name).find(part)
+
+
+class Finder:
+    """`find` for many parts of one stream, which is read through only once."""
+
+    def __init__(self, stream: ImageStream | None, name: str) -> None:
+        self._stream = stream
+        self._name = name
+        self._entries = stream.status.tags if stream else ()
+
+    @cached_property
+    def _histories(self) -> dict[str, tuple[TagItem, ...]]:
+        return {entry.tag: entry.items for entry in reversed(self._entries)}
+
+    @cached_property
+    def _images(self) -> list[tuple[str, str, str]]:
+        """Each digest, with and without its algorithm, sorted; then the digest and its first reference."""
+        references: dict[str, str] = {}
+        for entry in self._entries:
+            for item in entry.items:
+                references.setdefault(item.image, item.docker_image_reference)
+        return sorted(
+            (spelling, digest, reference)
+            for digest, reference in references.items()
+            for spelling in (digest, digest.partition(":")[2])
         )
-    if part.startswith(":"):
-        if head := stream.head(part[1:]):
-            return Found(head.docker_image_reference, head.image)
-        return Failure("NotFound", f"{name}{part} has no image yet; {how_to_fill(stream, part[1:])}")
-    matches: dict[str, str] = {}
-    for entry in stream.status.tags:
-        for item in entry.items:
-            if item.image.startswith(part[1:]) or item.image.partition(":")[2].startswith(part[1:]):
-                matches.setdefault(item.image, item.docker_image_reference)
-    if len(matches) > 1:
-        return Failure("Invalid", f"{name}{part} matches {len(matches)} images; give more of the digest")
-    if not matches:
-        return Failure("NotFound", f"{name}{part} is in no tag's history; check the digest")
-    digest, reference = matches.popitem()
-    return Found(reference, digest)
+
+    def find(self, part: str) -> Found | Failure:
+        name, wanted = self._name, part[1:]
+        if self._stream is None:
+            return Failure(
+                "NotFound",
+                f"ImageStream {name} does not exist; create it, or correct from.name and from.namespace",
+            )
+        if part.startswith(":"):
+            if items := self._histories.get(wanted):
+                return Found(items[0].docker_image_reference, items[0].image)
+            return Failure("NotFound", f"{name}{part} has no image yet; {how_to_fill(self._stream, wanted)}")
+        start, end = (bisect_left(self._images, (bound,)) for bound in (wanted, wanted + "\U0010ffff"))
+        matches = {digest: reference for _, digest, reference in self._images[start:end]}
+        if len(matches) > 1:
+            return Failure("Invalid", f"{name}{part} matches {len(matches)} images; give more of the digest")
+        if not matches:
+            return Failure("NotFound", f"{name}{part} is in no tag's history; check the digest")
+        digest, reference = matches.popitem()
+        return Found(reference, digest)
 
 
 def capped(tags: dict[str, StatusTag], history: int, keep: Container[str]) -> tuple[StatusTag, ...]:

@@ -20,7 +20,7 @@ from apis.imagestream import (
     StreamStatus,
     TagCondition,
 )
-from triggers import history, sources
+from triggers import history, limits, sources
 from triggers.history import Failure, Found
 from triggers.sources import Source
 
@@ -89,11 +89,20 @@ def polled_tags(found: Mapping[str, Source], followed: Collection[str]) -> set[s
     return {*followed, *(source.name for source in found.values() if source.kind == "alias")}
 
 
+def _admitted(stream: ImageStream, refusal: Failure | None) -> tuple[dict[str, Source], set[str]]:
+    """The sources to act on, and the tags that are withheld because the stream is past a limit."""
+    found = sources.sources(stream)
+    if not refusal:
+        return found, set()
+    withheld = limits.new_tags(stream)
+    return {tag: source for tag, source in found.items() if tag not in withheld}, withheld
+
+
 def questions(
     stream: ImageStream, followed: Collection[str], policy: ImportSettings
 ) -> dict[ImportQuestion, Need]:
     """All that should be asked for a stream. `followed` holds the tags that triggers name."""
-    found = sources.sources(stream)
+    found, withheld = _admitted(stream, limits.too_many_tags(stream))
     observed = {entry.tag: entry for entry in stream.status.observed_tags}
     entries = {entry.tag: entry for entry in stream.status.tags}
     own_interval = sources.interval_seconds(stream)
@@ -113,9 +122,9 @@ def questions(
             if imageref.is_tag(tag) and observed.get(tag, ObservedTag()).baseline != source.writing:
                 asked[push_question(repository, tag)] = Need(True)
         for tag, entry in entries.items():
-            if entry.conditions and tag not in found and imageref.is_tag(tag):
+            if entry.conditions and tag not in found and tag not in withheld and imageref.is_tag(tag):
                 asked[push_question(repository, tag)] = Need(True)
-        for tag in polled_tags(found, followed):
+        for tag in polled_tags(found, followed) - withheld:
             question = push_question(repository, tag)
             asked[question] = Need(question in asked, policy.poll_seconds)
         if policy.poll_all_tags:
@@ -129,14 +138,20 @@ def advance(
     followed: Collection[str],
     policy: ImportSettings,
     now: float,
+    refusal: Failure | None = None,
 ) -> StreamStatus:
-    """The status once `answers` are taken in. It equals the old one if they bring no news."""
+    """The status once `answers` are taken in. It equals the old one if they bring no news.
+
+    `refusal` says that the stream is past a limit which its spec does not show.
+    """
     listing, conditions, listed = _repository(stream, answers, now)
+    if refusal := refusal or limits.too_many_tags(stream):
+        conditions = history.failed(stream.status.conditions, refusal, stream.metadata.generation, now)
     own = policy.repository(stream.metadata.namespace, stream.metadata.name)
     repository = own or stream.spec.docker_image_repository
     status = replace(stream.status, observed_repository=listing, docker_image_repository=repository)
     stream = replace(stream, status=status)
-    draft = _Draft(stream, now)
+    draft = _Draft(stream, now, refusal)
     for question, answer in answers.items():
         if question.kind == "push":
             draft.sight(question.tag, answer)
@@ -149,7 +164,7 @@ def advance(
             assert not isinstance(given.outcome, tuple)
             draft.take(tag, given.outcome, given.asked_at)
     draft.follow_aliases()
-    tags = history.capped(draft.tags, policy.history, {*draft.sources, *followed})
+    tags = history.capped(draft.tags, policy.history, {*draft.sources, *draft.withheld, *followed})
     tag_names, updated = history.summary(tags)
     settled = listed and not any(map(draft.is_due, draft.sources))
     return StreamStatus(
@@ -185,9 +200,19 @@ def _repository(
     return listing, (), True
 
 
+class News:
+    """Tells whether one answer would change a stream's status, without a pass over the stream."""
+
+    def __init__(self, stream: ImageStream) -> None:
+        self._draft = _Draft(stream, 0, limits.too_many_tags(stream))
+
+    def is_in(self, question: ImportQuestion, answer: Answer) -> bool:
+        return isinstance(answer.outcome, tuple) or self._draft.would_change(question, answer)
+
+
 class _Draft:
-    def __init__(self, stream: ImageStream, now: float) -> None:
-        self.sources = sources.sources(stream)
+    def __init__(self, stream: ImageStream, now: float, refusal: Failure | None) -> None:
+        self.sources, self.withheld = _admitted(stream, refusal)
         self.tags = {entry.tag: entry for entry in stream.status.tags}
         self._observed = {entry.tag: entry for entry in stream.status.observed_tags}
         self._generation = stream.metadata.generation
@@ -197,7 +222,12 @@ class _Draft:
         for tag, seen in self._observed.items():
             # A restored stream gets its status first, with the generation that its spec is about to have.
             current = seen.generation <= self._generation
-            if (seen.source or seen.baseline) and tag not in self.sources and current:
+            if (
+                (seen.source or seen.baseline)
+                and tag not in self.sources
+                and tag not in self.withheld
+                and current
+            ):
                 # The spec tag is gone. Its history stays, and adding it back imports again.
                 self._observed[tag] = ObservedTag(tag, pushed=seen.pushed)
                 self._clear(tag)
@@ -205,8 +235,28 @@ class _Draft:
     def is_due(self, tag: str) -> bool:
         return sources.is_due(self.sources[tag], self._observed.get(tag), in_status=tag in self.tags)
 
+    def would_change(self, question: ImportQuestion, answer: Answer) -> bool:
+        """Takes the answer in, and out again."""
+        tag = question.tag
+        entry, seen = self.tags.get(tag), self._observed.get(tag)
+        if question.kind == "push":
+            self.sight(tag, answer)
+        elif tag in self.sources and not isinstance(answer.outcome, tuple):
+            self.take(tag, answer.outcome, answer.asked_at)
+        else:
+            return True
+        blank = ObservedTag(tag)
+        after = self.tags.pop(tag, None), self._observed.pop(tag, blank)
+        if entry is not None:
+            self.tags[tag] = entry
+        if seen is not None:
+            self._observed[tag] = seen
+        return after != (entry, seen or blank)
+
     def sight(self, tag: str, answer: Answer) -> None:
         """Take in what the cluster registry said."""
+        if tag in self.withheld:
+            return
         outcome, seen = answer.outcome, self._observed.get(tag, ObservedTag(tag))
         source = self.sources.get(tag)
         if isinstance(outcome, Failure) and outcome.reason != "NotFound":
@@ -246,15 +296,20 @@ class _Draft:
     def follow_aliases(self) -> None:
         """Targets go before their aliases, so that a chain of any length settles in one write."""
         waiting = {tag: source.name for tag, source in self.sources.items() if source.kind == "alias"}
-        while ready := [tag for tag, target in waiting.items() if target not in waiting]:
-            for tag in ready:
-                target = waiting.pop(tag)
-                if items := self.tags.get(target, StatusTag()).items:
-                    self.take(tag, Found(items[0].docker_image_reference, items[0].image), self._now)
-                elif not (target in self.sources and self.is_due(target)):
-                    advice = history.how_to_fill(self._stream, target)
-                    message = f"{self._stream.metadata.name}:{target} has no image yet; {advice}"
-                    self.take(tag, Failure("NotFound", message), self._now)
+        aliases_of: dict[str, list[str]] = {}
+        for tag, target in waiting.items():
+            aliases_of.setdefault(target, []).append(tag)
+        ready = [tag for tag, target in waiting.items() if target not in waiting]
+        while ready:
+            tag = ready.pop()
+            target = waiting.pop(tag)
+            ready += aliases_of.get(tag, ())
+            if items := self.tags.get(target, StatusTag()).items:
+                self.take(tag, Found(items[0].docker_image_reference, items[0].image), self._now)
+            elif not (target in self.sources and self.is_due(target)):
+                advice = history.how_to_fill(self._stream, target)
+                message = f"{self._stream.metadata.name}:{target} has no image yet; {advice}"
+                self.take(tag, Failure("NotFound", message), self._now)
         for tag in waiting:
             message = f"spec.tags[{tag}]: its aliases lead round in a circle; point one at an image"
             self.take(tag, Failure("Invalid", message), self._now)

@@ -4,14 +4,25 @@ import re
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from apis import imageref, patches
-from apis.imagestream import IMPORT_INTERVAL, INSECURE_REPOSITORY, ImageStream, ObservedTag, SpecTag
+from apis.imagestream import (
+    IMPORT_INTERVAL,
+    INSECURE_REPOSITORY,
+    ImageStream,
+    ObservedRepository,
+    ObservedTag,
+    SpecTag,
+    StreamSpec,
+)
 from apis.meta import Json
 
 MAX_REPOSITORY_TAGS = 50
 MAX_INTERVAL_SECONDS = 366 * 86400
+MANY_TAGS = 100
+"""From here on, a pass over a stream takes long enough to be worth avoiding."""
 
 _OBJECT_NAME = re.compile(r"[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?")
 _DIGEST_PREFIX = re.compile(r"(?:sha(?:256|384|512):)?[0-9a-f]{1,128}")
@@ -48,27 +59,41 @@ def is_object_name(text: str) -> bool:
 
 def sources(stream: ImageStream) -> dict[str, Source]:
     """The source of each tag that has one."""
+    meta = stream.metadata
+    read = _read_remembered if len(stream.spec.tags) >= MANY_TAGS else _read
+    own, scheduled = (meta.namespace, meta.name), IMPORT_INTERVAL in meta.annotations
+    return dict(read(own, stream.spec, stream.status.observed_repository, is_insecure(stream), scheduled))
+
+
+def _read(
+    own: tuple[str, str],
+    spec: StreamSpec,
+    listing: ObservedRepository | None,
+    insecure: bool,
+    scheduled: bool,
+) -> dict[str, Source]:
     found = {}
-    insecure = is_insecure(stream)
-    listing = stream.status.observed_repository
-    if listing and listing.name == stream.spec.docker_image_repository:
-        scheduled = IMPORT_INTERVAL in stream.metadata.annotations
-        for name in (*listing.tags, *(tag.name for tag in stream.spec.tags if imageref.is_tag(tag.name))):
+    if listing and listing.name == spec.docker_image_repository:
+        for name in (*listing.tags, *(tag.name for tag in spec.tags if imageref.is_tag(tag.name))):
             found[name] = Source("image", f"{listing.name}:{name}", scheduled, insecure, implied=True)
-    for tag in stream.spec.tags:
+    for tag in spec.tags:
         if tag.source and (tag.source.kind or tag.source.name):
             try:
-                found[tag.name] = _source(stream, tag, insecure)
+                found[tag.name] = _source(own, tag, insecure)
             except ValueError as error:
                 found[tag.name] = Source("invalid", str(error), generation=tag.generation)
     return found
+
+
+# Each write of a status has the indexes, the importer and every follower read the same spec again.
+_read_remembered = lru_cache(maxsize=16)(_read)
 
 
 def is_insecure(stream: ImageStream) -> bool:
     return stream.metadata.annotations.get(INSECURE_REPOSITORY) == "true"
 
 
-def _source(stream: ImageStream, tag: SpecTag, insecure: bool) -> Source:
+def _source(own: tuple[str, str], tag: SpecTag, insecure: bool) -> Source:
     assert tag.source
     kind, name, policy = tag.source.kind or "ImageStreamTag", tag.source.name.strip(), tag.import_policy
     if not imageref.is_tag(tag.name):
@@ -84,7 +109,6 @@ def _source(stream: ImageStream, tag: SpecTag, insecure: bool) -> Source:
         raise ValueError("from.kind must be DockerImage, ImageStreamTag or ImageStreamImage")
     separator = ":" if kind == "ImageStreamTag" else "@"
     other, _, part = name.rpartition(separator)
-    own = stream.metadata.namespace, stream.metadata.name
     namespace, other = tag.source.namespace or own[0], other or own[1]
     valid = imageref.is_tag(part) if separator == ":" else _DIGEST_PREFIX.fullmatch(part)
     if not (valid and is_object_name(other) and is_object_name(namespace)):
@@ -111,15 +135,27 @@ def is_due(source: Source, observed: ObservedTag | None, *, in_status: bool) -> 
 
 def is_settled(stream: ImageStream, tag: str) -> bool:
     """Whether the tag's head or condition answers its spec tag as it now stands."""
+    return not unsettled(stream, [tag])
+
+
+def unsettled(stream: ImageStream, tags: Iterable[str]) -> set[str]:
+    """Those of `tags` that are not settled, in one pass however their aliases are chained."""
     found = sources(stream)
     observed = {entry.tag: entry for entry in stream.status.observed_tags}
-    visited = set()
-    while tag in found and tag not in visited:
-        visited.add(tag)
-        if is_due(found[tag], observed.get(tag), in_status=stream.status_tag(tag) is not None):
-            return False
-        tag = found[tag].name if found[tag].kind == "alias" else ""
-    return True
+    present = {entry.tag for entry in stream.status.tags}
+    verdicts: dict[str, bool] = {}
+    behind = set()
+    for start in tags:
+        tag, chain = start, []
+        while tag in found and tag not in verdicts:
+            chain.append(tag)
+            verdicts[tag] = is_due(found[tag], observed.get(tag), in_status=tag in present)
+            if not verdicts[tag] and found[tag].kind == "alias":
+                tag = found[tag].name
+        if verdicts.get(tag):
+            verdicts.update(dict.fromkeys(chain, True))
+            behind.add(start)
+    return behind
 
 
 def generation_patch(stream: ImageStream) -> list[Json]:

@@ -8,7 +8,7 @@ from aiohttp import web
 
 from apis import imageref
 from apis.deploymentconfig import to_json
-from apis.imagestream import API_VERSION, INSECURE_REPOSITORY, ImportPolicy
+from apis.imagestream import API_VERSION, INSECURE_REPOSITORY, TOO_LARGE, TOO_MANY_TAGS, ImportPolicy
 from apis.loose import Json, mapping, text, without_nulls
 from apis.meta import ObjectReference, View
 from apis.shapes import FieldError
@@ -21,7 +21,15 @@ from controller.kube.resources import STREAMS, Resource
 
 IMPORTS = Resource(STREAMS.group, "v1", "imagestreamimports", "ImageStreamImport")
 
-_CODES = {"NotFound": 404, "Unauthorized": 401, "Forbidden": 403, "BadRequest": 400, "Invalid": 422}
+_CODES = {
+    "NotFound": 404,
+    "Unauthorized": 401,
+    "Forbidden": 403,
+    "BadRequest": 400,
+    "Invalid": 422,
+    TOO_MANY_TAGS: 422,
+    TOO_LARGE: 413,
+}
 
 
 class _Wanted(View, frozen=True):
@@ -52,7 +60,7 @@ async def create(upstream: Upstream, call: Call) -> web.Response:
         await streamwrites.check_version(upstream, stream, metadata)
         if spec.repository:
             stream = _following(stream, spec.repository)
-        return streamwrites.with_tags(stream, (_spec_tag(stream, tag, image) for tag, image in wanted))
+        return _importing(stream, wanted)
 
     stream = await streamwrites.edit(upstream, call, name, change)
     status: Json = {}
@@ -60,7 +68,7 @@ async def create(upstream: Upstream, call: Call) -> web.Response:
         stream, status["repository"] = await _import_repository(upstream, call, stream, spec.repository)
     tags = [tag for tag, _ in wanted]
     stream = await streamwrites.catch_up(upstream, call, stream, lambda now: streamwrites.settled(now, tags))
-    status |= {"images": [_outcome(stream, tag) for tag in tags], "import": views.show(stream)}
+    status |= {"images": _outcomes(stream, tags), "import": views.show(stream)}
     return answer({**body, "apiVersion": API_VERSION, "kind": IMPORTS.kind, "status": status}, 201)
 
 
@@ -92,11 +100,16 @@ def _by_tag(name: str, spec: _Spec) -> list[tuple[str, _Wanted]]:
     return found
 
 
-def _spec_tag(stream: Json, tag: str, wanted: _Wanted) -> Json:
+def _importing(stream: Json, wanted: list[tuple[str, _Wanted]]) -> Json:
+    old = {entry.get("name"): entry for entry in tagviews.spec_tags(stream)}
+    return streamwrites.with_tags(stream, (_spec_tag(old.get(tag, {}), tag, image) for tag, image in wanted))
+
+
+def _spec_tag(old: Json, tag: str, wanted: _Wanted) -> Json:
     policy = {"referencePolicy": wanted.reference_policy} if wanted.reference_policy.get("type") else {}
     return {
         **policy,
-        **{key: value for key, value in (tagviews.spec_tag(stream, tag) or {}).items() if key != "reference"},
+        **{key: value for key, value in old.items() if key != "reference"},
         "name": tag,
         "from": {"kind": "DockerImage", "name": wanted.source.name},
         "importPolicy": to_json(wanted.import_policy),
@@ -139,15 +152,11 @@ async def _import_repository(
 
     async def change(now: Json) -> Json:
         images = {tag: ObjectReference("DockerImage", f"{repository}:{tag}") for tag in tags}
-        entries = (
-            _spec_tag(now, tag, msgspec.structs.replace(wanted, source=image))
-            for tag, image in images.items()
-        )
-        return streamwrites.with_tags(now, entries)
+        return _importing(now, [(tag, msgspec.structs.replace(wanted, source=images[tag])) for tag in tags])
 
     stream = await streamwrites.edit(upstream, call, name, change)
     stream = await streamwrites.catch_up(upstream, call, stream, lambda now: streamwrites.settled(now, tags))
-    images = [_outcome(stream, tag) for tag in tags]
+    images = _outcomes(stream, tags)
     failed = sum("image" not in image for image in images)
     summary = _failure(
         {"reason": "ImportFailed", "message": f"{failed} of {len(tags)} tags could not be imported"}
@@ -155,12 +164,20 @@ async def _import_repository(
     return stream, {"status": summary if failed else refusals.success(), "images": images}
 
 
-def _outcome(stream: Json, tag: str) -> Json:
-    if not streamwrites.settled(stream, [tag]):
-        return {"tag": tag, "status": _unanswered(f"tag {tag}")}
-    if conditions := tagviews.status_tag(stream, tag).get("conditions"):
-        return {"tag": tag, "status": _failure(conditions[0])}
-    return {"tag": tag, "status": refusals.success(), "image": tagviews.image(tagviews.head(stream, tag))}
+def _outcomes(stream: Json, tags: list[str]) -> list[Json]:
+    behind, limit = streamwrites.unsettled(stream, tags), streamwrites.past_limit(stream)
+    entries = {entry.get("tag"): entry for entry in tagviews.status_tags(stream)}
+
+    def outcome(tag: str) -> Json:
+        entry = entries.get(tag, {})
+        if tag in behind:
+            return {"tag": tag, "status": _failure(limit) if limit else _unanswered(f"tag {tag}")}
+        if conditions := entry.get("conditions"):
+            return {"tag": tag, "status": _failure(conditions[0])}
+        head: Json = next(iter(entry.get("items") or ()), {})
+        return {"tag": tag, "status": refusals.success(), "image": tagviews.image(head)}
+
+    return [outcome(tag) for tag in tags]
 
 
 def _failure(condition: Json) -> Json:

@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable, Iterable
 import msgspec
 
 from apis import names, patches, strategic_merge
-from apis.imagestream import ImageStream
-from apis.loose import Json
+from apis.imagestream import TOO_LARGE, TOO_MANY_TAGS, ImageStream
+from apis.loose import Json, mappings
 from apis.shapes import FieldError
 from controller.gateway import admission, refusals, tagviews
 from controller.gateway.calls import Call, Target
@@ -65,15 +65,31 @@ async def check_version(upstream: Upstream, stream: Json, metadata: Json) -> Non
 
 
 def settled(stream: Json, tags: Iterable[str]) -> bool:
-    view = msgspec.convert(stream, ImageStream)
-    return all(sources.is_settled(view, tag) for tag in tags)
+    return not unsettled(stream, tags)
+
+
+def unsettled(stream: Json, tags: Iterable[str]) -> set[str]:
+    return sources.unsettled(msgspec.convert(stream, ImageStream), tags)
+
+
+def past_limit(stream: Json) -> Json:
+    """The condition which says that the stream, as it now stands, takes no new tag; or an empty one."""
+    generation = stream["metadata"].get("generation")
+    for condition in mappings(stream.get("status", {}).get("conditions")):
+        if (
+            condition.get("reason") in (TOO_MANY_TAGS, TOO_LARGE)
+            and condition.get("generation") == generation
+        ):
+            return condition
+    return {}
 
 
 async def catch_up(upstream: Upstream, call: Call, written: Json, done: Callable[[Json], bool]) -> Json:
     """So that a rollout which follows at once sees the new head."""
     if call.dry_run:
         return written
-    return await upstream.wait(STREAMS, written, done, upstream.settings.catch_up_seconds)
+    seconds = upstream.settings.catch_up_seconds
+    return await upstream.wait(STREAMS, written, lambda now: bool(past_limit(now)) or done(now), seconds)
 
 
 def sources_of(stream: Json, tags: Iterable[Json]) -> dict[str, sources.Source]:

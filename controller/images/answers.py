@@ -3,11 +3,15 @@
 from apis.imagestream import ImageStream
 from controller.images.followers import Followers
 from controller.images.lookups import ACCOUNT, RegistryLookups, no_access
+from controller.images.sharing import Sharing
+from controller.kube.fair import Slots
 from controller.kube.store import key_of
 from controller.runtime import Runtime
 from triggers import history, imports, sources
 from triggers.history import Failure, Found
 from triggers.imports import ImportQuestion
+
+COPIES = 8
 
 
 class Answers:
@@ -15,23 +19,37 @@ class Answers:
         self._runtime = runtime
         self._lookups = lookups
         self._followers = followers
+        self._copies = Slots(COPIES)
+        self._reads = Sharing()
 
     async def ask(
-        self, namespace: str, question: ImportQuestion, *, since: float, urgent: bool
+        self, namespace: str, question: ImportQuestion, *, since: float, urgent: bool, first: bool = False
     ) -> Found | Failure | tuple[str, ...]:
         if question.kind == "listing":
-            tags = await self._lookups.tags(namespace, question.name, insecure=question.insecure)
+            tags = await self._lookups.tags(
+                namespace, question.name, insecure=question.insecure, urgent=urgent
+            )
             return sources.choose_tags(tags)
         if question.kind == "copy":
-            other, name, part = sources.split_copy(question.name)
-            if not await self._runtime.access.may_read_stream(namespace, ACCOUNT, other, name):
-                raise no_access(namespace, other, name)
-            # A copy is made once, so it must not come from a cache that lags.
-            source = await self._runtime.streams.reread(self._runtime.client, other, name)
-            return history.find(source, f"{other}/{name}", part)
+            async with self._copies.held_by(namespace, urgent=first):
+                return await self._copy(namespace, question, since)
         return await self._lookups.resolve(
-            namespace, question.name, insecure=question.insecure, since=since, urgent=urgent
+            namespace, question.name, insecure=question.insecure, since=since, urgent=urgent, first=first
         )
+
+    async def _copy(self, namespace: str, question: ImportQuestion, since: float) -> Found | Failure:
+        runtime = self._runtime
+        other, name, part = sources.split_copy(question.name)
+        if not await runtime.access.may_read_stream(namespace, ACCOUNT, other, name):
+            raise no_access(namespace, other, name)
+
+        async def read() -> history.Finder:
+            return history.Finder(
+                await runtime.streams.reread(runtime.client, other, name), f"{other}/{name}"
+            )
+
+        # A copy is made once, so it must not come from a cache that lags.
+        return (await self._reads.get((other, name), since, read)).find(part)
 
     async def may_take_poll(self, stream: ImageStream, tag: str, outcome: object) -> bool:
         """Whether a poll's answer may be written: a stranger's trigger must not change the stream."""

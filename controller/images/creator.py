@@ -24,6 +24,8 @@ log = structlog.get_logger()
 GRACE_SECONDS = 5
 """A manifest may list its DeploymentConfig ahead of its stream."""
 WORKERS = 4
+MAX_TRIED = 16
+"""Of the tags that no trigger names."""
 
 
 class Creator:
@@ -51,9 +53,11 @@ class Creator:
     async def create(self, client: Client, key: Key, tags: Iterable[str]) -> bool:
         """Create the stream if the registry has one of the tags, so that a forged hint creates nothing."""
         repository = self._policy.repository(*key)
-        for tag in tags if repository else ():
+        reported, followed = list(dict.fromkeys(tags)), self._followers.tags(key)
+        others = [tag for tag in reported if tag not in followed][:MAX_TRIED]
+        for tag in [*(tag for tag in reported if tag in followed), *others] if repository else ():
             try:
-                await self._lookups.resolve(key[0], f"{repository}:{tag}")
+                await self._lookups.resolve(key[0], f"{repository}:{tag}", first=tag in followed)
             except RegistryError as error:
                 log.debug("no image for a missing stream", namespace=key[0], name=key[1], cause=error.message)
                 continue

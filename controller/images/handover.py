@@ -12,8 +12,8 @@ from apis import snapshot
 from apis.deploymentconfig import StoredConfig
 from apis.imagestream import ImageStream
 from controller.summary import kstatus
-from triggers import gathering, tags
-from triggers.tags import TagRef
+from triggers import gathering, sources, tags
+from triggers.tags import Head, TagRef
 
 LOOK_AGAIN_SECONDS = 0.02
 # A DC whose status cannot be written must not keep an image from the others.
@@ -26,6 +26,9 @@ class Handover:
     until: float = 0
 
     def waits(self, stream: ImageStream, followed: Collection[str], configs: Iterable[StoredConfig]) -> bool:
+        """`configs` holds at least the DCs that follow the stream."""
+        if self.generation == stream.metadata.generation and time.monotonic() >= self.until:
+            return False
         if not has_unaware_follower(stream, followed, configs):
             return False
         if self.generation != stream.metadata.generation:
@@ -39,8 +42,9 @@ def has_unaware_follower(
     meta = stream.metadata
     if stream.status.observed_generation == meta.generation:
         return False
-    named = (TagRef(meta.namespace, meta.name, tag) for tag in followed)
-    heads = {tag: head for tag in named if (head := tags.resolve(tag, stream)).importing}
+    declared = [tag.name for tag in stream.spec.tags if tag.source and tag.name in followed]
+    behind = sources.unsettled(stream, declared) if declared else ()
+    heads = {TagRef(meta.namespace, meta.name, tag): Head(declared=True, importing=True) for tag in behind}
     for stored in configs if heads else ():
         if stored.metadata.namespace != meta.namespace or heads.keys().isdisjoint(tags.followed(stored)[0]):
             continue

@@ -1,6 +1,7 @@
 """The written form of a hint: `host/repository[:tag[@digest]]`, normalised, in an annotation of its own."""
 
 import hashlib
+from functools import lru_cache
 
 from apis import imageref
 from apis.imageref import ImageRef
@@ -19,7 +20,12 @@ def split(hosts: Hosts, name: str) -> tuple[str, str]:
         image = imageref.parse(name)
     except imageref.InvalidReference:
         return "", ""
-    return hosts.normalise(image.repository).removesuffix(":latest"), image.tag
+    return _normalised(hosts, image.repository), image.tag
+
+
+@lru_cache(maxsize=1024)
+def _normalised(hosts: Hosts, repository: str) -> str:
+    return hosts.normalise(repository).removesuffix(":latest")
 
 
 def annotation(note: str, nonce: str) -> tuple[str, str]:

@@ -4,6 +4,7 @@ import asyncio
 import math
 import zlib
 from dataclasses import dataclass
+from enum import IntEnum
 
 from triggers.history import Failure, Found
 from triggers.imports import Answer, Need
@@ -13,6 +14,14 @@ MIN_GAP_SECONDS = 0.02
 ECHO_SECONDS = (0.005, 0.02, 0.1, 0.4, 1.5, 5)
 """The pauses between further looks after a webhook. CNCF distribution sends its notification before it
 moves the tag, and a hosted registry's replicas can lag, so the first look may come too early."""
+
+
+class Lane(IntEnum):
+    """The lower goes first. Polls have places of their own."""
+
+    PUSH = 0
+    IMPORT = 1
+    POLL = 2
 
 
 def next_slot(name: str, interval_seconds: float, after: float) -> float:
@@ -42,6 +51,9 @@ class Probe:
     """The pauses before each look that a webhook still calls for."""
     expected: str = ""
     """The digest that the webhook announced. Seeing it ends the echoes."""
+    timer: asyncio.TimerHandle | None = None
+    lane: Lane = Lane.POLL
+    """That of the look-up under way."""
 
     @property
     def owed(self) -> bool:
@@ -61,6 +73,16 @@ class Probe:
         """Whether a webhook named this image while we were failing to learn what the registry held."""
         matches = isinstance(outcome, Found) and outcome.digest == self.expected
         return bool(matches and self.failures and self.echoes)
+
+    def next_lane(self, need: Need | None, *, followed: bool, has_head: bool) -> Lane:
+        """`need` is None for a question that only a hint raises. Anyone's webhook may name any tag."""
+        if self.echoes and (need is not None or has_head):
+            return Lane.PUSH
+        if need is None:
+            return Lane.IMPORT if self.echoes and self.hinted_at > self.started_at else Lane.POLL
+        if need.required or not (self.finished_at or has_head):
+            return Lane.PUSH if followed else Lane.IMPORT
+        return Lane.POLL
 
     def due_at(self, name: str, need: Need, now: float) -> float:
         """When to ask next. An answer that anyone fetched since then is fresh enough."""

@@ -2,10 +2,13 @@
 
 import asyncio
 import base64
+import contextlib
 import hashlib
 import hmac
 import itertools
+import zlib
 from collections.abc import Awaitable, Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
 import structlog
@@ -13,6 +16,7 @@ from aiohttp import web
 
 from apis.imageref import ImageRef
 from controller.images import metrics
+from controller.images.aside import Aside
 from controller.kube.errors import Unavailable
 from controller.serving import StartupError
 from triggers import pushes
@@ -20,6 +24,7 @@ from triggers import pushes
 log = structlog.get_logger()
 
 MAX_BODY_BYTES = 1 << 20
+LARGE_BODY_BYTES = 16 << 10
 TIMEOUT_SECONDS = 10
 RESULTS = ("accepted", "ignored", "invalid", "unauthorized", "too_large", "unavailable")
 SIGNATURE = "X-Hub-Signature-256"
@@ -56,6 +61,19 @@ def is_signed(signature: str, body: bytes, secrets: list[bytes]) -> bool:
     return _any_equal([signature.encode(errors="replace")], expected)
 
 
+def inflate(body: bytes, encoding: str) -> bytes:
+    """The body as it was before `Content-Encoding`, cut off one byte past the limit."""
+    if encoding in ("", "identity"):
+        return body
+    if encoding not in ("gzip", "deflate"):
+        raise pushes.InvalidPayload("the Content-Encoding is unknown; send gzip, deflate or none")
+    # With a gzip or zlib header, or else bare, as some clients send deflate.
+    for window in (zlib.MAX_WBITS | 32, -zlib.MAX_WBITS):
+        with contextlib.suppress(zlib.error):
+            return zlib.decompressobj(window).decompress(body, MAX_BODY_BYTES + 1)
+    raise pushes.InvalidPayload(f"the body is not valid {encoding}")
+
+
 class Receiver:
     def __init__(
         self, token_file: str, cluster_registry: str, deliver: Callable[[list[ImageRef]], Awaitable[int]]
@@ -70,7 +88,11 @@ class Receiver:
         # A counter that starts at its first event hides that event from `increase`.
         for sender, result in itertools.product(pushes.SENDERS, RESULTS):
             metrics.WEBHOOKS.labels(sender, result)
-        self.app = web.Application(client_max_size=MAX_BODY_BYTES + 1)
+        self._aside = Aside()
+        # aiohttp would inflate a body as it arrives, before we know who sent it.
+        self.app = web.Application(
+            client_max_size=MAX_BODY_BYTES + 1, handler_args={"auto_decompress": False}
+        )
         self.app.add_routes([web.post("/webhooks/{sender}", self._handle)])
 
     def _secrets(self) -> list[bytes]:
@@ -111,7 +133,11 @@ class Receiver:
         if not (authenticated or is_signed(request.headers[SIGNATURE], body, secrets)):
             return unauthorized
         try:
-            found = pushes.parse(sender, body, self._cluster_registry)
+            body = inflate(body, request.headers.get("Content-Encoding", "").strip().lower())
+            if len(body) > MAX_BODY_BYTES:
+                return too_large
+            parse = partial(pushes.parse, sender, body, self._cluster_registry)
+            found = await self._aside.run(sender, parse, is_large=len(body) > LARGE_BODY_BYTES)
             async with asyncio.timeout(TIMEOUT_SECONDS):
                 told = await self._deliver(found) if found else 0
         except pushes.InvalidPayload as error:

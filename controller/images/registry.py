@@ -1,7 +1,7 @@
 """A client for the OCI distribution API. It knows nothing of Kubernetes."""
 
+import asyncio
 import hashlib
-import random
 import time
 from dataclasses import dataclass
 from typing import Self
@@ -14,6 +14,8 @@ from apis.meta import Json
 from controller.images import headers
 from controller.images.authorizer import Authorizer
 from controller.images.errors import RegistryError
+from controller.images.pauses import MAX_PAUSE_SECONDS as MAX_PAUSE_SECONDS
+from controller.images.pauses import Pauses
 from controller.images.repository import Credential as Credential
 from controller.images.repository import Repository as Repository
 from controller.images.transport import NoConnection, Reply, Transport, cluster_registry, host_list
@@ -31,7 +33,6 @@ PAGE_SIZE = 1000
 MAX_TAGS = 100_000
 MAX_PAGES = 1000
 MAX_REMEMBERED = 2000
-MAX_PAUSE_SECONDS = 300
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Registry:
         self._transport = Transport(settings)
         self._plain_hosts: LRUCache[str, None] = LRUCache(MAX_REMEMBERED)
         self._authorizer = Authorizer(self._transport, cluster_registry(settings.registry), hosts or Hosts())
-        self._pauses: LRUCache[tuple[str, Credential | None], tuple[float, int]] = LRUCache(MAX_REMEMBERED)
+        self._pauses = Pauses()
 
     async def __aenter__(self) -> Self:
         return self
@@ -115,19 +116,19 @@ class Registry:
     async def _call(
         self, repository: Repository, method: str, path: str, query: dict[str, str] | None = None
     ) -> Reply:
-        account = repository.host, repository.credential
-        until, refusals = self._pauses.get(account, (0.0, 0))
-        if time.monotonic() >= until:
+        pauses, now = self._pauses, time.monotonic()
+        if now >= pauses.refused_until(repository) and (seconds := pauses.delay_seconds(repository, now)):
+            # Only once, or a tenant that keeps earning 429s would keep the others waiting.
+            await asyncio.sleep(seconds)
+        if time.monotonic() >= pauses.refused_until(repository):
             reply = await self._authorized(repository, method, path, query)
             if reply.status != 429:
-                self._pauses.pop(account, None)
+                pauses.accept(repository, time.monotonic())
                 return reply
             asked = headers.retry_after_seconds(reply.headers.get("Retry-After", ""), time.time())
-            backoff = min(2.0 ** min(refusals, 20), MAX_PAUSE_SECONDS)
-            until = time.monotonic() + max(asked, backoff) * random.uniform(1, 1.1)
-            self._pauses[account] = until, refusals + 1
+            pauses.refuse(repository, asked, time.monotonic())
         message = f"{repository.host} is limiting our requests (429); poll less often, or add a pull secret"
-        raise RegistryError("TooManyRequests", message, retry_at=until)
+        raise RegistryError("TooManyRequests", message, retry_at=pauses.refused_until(repository))
 
     async def _authorized(
         self, repository: Repository, method: str, path: str, query: dict[str, str] | None
