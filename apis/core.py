@@ -194,6 +194,11 @@ class Pod(Object, frozen=True):
     def ready(self) -> bool:
         return any(c.type == "Ready" and c.status == "True" for c in self.status.conditions)
 
+    @property
+    def restarts(self) -> int:
+        status = self.status
+        return sum(c.restart_count for c in status.init_container_statuses + status.container_statuses)
+
 
 class ServiceSpec(View, frozen=True):
     selector: dict[str, str] = {}

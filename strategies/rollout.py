@@ -11,7 +11,18 @@ from apis.causes import Cause
 from apis.core import Phase, Revision
 from apis.deploymentconfig import ConfigSpec
 from apis.meta import parse_time
-from strategies import custom, cutover, diagnosis, gates, health, hooks, probation, rehearsal, scaling
+from strategies import (
+    counting,
+    custom,
+    cutover,
+    diagnosis,
+    gates,
+    health,
+    hooks,
+    probation,
+    rehearsal,
+    scaling,
+)
 from strategies.actions import UpdateRevision
 from strategies.attempt import DEPLOYER, Attempt
 from strategies.progress import HookState, Progress
@@ -43,6 +54,8 @@ def advance(scene: Scene, target: Revision) -> Step:
         return replace(attempt, progress=mended).record()
 
     step = probation.before_completion(attempt) or _proceed(attempt)
+    if isinstance(step, UpdateRevision) and (first := counting.before_shrinking(scene, step)):
+        step = attempt.wait_or_fail(first) if isinstance(first, Wait) else first
     if isinstance(step, UpdateRevision) and (refusal := scene.refusals.get(step.key)):
         cause = f"cannot update {step.revision.name}: {diagnosis.clean(refusal.message)}"
         step = attempt.wait_or_fail(Wait(message=cause, stuck=True, cause=Cause.REFUSED))

@@ -2,7 +2,7 @@
 
 from apis import names
 from apis.core import Revision
-from strategies import cutover, diagnosis, health, hooks, recreate, rehearsal, rolling, settling
+from strategies import counting, cutover, diagnosis, health, hooks, recreate, rehearsal, rolling, settling
 from strategies.attempt import Attempt
 from strategies.progress import HookState
 from strategies.rolling import Resize, Size
@@ -84,7 +84,8 @@ def _roll(
     holder: Revision | None = None,
 ) -> Step | None:
     """The pods of `holder` go last. By default that is the active RC."""
-    scene, params, target = attempt.scene, attempt.strategy.params, attempt.target
+    scene, params = attempt.scene, attempt.strategy.params
+    target = counting.counted(scene, attempt.target)
     active = holder or scene.active
     may_lack_pods = attempt.progress.rescaled or _follows_a_bad_release(attempt)
     resize = rolling.step(

@@ -1,6 +1,6 @@
 """Everything that a strategy may look at."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from apis import names, snapshot
@@ -65,6 +65,8 @@ class Scene:
     probation_seconds: int = 0
     """This and `rehearse` apply where a policy does not set them."""
     rehearse: bool = False
+    just_ready: Container[str] = ()
+    """The UIDs of RCs whose pods in `pods` are newer than their status. See `strategies.counting`."""
 
     @property
     def active(self) -> Revision | None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from apis import snapshot
 from apis.core import Revision
 from apis.deploymentconfig import Strategy
-from strategies import diagnosis, health, recreate, rehearsal, rolling, standins
+from strategies import counting, diagnosis, health, recreate, rehearsal, rolling, standins
 from strategies.actions import LivePods, UpdateRevision
 from strategies.diagnosis import Diagnosis
 from strategies.progress import Progress
@@ -100,14 +100,15 @@ def _recreate(scene: Scene, active: Revision, desired: int) -> Resize | LivePods
     return Resize(active.name, desired) if active.spec.replicas < desired else None
 
 
-def _scale(scene: Scene, resize: Resize, *notes: Note) -> UpdateRevision:
+def _scale(scene: Scene, resize: Resize, *notes: Note) -> Step:
     revision = next(revision for revision in scene.revisions if revision.name == resize.name)
     message = (
         f'Scaled replication controller "{resize.name}" from {revision.spec.replicas} to {resize.replicas}'
     )
-    return UpdateRevision(
+    update = UpdateRevision(
         revision, resize.replicas, notes=(*notes, Note("ReplicationControllerScaled", message))
     )
+    return counting.before_shrinking(scene, update) or update
 
 
 def _is_on_its_way_back(scene: Scene, strategy: Strategy, active: Revision) -> bool:

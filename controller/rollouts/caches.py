@@ -1,15 +1,20 @@
 """The caches that rollouts read, and which DC each change in them concerns."""
 
+import operator
+import time
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
+
+import msgspec
+from cachetools import TTLCache
 
 from apis import names, policy
 from apis.core import Pod, Revision, Service
 from apis.deploymentconfig import KIND, StoredConfig
 from apis.imagestream import ImageStream
-from apis.meta import Object
+from apis.meta import Object, View
 from apis.policy import Policy, StoredPolicy
-from controller.kube import resources
+from controller.kube import decoding, resources
 from controller.kube.informer import Informer
 from controller.kube.store import Key, Store, key_of
 from controller.runtime import Runtime
@@ -18,12 +23,24 @@ from triggers import tags
 
 T = TypeVar("T", bound=Object)
 
+# After that an RC's word stands again, so a pod watch that has stalled keeps no crashed pod counting.
+JUST_READY_SECONDS = 2
+MAX_JUST_READY = 1000
+
 
 class Caches:
-    def __init__(self, runtime: Runtime, enqueue: Callable[[Key], None]) -> None:
+    def __init__(
+        self,
+        runtime: Runtime,
+        enqueue: Callable[[Key], None],
+        hurry: Callable[[Key], None] | None = None,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        """`hurry` queues a DC for what is under way or cannot wait, and `enqueue` for the rest."""
         informers = runtime.informers
         self.runtime = runtime
         self._enqueue = enqueue
+        self._hurry = hurry or enqueue
         self.configs = runtime.configs
         self.streams = runtime.streams
         # Every RC, with no selector: one that loses its label must still be seen, to be released.
@@ -39,22 +56,31 @@ class Caches:
         self.job_pods_by_config = self.job_pods.index(_config_of_job_pod)
         self.rehearsals_by_config = self.rehearsals.index(_config_of_job_pod)
         self._followers_by_stream = self.configs.index(_streams_of_config)
+        self.just_ready: TTLCache[str, None] = TTLCache(MAX_JUST_READY, JUST_READY_SECONDS, clock)
 
-        self.follow(self.configs, lambda config: [key_of(config)])
-        self.follow(self.revisions, _configs_of_revision)
-        self.follow(self.job_pods, _config_of_job_pod)
-        self.follow(self.rehearsals, _config_of_job_pod)
+        self.follow(self.configs, lambda config: [key_of(config)], urgent=_is_steered)
+        self.follow(self.revisions, _configs_of_revision, urgent=operator.is_not)
+        self.follow(self.job_pods, _config_of_job_pod, urgent=operator.is_not)
+        self.follow(self.rehearsals, _config_of_job_pod, urgent=operator.is_not)
         self.follow(self.policies, lambda stored: [key_of(stored), *self._claimants(stored)])
         self.follow(self.services, lambda service: self._policies_by_service.keys(key_of(service)))
         self.pods.listen(self._pod_changed)
+        self.revisions.listen(self._believe_a_loss)
         self.streams.listen(self._wake_followers_of_moved_tags)
 
-    def follow(self, store: Store[T], configs: Callable[[T], Iterable[Key]]) -> None:
+    def follow(
+        self,
+        store: Store[T],
+        configs: Callable[[T], Iterable[Key]],
+        *,
+        urgent: Callable[[T, T], bool] | None = None,
+    ) -> None:
         """Queue the DCs that an object concerns, both before and after it changes."""
 
         def changed(old: T | None, new: T | None) -> None:
+            queue = self._hurry if urgent and old and new and urgent(old, new) else self._enqueue
             for key in {key for obj in (old, new) if obj for key in configs(obj)}:
-                self._enqueue(key)
+                queue(key)
 
         store.listen(changed)
 
@@ -87,16 +113,42 @@ class Caches:
         ]
 
     def _pod_changed(self, old: Pod | None, new: Pod | None) -> None:
-        if new and not new.finished and (new.terminating or _is_uneventful(old, new)):
+        if old and new and new.ready and not old.ready and self._is_rolling_out(new):
+            self.just_ready[new.metadata.controller_uid] = None
+        elif new and not new.finished and (new.terminating or _is_uneventful(old, new)):
             return
         for key in _config_of_pod(new or old or Pod()):
-            self._enqueue(key)
+            (self._hurry if old else self._enqueue)(key)
+
+    def _believe_a_loss(self, old: Revision | None, new: Revision | None) -> None:
+        """An RC that reports fewer ready pods may know more than the pod cache does."""
+        if old and new and new.status.ready_replicas < old.status.ready_replicas:
+            self.just_ready.pop(new.metadata.uid, None)
+
+    def _is_rolling_out(self, pod: Pod) -> bool:
+        meta = pod.metadata
+        revision = self.revisions.get(meta.namespace, meta.labels.get(names.REVISION_LABEL, ""))
+        return revision is not None and not revision.phase.terminal
 
     def _wake_followers_of_moved_tags(self, old: ImageStream | None, new: ImageStream | None) -> None:
         """This is how a push reaches its DCs: the importer writes the stream's status, and nothing else."""
         if not (old and new and _same_heads(old, new)):
             for key in self._followers_by_stream.keys(key_of(new or old or ImageStream())):
                 self._enqueue(key)
+
+
+class _Steering(View, frozen=True):
+    replicas: msgspec.Raw = msgspec.Raw()
+    paused: msgspec.Raw = msgspec.Raw()
+    rollout_request: msgspec.Raw = msgspec.Raw()
+
+
+def _is_steered(old: StoredConfig, new: StoredConfig) -> bool:
+    """A scale, a pause or a rollback does not wait behind a push to the rest of its namespace."""
+    if old.metadata.generation == new.metadata.generation:
+        return False
+    before, after = (decoding.decode(bytes(config.spec), _Steering) for config in (old, new))
+    return before != after
 
 
 def _same_heads(old: ImageStream, new: ImageStream) -> bool:
@@ -115,18 +167,14 @@ def cache_of(caches: Caches, kind: Kind) -> Informer[Any]:
 
 
 def _is_uneventful(before: Pod | None, pod: Pod) -> bool:
-    """A pod that starts well reaches us through its RC's status.
+    """Between rollouts, a pod that starts well reaches us through its RC's status.
 
-    Pods matter for themselves only when they are gone (Recreate) or have something to report (diagnosis).
+    Pods matter for themselves when they are gone (Recreate) or have something to report (diagnosis).
     With no readiness probe, a crash may show in nothing but the count of restarts.
     """
-    if _restarts(pod) > (_restarts(before) if before else 0):
+    if pod.restarts > (before.restarts if before else 0):
         return False
     return pod.ready or all(condition.status == "True" for condition in pod.status.conditions)
-
-
-def _restarts(pod: Pod) -> int:
-    return sum(c.restart_count for c in pod.status.init_container_statuses + pod.status.container_statuses)
 
 
 def _configs_of_revision(revision: Revision) -> list[Key]:

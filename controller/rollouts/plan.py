@@ -25,7 +25,7 @@ from controller.rollouts.actions import (
 from controller.rollouts.status import Outlook
 from controller.rollouts.world import World
 from controller.summary import kstatus
-from strategies import diagnosis, jobs, nudging, probation, rehearsal, rollout, room, settling
+from strategies import counting, diagnosis, jobs, nudging, probation, rehearsal, rollout, room, settling
 from strategies.actions import ReleasePod, UpdateRevision
 from strategies.scene import Scene
 from strategies.steps import Note, Step, Wait, Write
@@ -92,6 +92,7 @@ class _Planner:
             rehearsals=world.rehearsals,
             probation_seconds=world.probation_seconds,
             rehearse=world.rehearse,
+            just_ready=world.just_ready,
         )
         self.guard = guard.review(world, self.config, self.scene)
         if self.guard.routing_problem:
@@ -274,7 +275,9 @@ class _Planner:
 
     def _status(self, outlook: Outlook | None, **changes: object) -> ConfigStatus:
         condition, facts = outlook or (None, None)
-        revisions, now = self.scene.revisions, self.world.now
+        # Old pods that have gone, beside new ones that are not yet reported, would look like an outage.
+        revisions = [counting.counted(self.scene, revision) for revision in self.scene.revisions]
+        now = self.world.now
         new = status.compute(
             self.stored,
             self.config if self.config.spec.template else None,

@@ -21,6 +21,7 @@ from controller.rollouts.actions import CreateRevision, LiveConfig
 from controller.rollouts.caches import Caches, cache_of
 from controller.rollouts.lookups import Lookups
 from controller.rollouts.plan import plan
+from controller.rollouts.slimming import Slimming
 from controller.rollouts.world import World
 from controller.runtime import Runtime
 from strategies import diagnosis
@@ -56,6 +57,7 @@ class Reconciler:
         self._caches = caches
         self._queue = queue
         self._lookups = lookups
+        self._slimming = Slimming()
         # None is state that matters: they time status writes and a short wait, and note a write in doubt.
         self._gathering_since: dict[Key, float] = {}
         self._status_written_at: dict[Key, float] = {}
@@ -121,6 +123,7 @@ class Reconciler:
             probation_seconds=settings.probation_seconds,
             rehearse=settings.rehearse,
             gathering_since=self._gathering_since.get(key, now),
+            just_ready=caches.just_ready,
         )
 
     def _finish(self, this: _Pass, wait: Wait) -> float | None:
@@ -168,7 +171,7 @@ class Reconciler:
         writer = self._runtime.writer
         if isinstance(write, CreateRevision):
             writer = writer.hearing(partial(self._report_unknown_fields, this.key))
-        sending = writes.send(writer, self._caches, this.key[0], write)
+        sending = writes.send(writer, self._caches, this.key[0], write, self._slimming)
         if not write.alongside:
             return await sending
         readings = (self._lookups.answer(this.key, question) for question in write.alongside)

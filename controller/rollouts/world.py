@@ -1,6 +1,6 @@
 """The input of `plan`."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 
 from apis.core import Pod, Revision, Service
@@ -72,3 +72,4 @@ class World:
     rehearse: bool = False
     gathering_since: float = 0
     """When a due rollout began to wait for the rest of its release, or else now."""
+    just_ready: Container[str] = ()

@@ -112,7 +112,7 @@ class Controller:
             recorder=SimpleNamespace(record=lambda _r, _s, *said, **_: self.events.append(said)),
             access=Access(client, ()),
         )
-        caches = Caches(runtime, lambda key: None)
+        caches = Caches(runtime, lambda key: None, clock=lambda: self.cluster.now)
         queue = SimpleNamespace(**dict.fromkeys(("caught_up", "add_after", "progressed"), lambda *_: None))
         lookups = Lookups(runtime, caches, SimpleNamespace(sample=lambda _, asked: self.measure(asked.query)))
         self._reconciler = _Observed(runtime, caches, lookups, queue, lambda: self.cluster.now)

@@ -220,6 +220,17 @@ class Rollouts(RuleBasedStateMachine):
         if report:
             self.cluster.sync_rcs()
 
+    @rule(
+        start=st.integers(1, 2), then=st.sampled_from(["cancel", "roll_back", "revert", "time_passes", None])
+    )
+    def pods_are_seen_before_their_rc_reports_them(self, start, then):
+        self.cluster.sync_rcs()
+        self.cluster.start_pods(start)
+        self.controller_works_on_stale_caches(set(model.KINDS), None, 4)
+        if then:
+            getattr(self, then)(*[700] * (then == "time_passes"))
+            self.controller_works_on_stale_caches(set(model.KINDS), None, 8)
+
     @rule(index=st.integers(0, 9))
     def a_pod_fails(self, index):
         if ready := [name for name, pod in self.cluster["pod"].items() if is_ready(pod)]:
@@ -235,8 +246,14 @@ class Rollouts(RuleBasedStateMachine):
 
     def report_at_once(self):
         """No controller can act on a failure before it is reported."""
+        before = {revision.name: revision.status.ready_replicas for revision in revisions(self.cluster)}
         self.cluster.sync_rcs()
         self.controller.catch_up("rc")
+        if all(
+            revision.status.ready_replicas >= before[revision.name] for revision in revisions(self.cluster)
+        ):
+            # Its RC had yet to count that pod, so only the pod watch can tell.
+            self.controller.catch_up("pod")
 
     @rule(succeed=st.sampled_from([True, True, False]))
     def hooks_end(self, succeed):
