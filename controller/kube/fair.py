@@ -33,6 +33,9 @@ class Turns(Generic[T]):
     def __len__(self) -> int:
         return self._length
 
+    def waiting(self, tenant: str) -> int:
+        return sum(map(len, self._waiting.get(tenant, ())))
+
     def put(self, tenant: str, item: T, *, urgent: bool = False) -> None:
         """An `urgent` item goes before the other items of its own tenant, and before nobody else's."""
         self._waiting.setdefault(tenant, (deque(), deque()))[not urgent].append(item)

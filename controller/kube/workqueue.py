@@ -66,6 +66,9 @@ class WorkQueue(Generic[K]):
             self._ready.hurry(_namespace(key), key)
         self._stirred.set()
 
+    def waiting_in(self, namespace: str) -> int:
+        return self._ready.waiting(namespace)
+
     def caught_up(self, key: K) -> None:
         """The worker that has `key` is looking at everything that has happened, its own writes included."""
         if key in self._active:

@@ -1,10 +1,13 @@
 """The rollout controller, as the manager sees it."""
 
+from functools import partial
+
 from controller.kube.store import Key
 from controller.kube.workqueue import WorkQueue
 from controller.rollouts.caches import Caches
 from controller.rollouts.collector import StateCollector
 from controller.rollouts.lookups import Lookups
+from controller.rollouts.pacing import Pacing
 from controller.rollouts.prometheus import Prometheus
 from controller.rollouts.reconciler import Reconciler
 from controller.runtime import Runtime
@@ -14,8 +17,10 @@ class Rollouts:
     def __init__(self, runtime: Runtime) -> None:
         self._workers = runtime.settings.workers
         self._queue: WorkQueue[Key] = WorkQueue("rollouts")
-        self.caches = Caches(runtime, self._queue.add)
-        self._prometheus = Prometheus(runtime.settings, self._queue.add)
+        hurry = partial(self._queue.add, urgent=True)
+        self.caches = Caches(runtime, self._queue.add, hurry)
+        self._pacing = Pacing(self.caches.revisions, self._workers, self._queue.waiting_in)
+        self._prometheus = Prometheus(runtime.settings, hurry)
         lookups = Lookups(runtime, self.caches, self._prometheus)
         self._reconciler = Reconciler(runtime, self.caches, lookups, self._queue)
         self._collector = StateCollector(
@@ -28,6 +33,8 @@ class Rollouts:
     async def lead(self) -> None:
         try:
             with self._collector.exposed():
-                await self._queue.run(self._reconciler.reconcile, workers=self._workers)
+                await self._queue.run(
+                    self._reconciler.reconcile, workers=self._workers, admits=self._pacing.admits
+                )
         finally:
             await self._prometheus.close()
