@@ -3,11 +3,12 @@
 import argparse
 import os
 import time
+from collections.abc import AsyncIterator
 from pathlib import Path
 
 import uvloop
 
-from benchmarks import chart, deployer, deployments, economy, latency, scale
+from benchmarks import chart, deployer, deployments, downtime, economy, imports, latency, neighbours, scale
 from benchmarks.results import Result
 from benchmarks.rig import new_rig
 
@@ -19,26 +20,38 @@ USUAL = (
         "deployer": deployer.run,
         "deployments": deployments.run,
     },
+    {"neighbours": neighbours.run},
+    {"imports": imports.run},
     {"thousand": scale.thousand},
 )
 LARGE = ({"ten-thousand": scale.ten_thousand}, {"soak": scale.soak})
 
 
+REAL_NODE = "downtime"
+
+
 async def measure(chosen: list[str]) -> list[Result]:
     results = []
+
+    async def take(name: str, found: AsyncIterator[Result]) -> None:
+        print(f"{name} ...", flush=True)
+        async for result in found:
+            print(f"  {result.measure}: {result.figure} ({result.detail})", flush=True)
+            results.append(result)
+
     for group in USUAL + LARGE:
         if names := [name for name in group if name in chosen]:
             async with new_rig() as rig:
                 for name in names:
-                    print(f"{name} ...", flush=True)
-                    async for result in group[name](rig):
-                        print(f"  {result.measure}: {result.figure} ({result.detail})", flush=True)
-                        results.append(result)
+                    await take(name, group[name](rig))
+    if REAL_NODE in chosen:
+        await take(REAL_NODE, downtime.run())
     return results
 
 
 def main() -> None:
     usual, large = ([name for group in groups for name in group] for groups in (USUAL, LARGE))
+    usual.append(REAL_NODE)
     parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
     parser.add_argument("--full", action="store_true", help="also 10,000 DCs and 2,000 rollouts in a row")
     parser.add_argument("--only", nargs="+", choices=usual + large, help="just these")

@@ -1,7 +1,10 @@
 """What a benchmark reports: samples, and figures set against their targets."""
 
+import random
 import statistics
 from dataclasses import dataclass, field
+
+RESAMPLES = 2000
 
 
 def median(samples: list[float]) -> float:
@@ -32,15 +35,31 @@ class Result:
 
 def time_ratio(measure: str, samples: dict[str, list[float]], limit: float, unit: str = "s") -> Result:
     """The first contestant's median over the second's."""
-    ours, theirs = map(median, samples.values())
-    return Result(
-        measure, f"{ours / theirs:.2f}x", f"≤ {limit}x", ours / theirs <= limit, *_shown(samples, unit)
-    )
+    ours, theirs = samples.values()
+    ratio, (low, high) = median(ours) / median(theirs), interval(ours, theirs)
+    figure = f"{ratio:.2f}x ({low:.2f}-{high:.2f})"
+    return Result(measure, figure, f"≤ {limit}x", ratio <= limit, *_shown(samples, unit))
+
+
+def interval(first: list[float], second: list[float]) -> tuple[float, float]:
+    """A 90% bootstrap interval for the ratio of the medians.
+
+    Equally many samples are rounds in which the two alternated. They stay paired, as the machine drifts.
+    """
+    chance, ratios = random.Random(0), []
+    for _ in range(RESAMPLES):
+        picks = chance.choices(range(len(first)), k=len(first))
+        paired = len(first) == len(second)
+        others = [second[pick] for pick in picks] if paired else chance.choices(second, k=len(second))
+        ratios.append(median([first[pick] for pick in picks]) / median(others))
+    low, *_, high = statistics.quantiles(ratios, n=20)
+    return low, high
 
 
 def speed_up(measure: str, samples: dict[str, list[float]], least: float) -> Result:
     ours, theirs = map(median, samples.values())
-    figure = f"{theirs / ours:.1f}x faster"
+    low, high = interval(*reversed(samples.values()))
+    figure = f"{theirs / ours:.1f}x faster ({low:.1f}-{high:.1f})"
     return Result(measure, figure, f"≥ {least}x", theirs / ours >= least, *_shown(samples, "s"))
 
 

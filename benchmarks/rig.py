@@ -120,7 +120,10 @@ class Rig:
                     async for line in response.content:
                         if (event := msgspec.json.decode(line))["type"] != "ERROR":
                             watch.take(event["object"])
-                # The server drops a watcher that falls behind. A new watch starts with every object.
+                            params["resourceVersion"] = event["object"]["metadata"]["resourceVersion"]
+                        else:
+                            params.pop("resourceVersion", None)
+                # The server drops a watcher that falls behind. It goes on from where it was.
                 print(f"  reopened the watch of {resource.plural}", flush=True)
 
         async with asyncio.TaskGroup() as group:

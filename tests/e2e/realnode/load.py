@@ -23,11 +23,12 @@ class Load:
     Each request has a new connection, so kube-proxy's rules of that moment route it. None is retried.
     """
 
-    def __init__(self, address, *, clients=2, pause_seconds=0.04):
+    def __init__(self, address, *, clients=2, pause_seconds=0.04, timeout_seconds=20):
         assert RealNode.entered(), "the node's addresses mean something else outside its network namespace"
         self.answers = []
         self._address = address
         self._pause_seconds = pause_seconds
+        self._timeout_seconds = timeout_seconds
         self._stop = threading.Event()
         self._clients = [threading.Thread(target=self._run, daemon=True) for _ in range(clients)]
 
@@ -63,9 +64,9 @@ class Load:
 
     def _run(self):
         while not self._stop.wait(self._pause_seconds):
-            self.answers.append(self._ask())
+            self.answers.append(self._ask(self._timeout_seconds))
 
-    def _ask(self, timeout_seconds=20):
+    def _ask(self, timeout_seconds):
         sent_at = time.time()
         connection = http.client.HTTPConnection(*self._address, timeout=timeout_seconds)
         try:
