@@ -17,7 +17,8 @@ from controller.gateway.relay import Relay
 from controller.kube.errors import ApiError
 from controller.kube.resources import Resource
 
-WATCH_SECONDS = 1800
+# A connection that dies in silence is noticed only when its watch should have ended.
+WATCH_SECONDS = 300
 _FIRST_PAUSE_SECONDS = 0.01
 _TIMEOUT = aiohttp.ClientTimeout(total=None, connect=30, sock_read=WATCH_SECONDS + 5)
 
