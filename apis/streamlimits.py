@@ -23,11 +23,16 @@ _STATUS_BYTES_PER_IMPORT = 390
 def size_errors(spec: Json) -> list[FieldError]:
     """For a spec whose types are right."""
     tags = spec.get("tags", ())
-    if len(tags) > MAX_SPEC_TAGS:
-        return [FieldError("spec.tags", TOO_MANY)]
+    errors = [FieldError("spec.tags", TOO_MANY)] if len(tags) > MAX_SPEC_TAGS else []
     if len(msgspec.json.encode(spec)) + sum(map(_least_status_bytes, tags)) > MAX_BYTES:
-        return [FieldError("spec.tags", f"would pass etcd's limit of 1.5 MiB once imported; {SPLIT}")]
-    return []
+        errors.append(FieldError("spec.tags", f"would pass etcd's limit of 1.5 MiB once imported; {SPLIT}"))
+    return errors
+
+
+def growth_errors(spec: Json, stored_spec: Json) -> list[FieldError]:
+    """A stream that is already past the limit may be edited, but a tag added to it would get no image."""
+    is_growing = len(spec.get("tags", ())) > max(len(stored_spec.get("tags", ())), MAX_SPEC_TAGS)
+    return [FieldError("spec.tags", TOO_MANY)] if is_growing else []
 
 
 def _least_status_bytes(tag: Json) -> int:

@@ -12,7 +12,7 @@ from apis.imagestream import API_VERSION, INSECURE_REPOSITORY, TOO_LARGE, TOO_MA
 from apis.loose import Json, mapping, text, without_nulls
 from apis.meta import ObjectReference, View
 from apis.shapes import FieldError
-from controller.gateway import refusals, streamwrites, tagviews, views
+from controller.gateway import refusals, streamwrites, tagviews, views, work
 from controller.gateway.calls import Call, answer, typed
 from controller.gateway.refusals import Refusal
 from controller.gateway.upstream import Upstream
@@ -60,7 +60,7 @@ async def create(upstream: Upstream, call: Call) -> web.Response:
         await streamwrites.check_version(upstream, stream, metadata)
         if spec.repository:
             stream = _following(stream, spec.repository)
-        return _importing(stream, wanted)
+        return await work.run(_importing, stream, wanted)
 
     stream = await streamwrites.edit(upstream, call, name, change)
     status: Json = {}
@@ -68,7 +68,8 @@ async def create(upstream: Upstream, call: Call) -> web.Response:
         stream, status["repository"] = await _import_repository(upstream, call, stream, spec.repository)
     tags = [tag for tag, _ in wanted]
     stream = await streamwrites.catch_up(upstream, call, stream, lambda now: streamwrites.settled(now, tags))
-    status |= {"images": _outcomes(stream, tags), "import": views.show(stream)}
+    status["images"] = await work.run(_outcomes, stream, tags)
+    status["import"] = await work.run(views.show, stream)
     return answer({**body, "apiVersion": API_VERSION, "kind": IMPORTS.kind, "status": status}, 201)
 
 
@@ -156,7 +157,7 @@ async def _import_repository(
 
     stream = await streamwrites.edit(upstream, call, name, change)
     stream = await streamwrites.catch_up(upstream, call, stream, lambda now: streamwrites.settled(now, tags))
-    images = _outcomes(stream, tags)
+    images = await work.run(_outcomes, stream, tags)
     failed = sum("image" not in image for image in images)
     summary = _failure(
         {"reason": "ImportFailed", "message": f"{failed} of {len(tags)} tags could not be imported"}

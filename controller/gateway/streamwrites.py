@@ -4,11 +4,11 @@ from collections.abc import Awaitable, Callable, Iterable
 
 import msgspec
 
-from apis import names, patches, strategic_merge
+from apis import names, patches, strategic_merge, streamlimits
 from apis.imagestream import TOO_LARGE, TOO_MANY_TAGS, ImageStream
 from apis.loose import Json, mappings
 from apis.shapes import FieldError
-from controller.gateway import admission, refusals, tagviews
+from controller.gateway import admission, refusals, tagviews, work
 from controller.gateway.calls import Call, Target
 from controller.gateway.upstream import CONFLICT_ROUNDS, Upstream
 from controller.kube.client import MERGE_PATCH
@@ -22,7 +22,7 @@ Change = Callable[[Json], Awaitable[Json]]
 async def edit(upstream: Upstream, call: Call, name: str, change: Change) -> Json:
     """Create or patch a stream. `change` gets it as stored, or one with no `uid` if there is none."""
     namespace = call.target.namespace
-    blank = {
+    blank: Json = {
         "apiVersion": STREAMS.api_version,
         "kind": STREAMS.kind,
         "metadata": {"name": name, "namespace": namespace},
@@ -32,12 +32,14 @@ async def edit(upstream: Upstream, call: Call, name: str, change: Change) -> Jso
 
     async def attempt() -> Json:
         stored = await upstream.find(STREAMS, namespace, name)
-        result = await change(stored or blank)
-        if errors := admission.new_errors(STREAMS, result, stored):
+        before = stored or blank
+        result = await change(before)
+        errors = await work.run(admission.new_errors, STREAMS, result, stored)
+        if errors := errors or streamlimits.growth_errors(result.get("spec", {}), before.get("spec", {})):
             raise refusals.invalid(STREAMS, name, errors)
         if stored is None:
             return await upstream.write(call, "POST", STREAMS.path(namespace), result)
-        return await patch(upstream, call, stored, strategic_merge.merge_diff(stored, result))
+        return await patch(upstream, call, stored, await work.run(strategic_merge.merge_diff, stored, result))
 
     return await converge(attempt, resource=STREAMS.plural, rounds=CONFLICT_ROUNDS)
 
@@ -116,11 +118,17 @@ async def review_sources(
     upstream: Upstream, call: Call, stream: Json, stored: Json | None
 ) -> list[FieldError]:
     """The first new or changed source that the user may not read."""
-    before = {tag["name"]: tag.get("from") for tag in tagviews.spec_tags(stored or {})}
-    changed = [tag for tag in tagviews.spec_tags(stream) if tag.get("from") != before.get(tag.get("name"))]
-    placed = {"metadata": {**stream.get("metadata", {}), "namespace": call.target.namespace}}
-    copies = {tag: source for tag, source in sources_of(placed, changed).items() if source.kind == "copy"}
-    for origin, tag in {sources.split_copy(source.name)[:2]: tag for tag, source in copies.items()}.items():
+    origins = await work.run(_new_origins, stream, stored, call.target.namespace)
+    for origin, tag in origins.items():
         if denial := await review_source(upstream, call, *origin):
             return [FieldError(f"spec.tags[{tag}].from", denial)]
     return []
+
+
+def _new_origins(stream: Json, stored: Json | None, namespace: str) -> dict[tuple[str, str], str]:
+    """The streams that new or changed tags copy from, each with one such tag."""
+    before = {tag["name"]: tag.get("from") for tag in tagviews.spec_tags(stored or {})}
+    changed = [tag for tag in tagviews.spec_tags(stream) if tag.get("from") != before.get(tag.get("name"))]
+    placed = {"metadata": {**stream.get("metadata", {}), "namespace": namespace}}
+    copies = {tag: source for tag, source in sources_of(placed, changed).items() if source.kind == "copy"}
+    return {sources.split_copy(source.name)[:2]: tag for tag, source in copies.items()}

@@ -19,6 +19,10 @@ class RegistryError(Exception):
         """The accounts for which the refusal may only mean that nothing has been pushed yet."""
 
 
+class Paused(RegistryError):
+    """No request was sent, because of an earlier 429. It says nothing of what another namespace would get."""
+
+
 class Redirected(RegistryError):
     """The answer lies in another repository, which takes rights and credentials of its own."""
 

@@ -1,13 +1,14 @@
 """Asks registries for a namespace: with its rights and its credentials, sharing what can be shared."""
 
 import time
-from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import replace
+from typing import Any, TypeVar
 
 from apis import imageref, names
 from apis.imageref import ImageRef
 from apis.meta import Object
-from controller.images.errors import Redirected, RegistryError
+from controller.images.errors import Paused, Redirected, RegistryError
 from controller.images.keyring import FRESH_SECRETS_SECONDS as FRESH_SECRETS_SECONDS
 from controller.images.keyring import Keyring
 from controller.images.places import PER_NAMESPACE, Places
@@ -78,9 +79,7 @@ class RegistryLookups:
         version = image.digest or image.tag or "latest"
 
         async def look(repo: Repository) -> Found:
-            digest = await self._sharing.get(
-                (repo, version), since, lambda: self._registry.digest(repo, version)
-            )
+            digest = await self._share(repo, version, since, lambda: self._registry.digest(repo, version))
             return Found(f"{image.repository}@{digest}", digest, repo.account)
 
         # Taking another namespace's digest on trust reveals nothing, and needs none of its rights.
@@ -97,7 +96,7 @@ class RegistryLookups:
         return await self.call(
             namespace,
             image,
-            lambda repo: self._sharing.get((repo, ""), since, lambda: self._registry.tags(repo)),
+            lambda repo: self._share(repo, "", since, lambda: self._registry.tags(repo)),
             insecure=insecure,
             urgent=urgent,
         )
@@ -136,7 +135,8 @@ class RegistryLookups:
             async with self._reviews.held_by(namespace, urgent=first):
                 if not await self._access.may_read_stream(namespace, ACCOUNT, other, stream):
                     raise no_access(namespace, other, stream)
-        repository = Repository.of(self.cluster.direct(self._hosts, image) or image, insecure=insecure)
+        located = Repository.of(self.cluster.direct(self._hosts, image) or image, insecure=insecure)
+        repository = replace(located, tenant=namespace)
 
         async def in_turn(attempt: Repository) -> T:
             async with self._places[urgent].held_by(namespace, attempt, first=first):
@@ -145,6 +145,17 @@ class RegistryLookups:
         return await self._keyring.search(
             namespace, repository, image.registry, in_turn, is_own=owner == namespace
         )
+
+    async def _share(
+        self, repository: Repository, version: str, since: float, start: Callable[[], Coroutine[Any, Any, T]]
+    ) -> T:
+        """Namespaces share what the registry said, but not one another's pauses."""
+        while True:
+            self._registry.check_pause(repository)
+            try:
+                return await self._sharing.get((repository, version), since, start)
+            except Paused:
+                since = time.monotonic()
 
     async def _other_namespace(self, namespace: str, image: ImageRef, first: bool) -> str:
         """The namespace that owns this repository of the cluster registry, if there is one besides ours."""

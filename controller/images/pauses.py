@@ -1,7 +1,7 @@
 """What a 429 costs, and whom. Times are monotonic.
 
-The long wait falls on the repository and credential that were refused. Many namespaces call a host
-anonymously or with the same credential, so everything else on the host is only held up for a moment.
+The long wait falls on the namespace that was refused, for that host and credential. Many namespaces call a
+host anonymously or with the same credential, so the others are only held up for a moment.
 """
 
 import random
@@ -42,4 +42,4 @@ class Pauses:
 
 
 def _key(repository: Repository) -> tuple[str, str, Credential | None]:
-    return repository.host, repository.path, repository.credential
+    return repository.host, repository.tenant, repository.credential

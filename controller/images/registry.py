@@ -13,7 +13,7 @@ from apis import imageref, loose
 from apis.meta import Json
 from controller.images import headers
 from controller.images.authorizer import Authorizer
-from controller.images.errors import RegistryError
+from controller.images.errors import Paused, RegistryError
 from controller.images.pauses import MAX_PAUSE_SECONDS as MAX_PAUSE_SECONDS
 from controller.images.pauses import Pauses
 from controller.images.repository import Credential as Credential
@@ -113,22 +113,28 @@ class Registry:
             "InternalError", f"{repository} has too many tags to list; name them in spec.tags"
         )
 
+    def check_pause(self, repository: Repository) -> None:
+        """Raises `Paused` while the repository's tenant sits out a 429."""
+        if (until := self._pauses.refused_until(repository)) > time.monotonic():
+            raise Paused("TooManyRequests", _limiting(repository), retry_at=until)
+
     async def _call(
         self, repository: Repository, method: str, path: str, query: dict[str, str] | None = None
     ) -> Reply:
-        pauses, now = self._pauses, time.monotonic()
-        if now >= pauses.refused_until(repository) and (seconds := pauses.delay_seconds(repository, now)):
+        pauses = self._pauses
+        self.check_pause(repository)
+        if seconds := pauses.delay_seconds(repository, time.monotonic()):
             # Only once, or a tenant that keeps earning 429s would keep the others waiting.
             await asyncio.sleep(seconds)
-        if time.monotonic() >= pauses.refused_until(repository):
-            reply = await self._authorized(repository, method, path, query)
-            if reply.status != 429:
-                pauses.accept(repository, time.monotonic())
-                return reply
-            asked = headers.retry_after_seconds(reply.headers.get("Retry-After", ""), time.time())
-            pauses.refuse(repository, asked, time.monotonic())
-        message = f"{repository.host} is limiting our requests (429); poll less often, or add a pull secret"
-        raise RegistryError("TooManyRequests", message, retry_at=pauses.refused_until(repository))
+            self.check_pause(repository)
+        reply = await self._authorized(repository, method, path, query)
+        if reply.status != 429:
+            pauses.accept(repository, time.monotonic())
+            return reply
+        asked = headers.retry_after_seconds(reply.headers.get("Retry-After", ""), time.time())
+        pauses.refuse(repository, asked, time.monotonic())
+        until = pauses.refused_until(repository)
+        raise RegistryError("TooManyRequests", _limiting(repository), retry_at=until)
 
     async def _authorized(
         self, repository: Repository, method: str, path: str, query: dict[str, str] | None
@@ -161,6 +167,10 @@ class Registry:
                 if scheme == "https" or reply.status == 400:
                     self._plain_hosts.pop(host, None)
                 return reply
+
+
+def _limiting(repository: Repository) -> str:
+    return f"{repository.host} is limiting our requests (429); poll less often, or add a pull secret"
 
 
 def _digest_of(body: bytes, repository: Repository, version: str) -> str:

@@ -20,7 +20,7 @@ class Credential:
 
 @dataclass(frozen=True, slots=True)
 class Repository:
-    """A repository and the way to reach it. Whatever we remember is filed under all of this."""
+    """A repository and the way to reach it. Whatever we remember is filed under these."""
 
     host: str
     path: str
@@ -28,6 +28,8 @@ class Repository:
     insecure: bool = False
     lent: bool = False
     """The credential is the controller's, so it goes to this repository and nowhere else on the host."""
+    tenant: str = field(default="", compare=False)
+    """The namespace that asks. Only a 429 is filed under it, so that namespaces share tokens and answers."""
 
     @classmethod
     def of(cls, image: ImageRef, credential: Credential | None = None, *, insecure: bool = False) -> Self:

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from apis.imagestream import IMPORT_INTERVAL, ImageStream, StatusTag, TagItem
+from tests.unit.steps import lines_run
 from triggers import history, imports, sources
 from triggers.history import Failure, Found
 from triggers.imports import Answer, ImportSettings, Need
@@ -328,3 +329,53 @@ def test_the_head_is_whatever_happened_last_and_polling_comes_to_rest(steps):
         assert not world.poll()
         assert not any(need.required for need in world.questions().values())
         assert world.history()[:1] == ([expected] if expected else [])
+
+
+def chain(count, image="1"):
+    """Each alias comes before its target, which is the worst order to settle them in."""
+    links = [tag(f"t{number}", f"t{number - 1}", "ImageStreamTag") for number in range(count - 1, 0, -1)]
+    return [*links, tag("t0", f"{OUTSIDE}:{image}")]
+
+
+def fan(count):
+    return [tag(f"t{number}", f"{OUTSIDE}:{number}") for number in range(count)]
+
+
+@pytest.mark.parametrize("shape", [fan, chain], ids=["imports", "a chain of aliases"])
+def test_case_70_ten_times_the_tags_are_at_most_twelve_times_the_work(shape):
+    def cost(count):
+        world = World(*shape(count))
+        world.registry = {f"{OUTSIDE}:{number}": number for number in range(count)}
+        names = [entry.name for entry in world.stream.spec.tags]
+        lines = lines_run(lambda: (world.poll(), world.poll(), sources.unsettled(world.stream, names)))
+        assert sum(bool(entry.items) for entry in world.stream.status.tags) == count
+        assert not sources.unsettled(world.stream, names)
+        return lines
+
+    assert cost(2000) <= 12 * cost(200)
+
+
+def test_case_70_many_copies_read_their_source_through_once():
+    def cost(count):
+        world = World(*fan(count))
+        world.registry = {f"{OUTSIDE}:{number}": number for number in range(count)}
+        world.poll()
+        finder = history.Finder(world.stream, "shop/web")
+        parts = [part for number in range(count) for part in (f":t{number}", f"@{digest(number)}")]
+        assert all(isinstance(history.find(world.stream, "shop/web", part), Found) for part in parts[:2])
+        return lines_run(lambda: [finder.find(part) for part in parts])
+
+    assert cost(2000) <= 12 * cost(200)
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from(["push", "image"]), st.sampled_from([1, 2, "NotFound", "Timeout"])))
+)
+def test_an_answer_is_news_exactly_when_it_would_change_the_status(answers):
+    world = World(tag("prod", f"{OUTSIDE}:1", importPolicy={"scheduled": True}))
+    world.poll()
+    for kind, said in answers:
+        [question] = [question for question in world.questions() if question.kind == kind]
+        world.registry[question.name] = said if isinstance(said, int) else Failure(said, said)
+        news, answer = imports.News(world.stream), Answer(world.answer(question).outcome, world.now + 60)
+        assert news.is_in(question, answer) == news.is_in(question, answer) == world.poll(kind)

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from controller.images.probes import ECHO_SECONDS, Probe, next_slot
+from controller.images.probes import ECHO_SECONDS, Lane, Probe, next_slot
 from triggers.history import Failure, Found
 from triggers.imports import Answer, Need
 
@@ -81,3 +81,20 @@ def test_which_webhooks_prove_a_new_push(failures, served, announced):
     probe = Probe(failures=failures)
     probe.expect("new")
     assert probe.is_announced(Found("reg.test/app", served)) == announced
+
+
+LANES = {
+    "a push of a tag that is asked for": ({"echoes": (0,)}, Need(False, 60), False, False, Lane.PUSH),
+    "a push of a tag that has an image": ({"echoes": (0,)}, None, False, True, Lane.PUSH),
+    "a hint of an unknown tag": ({"echoes": (0,), "hinted_at": 1}, None, False, False, Lane.IMPORT),
+    "its echo": ({"echoes": (1,), "started_at": 1}, None, False, False, Lane.POLL),
+    "a tag that a listing named": ({"hinted_at": 1}, None, False, True, Lane.POLL),
+    "an import": ({}, Need(True), False, False, Lane.IMPORT),
+    "an import that a trigger waits for": ({}, Need(True), True, False, Lane.PUSH),
+    "a poll": ({"finished_at": 1}, Need(False, 60), True, True, Lane.POLL),
+}
+
+
+@pytest.mark.parametrize(("state", "need", "followed", "has_head", "lane"), LANES.values(), ids=LANES)
+def test_case_73_which_look_ups_go_first(state, need, followed, has_head, lane):
+    assert Probe(**state).next_lane(need, followed=followed, has_head=has_head) is lane

@@ -1,13 +1,15 @@
 """The webhook endpoint over real HTTP on loopback."""
 
 import base64
+import gzip
 import hmac
+import zlib
 from types import SimpleNamespace
 
 import pytest
 from aiohttp.test_utils import TestClient, TestServer
 
-from controller.images.receiver import MAX_BODY_BYTES, Receiver
+from controller.images.receiver import MAX_BODY_BYTES, Receiver, inflate
 from controller.kube.errors import Unavailable
 from controller.serving import StartupError
 
@@ -89,3 +91,38 @@ async def test_an_event_we_ignore_is_a_success_and_an_outage_asks_for_a_retry(ho
     hook.error = Unavailable(0, "down")
     assert await hook.post(bearer("one"), b'{"events": [{"action": "pull"}]}', "distribution") == 202
     assert await hook.post(bearer("one")) == 503
+
+
+async def test_case_72_a_body_is_inflated_only_for_a_sender_with_a_secret(hook, monkeypatch):
+    inflaters, make = [], zlib.decompressobj
+    # aiohttp's parser would make its inflater here too.
+    monkeypatch.setattr(zlib, "decompressobj", lambda *a, **k: inflaters.append(a) or make(*a, **k))
+    packed, large = {"Content-Encoding": "gzip"}, gzip.compress(bytes(20 * MAX_BODY_BYTES))
+    for headers in ({}, bearer("wrong"), signed("wrong", large)):
+        assert await hook.post(packed | headers, large) == 401
+    assert inflaters == []
+
+    assert await hook.post(packed | bearer("one"), large) == 413
+    small = gzip.compress(BODY)
+    assert await hook.post(packed | signed("one", small), small) == 202
+    assert len(inflaters) == 2
+
+
+@pytest.mark.parametrize(
+    ("encoding", "body", "status"),
+    [
+        pytest.param("GZIP", gzip.compress(BODY), 202, id="gzip"),
+        pytest.param("deflate", zlib.compress(BODY), 202, id="deflate"),
+        pytest.param("deflate", zlib.compress(BODY, wbits=-15), 202, id="bare deflate"),
+        pytest.param("identity", BODY, 202, id="identity"),
+        pytest.param("gzip", BODY, 400, id="not as it says"),
+        pytest.param("gzip", gzip.compress(BODY)[:20], 400, id="cut short"),
+        pytest.param("compress", BODY, 400, id="unknown"),
+    ],
+)
+async def test_which_encodings_are_read(hook, encoding, body, status):
+    assert await hook.post(bearer("one") | {"Content-Encoding": encoding}, body) == status
+
+
+def test_inflating_stops_at_the_limit():
+    assert len(inflate(gzip.compress(bytes(20 * MAX_BODY_BYTES)), "gzip")) == MAX_BODY_BYTES + 1
