@@ -19,8 +19,10 @@ NEIGHBOUR_RUNS = 10
 NEIGHBOUR_SECONDS = 2
 STREAM_RUNS = 4
 SCHEDULED_TAGS = 1500
-IDLE_INTERVAL_SECONDS = 20
+IDLE_SECONDS = 20
 IDLE_SHARE = 0.1
+GATHER_SECONDS = 2
+"""The pass that follows the last write of a large stream has ended by then."""
 
 
 class Host:
@@ -70,7 +72,6 @@ async def run(rig: Rig) -> AsyncIterator[Result]:
             f"--namespaces={tenant},{neighbour}",
             f"--allowed-registries={hosts}",
             f"--insecure-registries={hosts}",
-            f"--import-seconds={IDLE_INTERVAL_SECONDS}",
         )
         yield await _beside_a_hang(rig, host, tenant, neighbour)
         yield await _beside_a_large_stream(rig, host, tenant, neighbour)
@@ -143,17 +144,18 @@ async def _cpu_by_size(rig: Rig, host: Host, namespace: str) -> Result:
 async def _idle(rig: Rig, host: Host, namespace: str) -> Result:
     await rig.client.create(STREAMS, namespace, host.stream("polled", "app", SCHEDULED_TAGS, scheduled=True))
     await _settle(rig, namespace, "polled", SCHEDULED_TAGS)
+    await asyncio.sleep(GATHER_SECONDS)
     before = rig.cpu_seconds("controller")
-    await asyncio.sleep(IDLE_INTERVAL_SECONDS)
+    await asyncio.sleep(IDLE_SECONDS)
     used = rig.cpu_seconds("controller") - before
     await rig.client.delete(STREAMS, namespace, "polled")
-    share = used / IDLE_INTERVAL_SECONDS
+    share = used / IDLE_SECONDS
     return Result(
         f"Idle CPU with {SCHEDULED_TAGS:,} scheduled tags",
         f"{share:.1%} of a core",
         f"≤ {IDLE_SHARE:.0%}",
         share <= IDLE_SHARE,
-        f"each polled every {IDLE_INTERVAL_SECONDS} s; {used / SCHEDULED_TAGS * 1000:.2f} ms a poll",
+        f"over {IDLE_SECONDS} s, with the default --import-seconds",
     )
 
 

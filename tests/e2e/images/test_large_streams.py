@@ -71,6 +71,15 @@ def test_case_70_the_longest_chain_of_aliases_moves_in_one_write(bare_ns):
     assert [write.path for write in proxy.writes if write.status == 200] == [ns.path("is", "web", "status")]
 
 
+def test_case_71_2000_imports_work_through_the_gateway(ns):
+    image = ns.push("source:v1")
+    ns.v1.create(stream("web", tags=[docker_tag(f"1.2.{number}", image.tagged) for number in range(2000)]))
+    eventually(lambda: heads(ns) == [image.reference] * 2000)
+    ns.oc("tag", "web:1.2.7", "web:prod")
+    ns.wait_tag("web:prod", image)
+    assert not condition(ns.get("is", "web"), "ImportSuccess")
+
+
 def test_case_71_the_gateway_refuses_a_stream_past_a_limit(ns):
     long_names = [
         docker_tag(f"t{number}", f"registry.invalid/{'a' * 150}:{number}") for number in range(2000)
@@ -107,7 +116,8 @@ def test_case_71_a_status_that_etcd_refuses_becomes_a_condition(bare_ns, scripte
     ns.patch("is", "web", {"spec": {"tags": [kept, *tags]}})
     ns.wait_condition("web", "ImportSuccess", kind="is", reason="TooLarge", containing="another stream")
     eventually(lambda: any("too large" in event["message"] for event in ns.events("web")))
-    assert digests(ns, "web:kept") == [first]
+    wait_head(ns, "web:kept", second := server.push())
+    assert digests(ns, "web:kept") == [second, first]
 
     ns.patch("is", "web", {"spec": {"tags": [kept, *tags[:10]]}})
     wait_head(ns, "web:kept", server.push())
