@@ -5,7 +5,7 @@ The messages hold no count, so that an edit which shrinks an oversized stream br
 
 import msgspec
 
-from apis.loose import Json
+from apis.loose import Json, items
 from apis.shapes import FieldError
 
 MAX_SPEC_TAGS = 2500
@@ -31,7 +31,7 @@ def size_errors(spec: Json) -> list[FieldError]:
 
 def growth_errors(spec: Json, stored_spec: Json) -> list[FieldError]:
     """A stream that is already past the limit may be edited, but a tag added to it would get no image."""
-    is_growing = len(spec.get("tags", ())) > max(len(stored_spec.get("tags", ())), MAX_SPEC_TAGS)
+    is_growing = len(items(spec.get("tags"))) > max(len(items(stored_spec.get("tags"))), MAX_SPEC_TAGS)
     return [FieldError("spec.tags", TOO_MANY)] if is_growing else []
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from apis import defaults, names, podspec, shapes, snapshot, validation
+from apis import defaults, names, podspec, shapes, snapshot, streamlimits, validation
 from apis.loose import Json, items, mapping, mappings, text, without_nulls
 from apis.shapes import FieldError
 from controller.gateway import views
@@ -94,7 +94,10 @@ def new_errors(resource: Resource, result: Json, stored: Json | None) -> list[Fi
         was_so = stored and _template(result) == _template(stored) and snapshot.size_errors(stored)
         return [] if was_so else too_large
     known = set(errors(stored)) if found and stored else set()
-    return [error for error in found if error not in known]
+    new = [error for error in found if error not in known]
+    if resource == STREAMS and stored and not new:
+        return streamlimits.growth_errors(mapping(result.get("spec")), mapping(stored.get("spec")))
+    return new
 
 
 def _template(config: Json) -> object:

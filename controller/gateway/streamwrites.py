@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterable
 
 import msgspec
 
-from apis import names, patches, strategic_merge, streamlimits
+from apis import names, patches, strategic_merge
 from apis.imagestream import TOO_LARGE, TOO_MANY_TAGS, ImageStream
 from apis.loose import Json, mappings
 from apis.shapes import FieldError
@@ -34,8 +34,7 @@ async def edit(upstream: Upstream, call: Call, name: str, change: Change) -> Jso
         stored = await upstream.find(STREAMS, namespace, name)
         before = stored or blank
         result = await change(before)
-        errors = await work.run(admission.new_errors, STREAMS, result, stored)
-        if errors := errors or streamlimits.growth_errors(result.get("spec", {}), before.get("spec", {})):
+        if errors := await work.run(admission.new_errors, STREAMS, result, stored):
             raise refusals.invalid(STREAMS, name, errors)
         if stored is None:
             return await upstream.write(call, "POST", STREAMS.path(namespace), result)

@@ -99,6 +99,8 @@ def test_case_71_a_stream_written_past_the_gateway_says_so_and_can_be_mended(ns)
     eventually(lambda: "2,500" in ns.events("web", reason="ImportFailed")[0]["message"])
     refused = ns.oc("tag", "web:a0", "web:more", "--alias", check=False)
     assert refused.returncode and "more than 2,500 tags" in refused.stderr
+    with pytest.raises(ApiError, match="more than 2,500 tags"):
+        ns.v1.patch("is", "web", {"spec": {"tags": [verbatim(1), *aliases(3000)]}})
     assert len(ns.v1.get("is", "web")["spec"]["tags"]) == 3000
 
     for count in (2800, 10):
