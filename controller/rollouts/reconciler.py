@@ -100,7 +100,7 @@ class Reconciler:
                 break
         revisions = caches.revisions_of(key, stored.status.latest_version if stored else 0)
         # Counters are written once a second. A status write is the dearest that we make, so with more than
-        # ten rollouts running they share ten such writes a second, down to one each in ten seconds.
+        # two rollouts running they share two such writes a second, down to one each in ten seconds.
         running = len(self._status_written_at)
         now, settings = round(self._clock(), 3), self._runtime.settings
         return World(
@@ -116,7 +116,7 @@ class Reconciler:
             has_prometheus=bool(settings.prometheus_url),
             hosts=self._runtime.hosts,
             deployer_image=settings.deployer_image,
-            counters_due_at=self._status_written_at.get(key, 0) + min(max(1, running / 10), 10),
+            counters_due_at=self._status_written_at.get(key, 0) + min(max(1, running / 2), 10),
             answers=this.answers,
             refusals=this.refusals,
             rehearsals=tuple(caches.rehearsals_by_config.get(key)),
