@@ -76,9 +76,8 @@ async def _push(rig: Rig, crowd: Watch) -> None:
 
 
 async def _edit(rig: Rig, _crowd: Watch) -> None:
+    """Through `direct`. With the gateway's dry runs, the edits alone would fill two cores."""
     for mark in range(30 * EDITS_PER_SECOND):
         change = manifests.change(mark)
-        edits = (
-            rig.client.patch(CONFIGS.public, "crowd", f"app{number}", change) for number in range(EDITED)
-        )
+        edits = (rig.client.patch(CONFIGS, "crowd", f"app{number}", change) for number in range(EDITED))
         await asyncio.gather(in_parallel(edits), asyncio.sleep(1 / EDITS_PER_SECOND))

@@ -19,7 +19,9 @@ class Rollouts:
         self._queue: WorkQueue[Key] = WorkQueue("rollouts")
         hurry = partial(self._queue.add, urgent=True)
         self.caches = Caches(runtime, self._queue.add, hurry)
-        self._pacing = Pacing(self.caches.revisions, self._workers, self._queue.waiting_in)
+        self._pacing = Pacing(
+            self.caches.configs, self.caches.revisions, self._workers, self._queue.waiting_in
+        )
         self._prometheus = Prometheus(runtime.settings, hurry)
         lookups = Lookups(runtime, self.caches, self._prometheus)
         self._reconciler = Reconciler(runtime, self.caches, lookups, self._queue)

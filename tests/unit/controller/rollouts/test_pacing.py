@@ -5,8 +5,9 @@ import pytest
 
 from apis import names
 from apis.core import Revision
+from apis.deploymentconfig import StoredConfig
 from controller.kube.store import Store
-from controller.rollouts.pacing import MOVING_SECONDS, UNSEEN_SECONDS, Pacing
+from controller.rollouts.pacing import BREATH_SECONDS, MOVING_SECONDS, UNSEEN_SECONDS, Pacing
 
 WORKERS = 32
 
@@ -14,7 +15,10 @@ WORKERS = 32
 class Cluster:
     def __init__(self):
         self.now, self.version, self.waiting, self.revisions = 0.0, 0, Counter(), Store()
-        self.pacing = Pacing(self.revisions, WORKERS, self.waiting.__getitem__, lambda: self.now)
+        self.configs = Store()
+        self.pacing = Pacing(
+            self.configs, self.revisions, WORKERS, self.waiting.__getitem__, lambda: self.now
+        )
 
     def rc(self, namespace, name="web-2", *, seen=True, phase="Running", ours=True, deleted=False):
         self.version += 1
@@ -24,7 +28,7 @@ class Cluster:
             "uid": f"{namespace}/{name}",
             "resourceVersion": str(self.version),
             "generation": 2,
-            "labels": {names.CONFIG_NAME: "web"} if ours else {},
+            "labels": {names.CONFIG_NAME: name[:-2]} if ours else {},
             "annotations": {names.PHASE: phase},
         }
         rc = {"metadata": meta, "status": {"observedGeneration": 2 if seen else 1}}
@@ -36,60 +40,129 @@ class Cluster:
         for number in range(count):
             self.rc("big", f"app{number}-2", **{"seen": False} | options)
 
-    def workers(self, namespace="big", *, urgent=False):
-        return sum(self.pacing.admits(namespace, held, urgent) for held in range(2 * WORKERS))
+    def dc(self, namespace, generation, observed):
+        self.version += 1
+        meta = {"namespace": namespace, "name": "web", "uid": "u", "generation": generation}
+        meta["resourceVersion"] = str(self.version)
+        dc = {"metadata": meta, "status": {"observedGeneration": observed}}
+        self.configs.watched("", msgspec.json.decode(msgspec.json.encode(dc), type=StoredConfig))
+
+    def workers(self, namespace="big", *, urgent=False, held=0):
+        """How many it holds once it has taken all that it may."""
+        while held < WORKERS and self.pacing.admits(namespace, held, urgent):
+            held += 1
+        return held
 
 
-@pytest.mark.parametrize(("unseen", "workers"), [(0, 32), (1, 28), (7, 4), (8, 0), (100, 0)])
+def beside_a_neighbour(waiting=400):
+    cluster = Cluster()
+    cluster.waiting["big"] = waiting
+    cluster.rc("small")
+    return cluster
+
+
+@pytest.mark.parametrize(("unseen", "workers"), [(0, 17), (10, 7), (15, 2), (16, 0), (100, 0)])
 def test_a_lone_namespace_starts_as_much_as_the_rc_controller_takes(unseen, workers):
     cluster = Cluster()
-    cluster.rc("big")
+    cluster.waiting["big"] = 400
     cluster.unseen(unseen)
     assert cluster.workers() == workers
     assert cluster.workers(urgent=True) == WORKERS
 
 
+def test_a_lone_namespace_whose_workers_are_slow_gets_them_all():
+    cluster = Cluster()
+    held = [cluster.workers()]
+    while held[-1] < WORKERS and len(held) < WORKERS:
+        cluster.now += BREATH_SECONDS
+        held.append(cluster.workers(held=held[-1]))
+    assert held == list(range(17, WORKERS + 1))
+
+
 @pytest.mark.parametrize("change", [{"seen": True}, {"deleted": True}, {"ours": False}])
 def test_only_our_rcs_that_still_wait_count(change):
     cluster = Cluster()
-    cluster.unseen(8)
-    cluster.unseen(8, **change)
-    assert cluster.workers() == WORKERS
+    cluster.unseen(16)
+    cluster.unseen(16, **change)
+    assert cluster.workers() == 17
 
 
 def test_an_rc_controller_that_is_down_only_slows_us():
     cluster = Cluster()
-    cluster.unseen(8)
+    cluster.unseen(16)
     cluster.now += UNSEEN_SECONDS
-    assert cluster.workers() == WORKERS
+    assert cluster.workers() == 17
 
 
 def test_one_backlog_is_not_held_against_another_namespace():
-    cluster = Cluster()
+    cluster = beside_a_neighbour()
     cluster.unseen(100)
-    cluster.waiting["big"] = 400
-    assert cluster.workers("small") == WORKERS
+    assert cluster.workers("small") == 17
 
 
-@pytest.mark.parametrize(("unseen", "starting", "urgent"), [(0, 2, 2), (1, 1, 2), (2, 0, 2)])
-def test_a_namespace_gives_way_while_a_small_neighbour_moves(unseen, starting, urgent):
-    cluster = Cluster()
-    cluster.unseen(unseen)
-    cluster.rc("small")
-    assert (cluster.workers(), cluster.workers(urgent=True)) == (starting, urgent)
+@pytest.mark.parametrize("urgent", [False, True])
+def test_a_namespace_goes_in_single_file_while_a_small_neighbour_moves(urgent):
+    cluster = beside_a_neighbour()
+    assert cluster.workers(urgent=urgent) == 1
     cluster.now += MOVING_SECONDS
+    assert cluster.workers(urgent=urgent) > 16
+
+
+def test_one_that_gives_way_waits_for_its_resize_to_be_seen_and_then_goes_on():
+    cluster = beside_a_neighbour()
+    cluster.unseen(1)
+    cluster.now += BREATH_SECONDS
+    assert cluster.workers(urgent=True) == 0
+    cluster.unseen(1, seen=True)
+    assert cluster.workers(urgent=True) == 1
+
+
+def test_one_that_gives_way_pauses_after_a_status_write():
+    cluster = beside_a_neighbour()
+    cluster.dc("big", 2, 1)
+    cluster.dc("big", 2, 2)
+    assert cluster.workers() == 0
+    cluster.now += BREATH_SECONDS
+    assert cluster.workers() == 1
+
+
+def test_a_neighbour_counts_from_its_edit():
+    cluster = Cluster()
+    cluster.waiting["big"] = 400
+    cluster.dc("small", 1, 1)
+    assert cluster.workers(urgent=True) == WORKERS
+    cluster.dc("small", 2, 1)
+    assert cluster.workers(urgent=True) == 1
+
+
+def test_a_neighbour_that_never_stops_leaves_a_quarter_of_the_time():
+    cluster, free = beside_a_neighbour(), 0
+    for tick in range(1200):
+        cluster.now = (tick + 0.5) / 20
+        cluster.rc("small")
+        free += cluster.workers(urgent=True) == WORKERS
+    assert free == 300
+
+
+def test_a_neighbour_stops_counting_once_it_is_complete():
+    cluster = beside_a_neighbour()
+    cluster.rc("small", phase="Complete")
     assert cluster.workers(urgent=True) == WORKERS
 
 
 def test_pods_that_come_and_go_between_rollouts_hold_nobody_up():
     cluster = Cluster()
+    cluster.waiting["big"] = 400
     cluster.rc("small", phase="Complete")
-    assert cluster.workers() == WORKERS
+    assert cluster.workers(urgent=True) == WORKERS
 
 
-def test_two_namespaces_with_backlogs_share_every_worker():
-    cluster = Cluster()
-    for namespace in ("big", "other"):
-        cluster.rc(namespace)
-        cluster.waiting[namespace] = 50
-    assert cluster.workers("big") == cluster.workers("other") == WORKERS
+@pytest.mark.parametrize(
+    ("big", "small", "gives_way"), [(7, 0, False), (8, 0, True), (400, 50, True), (400, 51, False)]
+)
+def test_only_a_far_smaller_neighbour_is_given_way_to(big, small, gives_way):
+    cluster = beside_a_neighbour(big)
+    cluster.waiting["small"] = small
+    assert cluster.pacing.admits("big", 0, True)
+    cluster.unseen(1)
+    assert cluster.pacing.admits("big", 0, True) != gives_way
