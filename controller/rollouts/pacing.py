@@ -5,9 +5,12 @@ that serve in order of arrival: the RC controller's first of all. So a namespace
 of its RCs are still waiting there, and goes in single file while a far smaller neighbour's rollout moves.
 """
 
+import math
 import time
 from collections import Counter, OrderedDict
 from collections.abc import Callable
+
+from cachetools import TTLCache
 
 from apis import names
 from apis.core import Revision
@@ -43,7 +46,7 @@ class Pacing:
         self._moving = _Recent(MOVING_SECONDS, clock)
         self._written = _Recent(BREATH_SECONDS, clock)
         self._widened = _Recent(BREATH_SECONDS, clock)
-        self._given = _Recent(OUT_OF_SECONDS, clock)
+        self._given: TTLCache[str, set[int]] = TTLCache(math.inf, OUT_OF_SECONDS, clock)
         self._clock = clock
         configs.listen(self._config_changed)
         revisions.listen(self._revision_changed)
@@ -62,10 +65,10 @@ class Pacing:
         return True
 
     def _may_give_way(self, namespace: str) -> bool:
-        tick = namespace, str(int(self._clock() * _TICKS_PER_SECOND))
-        if self._given.by_namespace()[namespace] < GIVES_WAY_SECONDS * _TICKS_PER_SECOND:
-            self._given.add(tick)
-        return tick in self._given
+        ticks, now = self._given.setdefault(namespace, set()), int(self._clock() * _TICKS_PER_SECOND)
+        if len(ticks) < GIVES_WAY_SECONDS * _TICKS_PER_SECOND:
+            ticks.add(now)
+        return now in ticks
 
     def _has_a_small_neighbour(self, namespace: str, held: int) -> bool:
         moving = self._moving.by_namespace()
@@ -103,9 +106,6 @@ class _Recent:
         self._seconds, self._clock = seconds, clock
         self._until: OrderedDict[Key, float] = OrderedDict()
         self._counts: Counter[str] = Counter()
-
-    def __contains__(self, key: Key) -> bool:
-        return key in self._until
 
     def add(self, key: Key) -> None:
         self.discard(key)
