@@ -40,9 +40,11 @@ def before_shrinking(scene: Scene, update: UpdateRevision) -> LivePods | Wait | 
     """What must come before `update`, if it might take a pod that was counted."""
     revision = update.revision
     shrinks = update.replicas is not None and update.replicas < revision.spec.replicas
-    if not (shrinks and _may_count(scene, revision) and _lags(scene.pods, revision)):
+    if not (
+        shrinks and revision.status.ready_replicas < revision.spec.replicas and _may_count(scene, revision)
+    ):
         return None
-    # The pod cache may be the one that is behind, and must not hold up a way back.
+    # The pod cache may lack a pod that an earlier leader counted, or show one that has crashed since.
     if LivePods() not in scene.answers:
         return LivePods()
     if not _lags(LivePods().answer_in(scene.answers), revision):

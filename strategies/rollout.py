@@ -55,7 +55,8 @@ def advance(scene: Scene, target: Revision) -> Step:
 
     step = probation.before_completion(attempt) or _proceed(attempt)
     if isinstance(step, UpdateRevision) and (first := counting.before_shrinking(scene, step)):
-        step = attempt.wait_or_fail(first) if isinstance(first, Wait) else first
+        # No timeout: this may come hours into a hold, and it is not the release that is slow.
+        step = first
     if isinstance(step, UpdateRevision) and (refusal := scene.refusals.get(step.key)):
         cause = f"cannot update {step.revision.name}: {diagnosis.clean(refusal.message)}"
         step = attempt.wait_or_fail(Wait(message=cause, stuck=True, cause=Cause.REFUSED))

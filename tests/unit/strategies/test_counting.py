@@ -7,6 +7,7 @@ from apis.core import Phase
 from apis.meta import find_condition
 from controller.rollouts.caches import JUST_READY_SECONDS
 from tests.unit.controller.rollouts import model, rig
+from tests.unit.controller.rollouts.test_guard import Guarded
 
 
 def with_a_ready_pod(prepare=lambda cluster: None, **options):
@@ -110,3 +111,39 @@ def test_a_stale_pod_cache_does_not_hold_up_the_way_back():
     catch_up(controller, ["rc"])
     controller.run()
     assert sizes(cluster) == [3, 0]
+
+
+def test_a_new_leader_whose_pod_cache_is_behind_keeps_a_counted_pod():
+    cluster, leader = rig.deployed()
+    model.push(cluster)
+    leader.restart()
+    leader.run()
+    cluster.sync_rcs()
+    cluster.sync_rcs()
+    standby = rig.Controller(cluster)
+    cluster.start_pods()
+    catch_up(leader)
+    leader.run()
+    cancel(cluster)
+    catch_up(standby, [kind for kind in model.KINDS if kind != "pod"])
+    standby.run()
+    assert sizes(cluster) == [2, 2]
+
+
+def test_a_long_hold_does_not_time_out_on_a_report_that_is_late():
+    world = Guarded({"steps": [{"percent": 50, "approval": True}]}, replicas=10)
+    world.push()
+    world.after(3600)
+    cluster = world.cluster
+    name = cluster.pods_of("web-2")[0]["metadata"]["name"]
+
+    def report(conditions):
+        cluster.edit("pod", name, lambda pod: pod["status"].update(conditions=conditions))
+
+    report([])
+    cluster.sync_rcs()
+    model.edit_spec(cluster, replicas=4)
+    report([{"type": "Ready", "status": "True"}])
+    catch_up(world.controller)
+    assert world.controller.run().message == "waiting for web-2 to report its ready pods"
+    assert model.state(cluster)[1][0] is Phase.RUNNING
