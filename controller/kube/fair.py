@@ -73,11 +73,13 @@ class Turns(Generic[T]):
         # Few tenants can hold a place at once, so the search is short, however many are waiting.
         holders = []
         for tenant, (urgent, _) in self._waiting.items():
+            if tenant in self._held and self._taken >= self.places:
+                continue
             if admits is None or admits(tenant, self._held[tenant], bool(urgent)):
                 if tenant not in self._held:
                     return tenant
                 holders.append(tenant)
-        return min(holders, key=self._held.__getitem__, default=None) if self._taken < self.places else None
+        return min(holders, key=self._held.__getitem__, default=None)
 
 
 class Slots:

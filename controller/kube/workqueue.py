@@ -44,6 +44,8 @@ class WorkQueue(Generic[K]):
         self._failures: dict[K, int] = {}
         self._throttled: set[K] = set()
         self._progressed: set[K] = set()
+        # Keys whose retry is urgent, because what failed was urgent or half done.
+        self._pressing: set[K] = set()
         metrics.QUEUE_DEPTH.labels(name).set_function(self._ready.__len__)
         metrics.QUEUE_WAIT_SECONDS.labels(name)
         metrics.RECONCILE_SECONDS.labels(name)
@@ -78,11 +80,12 @@ class WorkQueue(Generic[K]):
         """A write has landed in the reconcile of `key`, so a failure after it is no standstill."""
         if key in self._active:
             self._progressed.add(key)
+            self._pressing.add(key)
 
     def add_after(self, key: K, seconds: float) -> None:
-        """Of two timers for one key, the earlier stands."""
+        """Of two timers for one key, the earlier stands, unless the server asked for the later."""
         due = time.monotonic() + seconds
-        if key in self._timers and self._timers[key][0] <= due:
+        if key in self._timers and (self._timers[key][0] <= due or key in self._throttled):
             return
         self._cancel_timer(key)
         self._timers[key] = due, asyncio.get_running_loop().call_later(max(seconds, 0), self._fire, key)
@@ -118,6 +121,7 @@ class WorkQueue(Generic[K]):
         try:
             delay, result = await reconcile(key), "ok"
             self._failures.pop(key, None)
+            self._pressing.discard(key)
         except ApiError as error:
             log.warning("reconcile will be retried", queue=self.name, key=_show(key), cause=error.message)
             delay, result = self._back_off(key, flaky=isinstance(error, Unavailable)), "retry"
@@ -125,6 +129,7 @@ class WorkQueue(Generic[K]):
                 # The server asked for a pause, so new events do not bring the key forward.
                 delay = max(delay, error.retry_after_seconds)
                 self._drop(key)
+                self._cancel_timer(key)
                 self._throttled.add(key)
         except Exception:
             log.exception("reconcile failed", queue=self.name, key=_show(key))
@@ -142,6 +147,8 @@ class WorkQueue(Generic[K]):
 
     def _begin(self, key: K) -> None:
         metrics.QUEUE_WAIT_SECONDS.labels(self.name).observe(time.monotonic() - self._waiting_since[key])
+        if key in self._urgent:
+            self._pressing.add(key)
         self._drop(key)
         self._active.add(key)
         self._cancel_timer(key)
@@ -160,7 +167,7 @@ class WorkQueue(Generic[K]):
         del self._timers[key]
         self._throttled.discard(key)
         # A deadline or a pause has ended, unless this is a retry.
-        self.add(key, urgent=key not in self._failures)
+        self.add(key, urgent=key in self._pressing or key not in self._failures)
 
     def _cancel_timer(self, key: K) -> None:
         if timer := self._timers.pop(key, None):

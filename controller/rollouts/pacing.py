@@ -10,11 +10,14 @@ import time
 from collections import Counter, OrderedDict
 from collections.abc import Callable
 
+import msgspec
 from cachetools import TTLCache
 
 from apis import names
 from apis.core import Revision
 from apis.deploymentconfig import StoredConfig
+from apis.meta import View
+from controller.kube import decoding
 from controller.kube.store import Key, Store, key_of
 
 FAR_SMALLER = 8
@@ -80,7 +83,7 @@ class Pacing:
         )
 
     def _config_changed(self, old: StoredConfig | None, new: StoredConfig | None) -> None:
-        if old and new and old.metadata.generation != new.metadata.generation:
+        if old and new and old.metadata.generation != new.metadata.generation and _wish(old) != _wish(new):
             self._moving.add(key_of(new))
         if old and new and old.status != new.status:
             self._written.add(key_of(new))
@@ -97,6 +100,16 @@ class Pacing:
             self._moving.add((new.metadata.namespace, config))
         elif old and not old.phase.terminal:
             self._moving.discard((new.metadata.namespace, config))
+
+
+class _Wish(View, frozen=True):
+    template: msgspec.Raw = msgspec.Raw()
+    rollout_request: msgspec.Raw = msgspec.Raw()
+
+
+def _wish(config: StoredConfig) -> _Wish:
+    """What starts a rollout when it changes. An autoscaler's writes do not."""
+    return decoding.decode(bytes(config.spec), _Wish)
 
 
 class _Recent:

@@ -130,6 +130,19 @@ def test_an_event_does_not_cut_retry_after_short(serve):
     assert serve("a", throttled, adds_at=(1, 8)) == [("a", 0), ("a", 7), ("a", 8)]
 
 
+@pytest.mark.parametrize("during", [True, False], ids=["set before the answer", "set after it"])
+def test_a_timer_does_not_cut_retry_after_short(serve, during):
+    async def throttled(queue, key, call):
+        if call == 1:
+            loop = asyncio.get_running_loop()
+            queue.add_after(key, 1) if during else loop.call_later(1, queue.add_after, key, 1)
+            error = Unavailable(429, "slow down")
+            error.retry_after_seconds = 7
+            raise error
+
+    assert serve("a", throttled) == [("a", 0), ("a", 7)]
+
+
 def test_backoff_is_capped():
     assert [workqueue.backoff_seconds(failures) for failures in (1, 2, 10**6)] == [0.05, 0.1, 30]
 
@@ -166,3 +179,20 @@ def test_an_urgent_key_and_a_timer_pass_the_rest_of_their_namespace(serve):
 
     calls = serve(CROWD, reconcile, workers=1)
     assert [key for key, _ in calls[:4]] == [CROWD[0], CROWD[400], CROWD[0], CROWD[1]]
+
+
+@pytest.mark.parametrize(("what", "place"), [("urgent", 2), ("half done", 2), ("not begun", 20)])
+def test_a_retry_keeps_its_rank(serve, what, place):
+    async def reconcile(queue, key, call):
+        if (key, call) == (CROWD[0], 1):
+            if what == "half done":
+                queue.progressed(key)
+            if what == "urgent":
+                queue.add(key, urgent=True)
+                return
+        if key == CROWD[0] and call == 1 + (what == "urgent"):
+            raise Unavailable(503, "away")
+        await asyncio.sleep(1)
+
+    keys = [key for key, _ in serve(CROWD[:20], reconcile, workers=1)][what == "urgent" :]
+    assert keys.index(CROWD[0], 1) == place

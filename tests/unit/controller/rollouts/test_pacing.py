@@ -40,11 +40,11 @@ class Cluster:
         for number in range(count):
             self.rc("big", f"app{number}-2", **{"seen": False} | options)
 
-    def dc(self, namespace, generation, observed):
+    def dc(self, namespace, generation, observed, **spec):
         self.version += 1
         meta = {"namespace": namespace, "name": "web", "uid": "u", "generation": generation}
         meta["resourceVersion"] = str(self.version)
-        dc = {"metadata": meta, "status": {"observedGeneration": observed}}
+        dc = {"metadata": meta, "spec": spec, "status": {"observedGeneration": observed}}
         self.configs.watched("", msgspec.json.decode(msgspec.json.encode(dc), type=StoredConfig))
 
     def workers(self, namespace="big", *, urgent=False, held=0):
@@ -126,12 +126,14 @@ def test_one_that_gives_way_pauses_after_a_status_write():
     assert cluster.workers() == 1
 
 
-def test_a_neighbour_counts_from_its_edit():
+@pytest.mark.parametrize("edit", [{"template": {}}, {"rolloutRequest": {"version": 2}}])
+def test_a_neighbour_counts_from_its_edit_but_not_from_a_scale(edit):
     cluster = Cluster()
     cluster.waiting["big"] = 400
     cluster.dc("small", 1, 1)
+    cluster.dc("small", 2, 1, replicas=5)
     assert cluster.workers(urgent=True) == WORKERS
-    cluster.dc("small", 2, 1)
+    cluster.dc("small", 3, 1, **edit)
     assert cluster.workers(urgent=True) == 1
 
 
