@@ -75,7 +75,8 @@ class Schedule:
         """Ask again at once. A webhook gives the `digest` that it announced, even an empty one."""
         now = time.monotonic()
         for question in questions:
-            if question not in self.probes and len(self.probes) >= MAX_PROBES:
+            is_known = question in self.probes or question.tag in self.agenda.with_head
+            if not is_known and len(self.probes) >= MAX_PROBES:
                 continue
             probe = self.probes.setdefault(question, Probe())
             probe.hinted_at = now

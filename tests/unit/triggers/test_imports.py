@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from apis import imageref
 from apis.imagestream import IMPORT_INTERVAL, ImageStream, StatusTag, TagItem
 from tests.unit.steps import lines_run
 from triggers import history, imports, sources
@@ -347,6 +348,9 @@ def test_case_70_ten_times_the_tags_are_at_most_twelve_times_the_work(shape):
         world = World(*shape(count))
         world.registry = {f"{OUTSIDE}:{number}": number for number in range(count)}
         names = [entry.name for entry in world.stream.spec.tags]
+        # Other tests may have parsed some of these names.
+        imageref._parse.cache_clear()
+        sources._read_remembered.cache_clear()
         lines = lines_run(lambda: (world.poll(), world.poll(), sources.unsettled(world.stream, names)))
         assert sum(bool(entry.items) for entry in world.stream.status.tags) == count
         assert not sources.unsettled(world.stream, names)
