@@ -9,7 +9,10 @@ from triggers.history import Failure
 def too_many_tags(stream: ImageStream) -> Failure | None:
     if len(stream.spec.tags) <= streamlimits.MAX_SPEC_TAGS:
         return None
-    return Failure(TOO_MANY_TAGS, f"{_name(stream)} imports no new tag, as it {streamlimits.TOO_MANY}")
+    count = (
+        f"{len(stream.spec.tags):,} tags, aliases included, and the limit is {streamlimits.MAX_SPEC_TAGS:,}"
+    )
+    return Failure(TOO_MANY_TAGS, f"{_name(stream)} imports no new tag: it has {count}; {streamlimits.SPLIT}")
 
 
 def too_large(stream: ImageStream) -> Failure:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from apis import names, reasons, snapshot, validation
+from apis import names, reasons, snapshot, streamlimits, validation
 from apis.core import Pod
 from apis.deploymentconfig import StoredConfig
-from apis.imagestream import ImageStream
+from apis.imagestream import TOO_LARGE, TOO_MANY_TAGS, ImageStream
 from apis.meta import Object, parse_time
 from controller.summary import standing
 from controller.summary.standing import StateLabel
@@ -72,7 +72,10 @@ def deployer(namespace: str, *, exists: bool, allowed: bool) -> Finding | None:
 
 def stream(found: ImageStream) -> Iterator[Finding]:
     conditions = [*found.status.conditions, *(c for tag in found.status.tags for c in tag.conditions)]
-    if failed := next((condition for condition in conditions if condition.status == "False"), None):
+    failed = next((condition for condition in conditions if condition.status == "False"), None)
+    if failed and failed.reason in (TOO_MANY_TAGS, TOO_LARGE):
+        yield warning(failed.message.removesuffix(f"; {streamlimits.SPLIT}"), streamlimits.SPLIT)
+    elif failed:
         yield warning(
             f"ImageStream {_name(found)} cannot import: {failed.message or failed.reason}",
             "check the image's name, the namespace's pull secrets and the controller's --allowed-registries",

@@ -97,6 +97,8 @@ def test_case_71_a_stream_written_past_the_gateway_says_so_and_can_be_mended(ns)
     ns.create(stream("web", tags=tags))
     ns.wait_condition("web", "ImportSuccess", kind="is", reason="TooManyTags", containing="2,500")
     eventually(lambda: "2,500" in ns.events("web", reason="ImportFailed")[0]["message"])
+    report = " ".join(ns.rollkeeper("doctor", "-n", ns.name, check=False).stdout.split())
+    assert "it has 3,000 tags, aliases included, and the limit is 2,500 fix: remove tags" in report
     refused = ns.oc("tag", "web:a0", "web:more", "--alias", check=False)
     assert refused.returncode and "more than 2,500 tags" in refused.stderr
     with pytest.raises(ApiError, match="more than 2,500 tags"):
