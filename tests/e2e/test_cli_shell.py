@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from tests.e2e.harness import dc
+from tests.e2e.harness import condition, dc, eventually
 
 READ = {
     "apiGroups": ["apps.openshift.io", ""],
@@ -80,6 +80,8 @@ def test_a_conflict_is_converged_and_a_lost_reply_is_not_repeated(ns):
     ns.rollkeeper("rollout", "web", env=through(ns, proxy))
     ns.wait_complete("web", 2)
     assert proxy.writes[0].status == 409
+    # Or the controller's last status write could make the lost reply a conflict.
+    eventually(lambda: not condition(ns.get("dc", "web"), "Reconciling"))
     proxy.lose_reply(method="PATCH")
     assert "may have been made" in error(ns, "rollout", "web", env=through(ns, proxy))
     ns.wait_complete("web", 3)
