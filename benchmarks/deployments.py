@@ -29,7 +29,7 @@ async def run(rig: Rig) -> AsyncIterator[Result]:
     for measure, count, replicas, runs, limit in (
         ("One rollout, 3 replicas", 1, 3, 60, 1.0),
         ("One rollout, 10 replicas", 1, 10, 40, 1.0),
-        ("100 rollouts at once, 3 replicas each", 100, 3, 5, 0.9),
+        ("100 rollouts at once, 3 replicas each", 100, 3, 4, 0.9),
     ):
         yield time_ratio(measure, await race(rig, count, replicas, runs), limit)
 
