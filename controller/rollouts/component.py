@@ -24,7 +24,9 @@ class Rollouts:
         )
         self._prometheus = Prometheus(runtime.settings, hurry)
         lookups = Lookups(runtime, self.caches, self._prometheus)
-        self._reconciler = Reconciler(runtime, self.caches, lookups, self._queue)
+        self._reconciler = Reconciler(
+            runtime, self.caches, lookups, self._queue, gives_way=self._pacing.gives_way
+        )
         self._collector = StateCollector(
             self.caches.configs, self.caches.revisions, lambda: runtime.writer.may_write
         )

@@ -57,7 +57,7 @@ class Pacing:
     def admits(self, namespace: str, held: int, urgent: bool) -> bool:
         """What is `urgent` is under way already, or cannot wait. An *unseen* RC awaits the RC controller."""
         unseen = self._unseen.by_namespace()[namespace]
-        if self._has_a_small_neighbour(namespace, held) and self._may_give_way(namespace):
+        if self.gives_way(namespace, held):
             return not (held or unseen or self._written.by_namespace()[namespace])
         if urgent or held + unseen < self._window:
             return True
@@ -66,6 +66,9 @@ class Pacing:
         # The workers are what is slow, as with an admission webhook. More of them help, one by one.
         self._widened.add((namespace, ""))
         return True
+
+    def gives_way(self, namespace: str, held: int = 1) -> bool:
+        return self._has_a_small_neighbour(namespace, held) and self._may_give_way(namespace)
 
     def _may_give_way(self, namespace: str) -> bool:
         ticks, now = self._given.setdefault(namespace, set()), int(self._clock() * _TICKS_PER_SECOND)

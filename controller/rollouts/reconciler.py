@@ -31,6 +31,8 @@ from triggers.tags import Head, TagRef
 
 # A reconcile that keeps finding work goes to the back of the queue, so that it cannot hold a worker.
 MAX_STEPS = 50
+# Sooner, if its namespace is giving way. Two writes take one old pod away and ask for a new one.
+WRITES_BEFORE_GIVING_WAY = 2
 UNWATCHED_SECONDS = 5
 
 
@@ -39,6 +41,7 @@ class _Pass:
     key: Key
     answers: dict[Question[Any], Any] = field(default_factory=dict)
     refusals: dict[WriteKey, RefusedWrite] = field(default_factory=dict)
+    writes: int = 0
     conflicts: int = 0
     unwatched: bool = False
 
@@ -51,7 +54,9 @@ class Reconciler:
         lookups: Lookups,
         queue: WorkQueue[Key],
         clock: Callable[[], float] = time.time,
+        gives_way: Callable[[str], bool] = lambda _: False,
     ) -> None:
+        self._gives_way = gives_way
         self._clock = clock
         self._runtime = runtime
         self._caches = caches
@@ -80,8 +85,12 @@ class Reconciler:
                 return self._finish(this, step)
             if isinstance(step, Question):
                 this.answers[step] = await self._lookups.answer(key, step)
-            else:
-                await self._write(this, world, step)
+                continue
+            # A new pass would forget the refusals, and never get past them.
+            if this.writes >= WRITES_BEFORE_GIVING_WAY and not this.refusals and self._gives_way(key[0]):
+                break
+            this.writes += 1
+            await self._write(this, world, step)
         return 0
 
     async def _observe(self, this: _Pass) -> World:

@@ -86,6 +86,7 @@ class Controller:
         self.refusal = "denied"
         self.lose = ""
         """What the next write loses: its `request` or its `reply`."""
+        self.gives_way = False
         self.requests, self.events, self.errors = [], [], []
         self._task = None
         self.restart()
@@ -115,7 +116,9 @@ class Controller:
         caches = Caches(runtime, lambda key: None, clock=lambda: self.cluster.now)
         queue = SimpleNamespace(**dict.fromkeys(("caught_up", "add_after", "progressed"), lambda *_: None))
         lookups = Lookups(runtime, caches, SimpleNamespace(sample=lambda _, asked: self.measure(asked.query)))
-        self._reconciler = _Observed(runtime, caches, lookups, queue, lambda: self.cluster.now)
+        self._reconciler = _Observed(
+            runtime, caches, lookups, queue, lambda: self.cluster.now, lambda _: self.gives_way
+        )
         self.caches = watches.caches
         self._delivered = {kind: len(events) for kind, events in self.cluster.events.items()}
         for kind, cache in self.caches.items():
@@ -131,6 +134,12 @@ class Controller:
     def step(self):
         """Up to the next request that the server has carried out, or to the end of this reconcile."""
         _LOOP.run_until_complete(self._advance(hold=True))
+
+    def reconcile(self):
+        """Once. Returns the writes that it made."""
+        before = len(self.writes)
+        _LOOP.run_until_complete(self._advance(hold=False))
+        return self.writes[before:]
 
     def run(self):
         """Until a reconcile ends with only waiting left. Returns that wait."""

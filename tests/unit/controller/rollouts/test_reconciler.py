@@ -64,8 +64,9 @@ class Rollouts(RuleBasedStateMachine):
         hooks=st.sets(st.sampled_from(["pre", "mid", "post"])),
         period=st.integers(0, 1),
         past=st.sampled_from(["none", "one", "two", "two", "rollback", "rollback", "lost settings"]),
+        gives_way=st.sampled_from([False, False, True]),
     )
-    def set_up(self, replicas, limits, hooks, period, past):
+    def set_up(self, replicas, limits, hooks, period, past, gives_way):
         self.cluster = cluster = model.Cluster()
         self.limits = limits
         params = {point: HOOK for point in hooks if point != "mid" or self.strategy == "Recreate"}
@@ -78,6 +79,7 @@ class Rollouts(RuleBasedStateMachine):
         if self.guard:
             cluster.create("policy", {"metadata": {"name": "web"}, "spec": POLICIES[self.guard]})
         self.controller = Controller(cluster)
+        self.controller.gives_way = gives_way
         self.changes, self.hook_runs, self.retries = 0, Counter(), Counter()
         self.counted_ahead = self.refused_a_rehearsal = False
         self.sizes, self.troubled = {replicas}, set()
