@@ -39,3 +39,18 @@ def test_a_refusal_is_still_reported_while_giving_way():
     controller.restart()
     controller.run()
     assert "over quota" in model.progressing(cluster).message
+
+
+def test_many_refusals_end_in_a_back_off_while_giving_way():
+    cluster, controller = deployed()
+    model.edit_spec(cluster, revisionHistoryLimit=10)
+    for _ in range(5):
+        model.push(cluster)
+        model.run_until_quiet(cluster, controller)
+    model.edit_spec(cluster, revisionHistoryLimit=0)
+    controller.gives_way, controller.refused = True, {"rc"}
+    controller.restart()
+    controller.run()
+    refused = {name for method, _, name in controller.writes if method == "DELETE"}
+    assert len(refused) > WRITES_BEFORE_GIVING_WAY
+    assert len(controller.errors) == 1
