@@ -19,7 +19,8 @@ from benchmarks.rig import Rig
 from controller.kube.resources import CONFIGS, REVISIONS
 from controller.rollouts import revisions
 
-RUNS = 3
+# Rolling is paced by the clock, so its times hardly vary.
+RUNS = {"Rolling": 3, "Recreate": 12}
 # The strategy, the replicas, the speed-up to reach, and whether the change is one that Recreate rehearses.
 RACES = (
     ("Rolling", 3, 4, False),
@@ -53,7 +54,7 @@ async def run(rig: Rig) -> AsyncIterator[Result]:
         async with rig.watch(CONFIGS, ours) as watch:
             await watch.rolled_out(await rig.client.create(CONFIGS, ours, manifest))
             await deploy(rig, theirs, manifest, 1)
-            for version in range(2, RUNS + 2):
+            for version in range(2, RUNS[strategy] + 2):
                 await rig.quiet()
                 started = time.perf_counter()
                 written = await rig.client.patch(CONFIGS, ours, name, change(version))
