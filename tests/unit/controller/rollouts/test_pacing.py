@@ -8,6 +8,9 @@ from apis.core import Revision
 from apis.deploymentconfig import StoredConfig
 from controller.kube.store import Store
 from controller.rollouts.pacing import BREATH_SECONDS, MOVING_SECONDS, UNSEEN_SECONDS, Pacing
+from controller.rollouts.reconciler import WRITES_BEFORE_GIVING_WAY
+from tests.unit.controller.rollouts import model
+from tests.unit.controller.rollouts.rig import deployed
 
 WORKERS = 32
 
@@ -168,3 +171,52 @@ def test_only_a_far_smaller_neighbour_is_given_way_to(big, small, gives_way):
     assert cluster.pacing.admits("big", 0, True)
     cluster.unseen(1)
     assert cluster.pacing.admits("big", 0, True) != gives_way
+
+
+def passes_of_a_rollout(strategy, *, gives_way):
+    cluster, controller = deployed(strategy=strategy)
+    controller.gives_way = gives_way
+    model.push(cluster)
+    model.edit_container(cluster, env=[{"name": "MODE", "value": "new"}])
+    passes = []
+    for _ in range(30):
+        for kind in controller.caches:
+            controller.catch_up(kind)
+        passes.append(controller.reconcile())
+        cluster.sync_rcs()
+        cluster.start_pods()
+        cluster.stop_pods()
+    return cluster, passes
+
+
+@pytest.mark.parametrize("strategy", ["Rolling", "Recreate"])
+def test_a_rollout_that_gives_way_takes_short_turns_and_ends_the_same(strategy):
+    alone, long_turns = passes_of_a_rollout(strategy, gives_way=False)
+    cluster, short_turns = passes_of_a_rollout(strategy, gives_way=True)
+    assert max(map(len, long_turns)) > WRITES_BEFORE_GIVING_WAY == max(map(len, short_turns))
+    assert model.state(cluster) == model.state(alone)
+    assert [revision.phase.value for revision in model.revisions(cluster)] == ["Complete", "Complete"]
+
+
+def test_a_refusal_is_still_reported_while_giving_way():
+    cluster, controller = deployed()
+    controller.gives_way, controller.refused, controller.refusal = True, {"rc"}, "over quota"
+    model.push(cluster)
+    controller.restart()
+    controller.run()
+    assert "over quota" in model.progressing(cluster).message
+
+
+def test_many_refusals_end_in_a_back_off_while_giving_way():
+    cluster, controller = deployed()
+    model.edit_spec(cluster, revisionHistoryLimit=10)
+    for _ in range(5):
+        model.push(cluster)
+        model.run_until_quiet(cluster, controller)
+    model.edit_spec(cluster, revisionHistoryLimit=0)
+    controller.gives_way, controller.refused = True, {"rc"}
+    controller.restart()
+    controller.run()
+    refused = {name for method, _, name in controller.writes if method == "DELETE"}
+    assert len(refused) > WRITES_BEFORE_GIVING_WAY
+    assert len(controller.errors) == 1
