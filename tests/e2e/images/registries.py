@@ -166,6 +166,9 @@ class Distribution:
 class Scripted(ThreadingHTTPServer):
     """Serves its tags in every repository, unless `script(request)` gives (status, headers, body)."""
 
+    # With the default of 5, the kernel drops connections that arrive together, and some time out.
+    request_queue_size = socket.SOMAXCONN
+
     def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
         if tls:
