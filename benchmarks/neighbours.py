@@ -12,6 +12,7 @@ from controller.kube.resources import CONFIGS
 
 CROWD = 500
 PUSHES = 2
+EDIT_ROUNDS = 3
 EDITED = 10
 EDITS_PER_SECOND = 4
 QUIET_RUNS = 10
@@ -56,7 +57,7 @@ async def run(rig: Rig) -> AsyncIterator[Result]:
         neighbour = Neighbour(rig, namespace, own)
         loads = {
             f"a push to {CROWD} DCs": (_push, PUSHES),
-            f"{EDITS_PER_SECOND} edits a second of {EDITED} DCs": (_edit, 1),
+            f"{EDITS_PER_SECOND} edits a second of {EDITED} DCs": (_edit, EDIT_ROUNDS),
         }
         for during, (load, rounds) in loads.items():
             samples: dict[str, list[float]] = {"busy": [], "quiet": []}
