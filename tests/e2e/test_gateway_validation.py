@@ -135,11 +135,14 @@ def test_a_fault_from_direct_ends_every_wait_and_blocks_no_other_edit(ns):
         assert ns.rollkeeper("status", name, "--wait", check=False).returncode == 3
     reason = 'jsonpath={.status.conditions[?(@.type=="Progressing")].reason}'
     assert Shell(ns)("get dc/sideways -o", reason).strip() == "InvalidConfig"
-    (listed,) = Shell(ns).json("get dc --field-selector=metadata.name=sideways")["items"]
-    watch = ns.oc("get", "dc/sideways", "--watch", "-o", reason + '{"\\n"}', background=True)
+    # By name, `oc` drops its watch's first event, and with it an edit made before the watch opened.
+    selector = "--field-selector=metadata.name=sideways"
+    (listed,) = Shell(ns).json(f"get dc {selector}")["items"]
+    assert len(listed["spec"]["triggers"]) == 2
+    watch = ns.oc("get", "dc", selector, "--watch", "-o", reason + '{"\\n"}', background=True)
     assert watch.stdout.readline() == "InvalidConfig\n"
     ns.annotate("dc", "sideways", {"a": "b"})
-    assert (watch.stdout.readline(), len(listed["spec"]["triggers"])) == ("InvalidConfig\n", 2)
+    assert watch.stdout.readline() == "InvalidConfig\n"
     Shell(ns)("set env dc/web A=1")
     Shell(ns)("set probe dc/web --liveness --remove")
     assert "successfully rolled out" in Shell(ns)("rollout status dc/web")
