@@ -1,23 +1,15 @@
-"""Values for Template parameters: from flags, from files, and generated from an expression."""
+"""Values for Template parameters: from flags and from files."""
 
 import io
 import re
-import secrets
-import string
 from collections.abc import Sequence
 
 from dotenv.parser import parse_stream
 
+from apis.expressions import generate as generate
 from rollkeeper.errors import UserError
-from rollkeeper.manifests import limits, sources
+from rollkeeper.manifests import sources
 from rollkeeper.manifests.limits import BadInput
-
-_GENERATOR = re.compile(r"\[([^\[\]]+)\]\{([0-9]+)\}")
-_CLASS_PART = re.compile(r"\\(.)|(.)-([^\\])|(.)", re.DOTALL)
-_MAX_EXPRESSION_LENGTH = 1024
-_ALPHANUMERIC = string.ascii_letters + string.digits
-# OpenShift's own classes: `\a` includes digits, and `\A` is punctuation.
-_CLASSES = {"w": _ALPHANUMERIC + "_", "d": string.digits, "a": _ALPHANUMERIC, "A": string.punctuation}
 
 
 def collect(assignments: Sequence[str], files: Sequence[sources.InputFile]) -> dict[str, str]:
@@ -38,13 +30,6 @@ def collect(assignments: Sequence[str], files: Sequence[sources.InputFile]) -> d
     return values
 
 
-def generate(expression: str) -> str:
-    """Replace each `[characters]{length}` with that many random characters."""
-    if len(expression) > _MAX_EXPRESSION_LENGTH:
-        raise BadInput(f"its expression is longer than {_MAX_EXPRESSION_LENGTH} characters; shorten it")
-    return _GENERATOR.sub(_random_text, expression)
-
-
 def _from_file(text: str) -> dict[str, str]:
     values = {}
     for binding in parse_stream(io.StringIO(text, newline=None)):
@@ -55,21 +40,3 @@ def _from_file(text: str) -> dict[str, str]:
         if binding.key:
             values[binding.key] = binding.value or ""
     return values
-
-
-def _random_text(match: re.Match[str]) -> str:
-    length = int(match[2])
-    if not 1 <= length <= limits.MAX_GENERATED_LENGTH:
-        raise BadInput(f"its expression asks for {length} characters; use 1 to {limits.MAX_GENERATED_LENGTH}")
-    alphabet: set[str] = set()
-    for escaped, first, last, single in _CLASS_PART.findall(match[1]):
-        if first > last or not (first + last).isascii():
-            raise BadInput(
-                f"its expression has the range {first}-{last}; use a rising ASCII range such as a-z"
-            )
-        alphabet.update(
-            map(chr, range(ord(first), ord(last) + 1)) if first else _CLASSES.get(escaped, escaped)
-        )
-        alphabet.update(single)
-    choices = sorted(alphabet)
-    return "".join(secrets.choice(choices) for _ in range(length))

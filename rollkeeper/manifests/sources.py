@@ -1,7 +1,6 @@
 """Turns files, folders and standard input into JSON values."""
 
 import json
-import math
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -9,14 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from apis import kubeyaml
+from apis import jsontext, kubeyaml
+from apis.jsontext import json_value as json_value
 from rollkeeper.errors import UserError
 from rollkeeper.manifests import limits
 from rollkeeper.manifests.limits import BadInput
 
 _SUFFIXES = (".yaml", ".yml", ".json")
-_WHITESPACE = re.compile(r"\s*")
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -64,7 +62,7 @@ def parse(data: bytes, warn: Callable[[str], None]) -> list[Any]:
         return kubeyaml.load_all(text, warn)
     repeated: list[str] = []
     try:
-        documents = list(_json_values(text, repeated.append))
+        documents = list(jsontext.json_values(text, repeated.append))
     except json.JSONDecodeError as error:
         where = f"line {error.lineno}, column {error.colno}: "
         # YAML would take a comment for part of the next key.
@@ -77,14 +75,6 @@ def parse(data: bytes, warn: Callable[[str], None]) -> list[Any]:
     for message in repeated:
         warn(message)
     return documents
-
-
-def json_value(text: str) -> Any:
-    """One JSON value, within the limits. Raises `json.JSONDecodeError` if the text is anything else."""
-    values = list(_json_values(text, lambda _: None))
-    if len(values) != 1:
-        raise json.JSONDecodeError("Expecting one value", text, 0)
-    return values[0]
 
 
 def _files(paths: Sequence[str], recursive: bool) -> Iterator[str]:
@@ -105,47 +95,6 @@ def _files(paths: Sequence[str], recursive: bool) -> Iterator[str]:
             fix = "check the path" if recursive else "add -R to look in its subfolders"
             raise UserError(f"{name}: the folder has no .yaml, .yml or .json file; {fix}")
         yield from map(str, found)
-
-
-def _json_values(text: str, warn: Callable[[str], None]) -> Iterator[Any]:
-    def build(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        result: dict[str, Any] = {}
-        for key, value in pairs:
-            if key in result:
-                warn(f"the key {key!r} is repeated; the last value is used")
-            result[key] = value
-        return result
-
-    def number(spelling: str) -> int | float:
-        if not math.isfinite(value := float(spelling)):
-            raise json.JSONDecodeError("Number is not finite", text, max(text.find(spelling), 0))
-        return kubeyaml.whole_if_possible(value)
-
-    decoder = json.JSONDecoder(
-        object_pairs_hook=build,
-        parse_float=number,
-        parse_constant=number,
-        parse_int=lambda spelling: int(spelling) if len(spelling) <= 20 else number(spelling),
-    )
-    position = 0
-    while (gap := _WHITESPACE.match(text, position)) and gap.end() < len(text):
-        try:
-            value, position = decoder.raw_decode(text, gap.end())
-        except RecursionError:
-            raise limits.too_deep() from None
-        _check(value, 1)
-        yield value
-
-
-def _check(value: Any, depth: int) -> None:
-    if depth > limits.MAX_DEPTH:
-        raise limits.too_deep()
-    if isinstance(value, str):
-        if not value.isascii() and _SURROGATE.search(value):
-            raise BadInput("a \\u escape is half of a surrogate pair; write the whole character")
-    elif isinstance(value, dict | list):
-        for item in (*value, *value.values()) if isinstance(value, dict) else value:
-            _check(item, depth + 1)
 
 
 # Released name.
