@@ -13,8 +13,8 @@ import structlog
 from apis.deploymentconfig import StoredConfig
 from apis.imagestream import ImageStream
 from controller import serving
+from controller.images import flags
 from controller.images.component import Images
-from controller.images.transport import cluster_registry, host_list
 from controller.kube import metrics, resources
 from controller.kube.access import Access
 from controller.kube.client import Client
@@ -26,8 +26,6 @@ from controller.kube.leader import Elector, Scope
 from controller.rollouts.component import Rollouts
 from controller.runtime import Component, Runtime
 from controller.settings import Settings
-from triggers import clusterregistry
-from triggers.hosts import Hosts
 
 log = structlog.get_logger()
 
@@ -47,7 +45,7 @@ def lease_name(settings: Settings) -> str:
 async def run(settings: Settings) -> None:
     serving.configure_logging(settings)
     _check_names(settings)
-    settings = dataclasses.replace(settings, registry=_registry(settings))
+    settings = dataclasses.replace(settings, registry=flags.registry_of(settings))
     stop = serving.stop_signal()
     connection = connect(settings.kubeconfig, settings.context)
     async with Client(connection) as client:
@@ -85,18 +83,6 @@ def _check_names(settings: Settings) -> None:
             )
 
 
-def _registry(settings: Settings) -> str:
-    """`--registry` as it stands in image references."""
-    registry = clusterregistry.tidy(settings.registry)
-    host = cluster_registry(registry).host
-    is_insecure = host_list(settings.insecure_registries, "--insecure-registries").names(host)
-    if settings.registry.strip().lower().startswith("http://") and not is_insecure:
-        raise serving.StartupError(
-            f"--registry: to use plain HTTP, add {host} to --insecure-registries; otherwise drop http://"
-        )
-    return registry
-
-
 def _scope(settings: Settings) -> Scope:
     return Scope(
         settings.namespaces, settings.shard_selector, settings.registry, bool(settings.webhook_token_file)
@@ -104,10 +90,7 @@ def _scope(settings: Settings) -> Scope:
 
 
 def _runtime(settings: Settings, client: Client, writer: Client) -> Runtime:
-    try:
-        hosts = Hosts.from_aliases(list(settings.registry_alias))
-    except ValueError as error:
-        raise serving.StartupError(f"--registry-alias: {error}") from None
+    hosts = flags.hosts_of(settings)
     informers = Informers(
         client,
         namespaces=tuple(dict.fromkeys(settings.namespaces)),

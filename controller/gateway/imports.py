@@ -1,35 +1,28 @@
 """`imagestreamimports`, behind `oc import-image`.
 
-The gateway calls no registry and reads no pull secret. It writes the spec and awaits the importer.
+Only the controller imports. The gateway writes the spec and awaits it.
 """
+
+import asyncio
 
 import msgspec
 from aiohttp import web
 
 from apis import imageref
 from apis.deploymentconfig import to_json
-from apis.imagestream import API_VERSION, INSECURE_REPOSITORY, TOO_LARGE, TOO_MANY_TAGS, ImportPolicy
+from apis.imagestream import API_VERSION, INSECURE_REPOSITORY, ImportPolicy
 from apis.loose import Json, mapping, text, without_nulls
 from apis.meta import ObjectReference, View
 from apis.shapes import FieldError
-from controller.gateway import refusals, streamwrites, tagviews, views, work
-from controller.gateway.calls import Call, answer, typed
+from controller.gateway import previews, refusals, streamwrites, tagviews, views, work
+from controller.gateway.calls import Call, answer_with, typed
+from controller.gateway.metadata import Describer
 from controller.gateway.refusals import Refusal
 from controller.gateway.upstream import Upstream
 from controller.kube.client import MERGE_PATCH
 from controller.kube.resources import STREAMS, Resource
 
 IMPORTS = Resource(STREAMS.group, "v1", "imagestreamimports", "ImageStreamImport")
-
-_CODES = {
-    "NotFound": 404,
-    "Unauthorized": 401,
-    "Forbidden": 403,
-    "BadRequest": 400,
-    "Invalid": 422,
-    TOO_MANY_TAGS: 422,
-    TOO_LARGE: 413,
-}
 
 
 class _Wanted(View, frozen=True):
@@ -45,24 +38,70 @@ class _Spec(View, frozen=True):
     repository: _Wanted | None = None
 
 
-async def create(upstream: Upstream, call: Call) -> web.Response:
+async def create(upstream: Upstream, call: Call, describer: Describer | None = None) -> web.Response:
     body = without_nulls(await call.object_body())
     metadata, spec = mapping(body.get("metadata")), typed(body.get("spec", {}), _Spec)
     name = text(metadata.get("name"))
     call.check_names(name, metadata.get("namespace"))
     wanted = _by_tag(name, spec)
     if not spec.store or call.dry_run:
-        raise Refusal(
-            400, "an image cannot be looked up without importing it; drop --dry-run, or use `oc image info`"
-        )
+        status = await _preview(upstream, call, describer, name, spec, wanted)
+    else:
+        status = await _import(upstream, call, metadata, spec, wanted)
+        if describer and len(wanted) <= previews.MAX_DESCRIBED:
+            await _describe(describer, call, status)
+    answered = {**body, "apiVersion": API_VERSION, "kind": IMPORTS.kind, "status": status}
+    return await answer_with(lambda: answered, 201)
 
+
+async def _preview(
+    upstream: Upstream,
+    call: Call,
+    describer: Describer | None,
+    name: str,
+    spec: _Spec,
+    wanted: list[tuple[str, _Wanted]],
+) -> Json:
+    if not describer:
+        raise Refusal(
+            400,
+            "this gateway calls no registry (--no-image-metadata); import the image, or use `oc image info`",
+        )
+    if len(wanted) > previews.MAX_IMAGES:
+        fault = f"has more than {previews.MAX_IMAGES} entries for a dry run; split it"
+        raise refusals.invalid(IMPORTS, name, [FieldError("spec.images", fault)])
+    stream = await upstream.find(STREAMS, call.target.namespace, name) if name else None
+    annotations = mapping(mapping(stream).get("metadata")).get("annotations")
+    is_insecure = mapping(annotations).get(INSECURE_REPOSITORY) == "true"
+    preview = previews.Preview(describer, call.target.namespace, upstream.settings.catch_up_seconds)
+    sought = [
+        previews.Sought(tag, image.source.name, is_insecure or image.import_policy.insecure)
+        for tag, image in wanted
+    ]
+    status: Json = {"images": await preview.images(sought)}
+    if repository := spec.repository:
+        insecure = is_insecure or repository.import_policy.insecure
+        status["repository"] = await preview.repository(repository.source.name, insecure=insecure)
+    return status
+
+
+async def _describe(describer: Describer, call: Call, status: Json) -> None:
+    async def describe(outcome: Json) -> None:
+        outcome["image"] = await describer.of_stream(call, status["import"], outcome["image"])
+
+    await asyncio.gather(*(describe(outcome) for outcome in status["images"] if "image" in outcome))
+
+
+async def _import(
+    upstream: Upstream, call: Call, metadata: Json, spec: _Spec, wanted: list[tuple[str, _Wanted]]
+) -> Json:
     async def change(stream: Json) -> Json:
         await streamwrites.check_version(upstream, stream, metadata)
         if spec.repository:
             stream = _following(stream, spec.repository)
         return await work.run(_importing, stream, wanted)
 
-    stream = await streamwrites.edit(upstream, call, name, change)
+    stream = await streamwrites.edit(upstream, call, text(metadata.get("name")), change)
     status: Json = {}
     if spec.repository:
         stream, status["repository"] = await _import_repository(upstream, call, stream, spec.repository)
@@ -70,7 +109,7 @@ async def create(upstream: Upstream, call: Call) -> web.Response:
     stream = await streamwrites.catch_up(upstream, call, stream, lambda now: streamwrites.settled(now, tags))
     status["images"] = await work.run(_outcomes, stream, tags)
     status["import"] = await work.run(views.show, stream)
-    return answer({**body, "apiVersion": API_VERSION, "kind": IMPORTS.kind, "status": status}, 201)
+    return status
 
 
 def _by_tag(name: str, spec: _Spec) -> list[tuple[str, _Wanted]]:
@@ -95,7 +134,7 @@ def _by_tag(name: str, spec: _Spec) -> list[tuple[str, _Wanted]]:
     found = []
     for index, wanted in enumerate(spec.images):
         reference = parse(wanted, f"spec.images[{index}]")
-        if reference.digest and not (wanted.to.name or reference.tag):
+        if spec.store and reference.digest and not (wanted.to.name or reference.tag):
             raise refuse(f"spec.images[{index}].to", "is missing; name the tag that gets this digest")
         found.append((wanted.to.name or reference.tag or "latest", wanted))
     return found
@@ -158,11 +197,7 @@ async def _import_repository(
     stream = await streamwrites.edit(upstream, call, name, change)
     stream = await streamwrites.catch_up(upstream, call, stream, lambda now: streamwrites.settled(now, tags))
     images = await work.run(_outcomes, stream, tags)
-    failed = sum("image" not in image for image in images)
-    summary = _failure(
-        {"reason": "ImportFailed", "message": f"{failed} of {len(tags)} tags could not be imported"}
-    )
-    return stream, {"status": summary if failed else refusals.success(), "images": images}
+    return stream, {"status": refusals.import_summary(images), "images": images}
 
 
 def _outcomes(stream: Json, tags: list[str]) -> list[Json]:
@@ -182,8 +217,7 @@ def _outcomes(stream: Json, tags: list[str]) -> list[Json]:
 
 
 def _failure(condition: Json) -> Json:
-    reason = condition.get("reason", "")
-    return Refusal(_CODES.get(reason, 500), condition.get("message", ""), reason=reason).status
+    return refusals.import_failure(condition.get("reason", ""), condition.get("message", ""))
 
 
 def _unanswered(subject: str) -> Json:

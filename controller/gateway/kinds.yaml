@@ -6,7 +6,7 @@ ImageStreamTag:
     generation: {type: integer, format: int64, description: The stream's generation that the image answers.}
     image: &image
       type: object
-      description: The image. Its layers and configuration are not known.
+      description: The image. A list leaves out its layers and configuration.
       x-kubernetes-preserve-unknown-fields: true
       properties:
         dockerImageReference: {type: string, description: "The reference to pull, by digest."}
@@ -21,7 +21,7 @@ ImageStreamImport:
       type: object
       description: What to import.
       properties:
-        import: {type: boolean, description: Must be true.}
+        import: {type: boolean, description: Without it the images are only looked up.}
         repository:
           type: object
           description: A repository whose tags are imported.

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from apis.imagestream import TOO_LARGE, TOO_MANY_TAGS
 from apis.loose import Json
 from apis.shapes import FieldError
 from controller.kube.resources import Resource
@@ -22,6 +23,15 @@ _REASONS = {
     429: "TooManyRequests",
     503: "ServiceUnavailable",
     504: "Timeout",
+}
+_IMPORT_CODES = {
+    "NotFound": 404,
+    "Unauthorized": 401,
+    "Forbidden": 403,
+    "BadRequest": 400,
+    "Invalid": 422,
+    TOO_MANY_TAGS: 422,
+    TOO_LARGE: 413,
 }
 
 
@@ -68,3 +78,14 @@ def invalid(resource: Resource, name: str, errors: Sequence[FieldError]) -> Refu
         f'{resource.kind}.{resource.group} "{name}" is invalid: {"; ".join(map(str, errors))}',
         details={"name": name, "group": resource.group, "kind": resource.kind, "causes": causes},
     )
+
+
+def import_failure(reason: str, message: str) -> Json:
+    """The status of one image or repository in an ImageStreamImport."""
+    return Refusal(_IMPORT_CODES.get(reason, 500), message, reason=reason).status
+
+
+def import_summary(images: Sequence[Json]) -> Json:
+    if failed := sum("image" not in image for image in images):
+        return import_failure("ImportFailed", f"{failed} of {len(images)} tags could not be imported")
+    return success()

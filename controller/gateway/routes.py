@@ -30,6 +30,7 @@ from controller.gateway import (
 )
 from controller.gateway.calls import Call, answer
 from controller.gateway.catalog import Catalog
+from controller.gateway.metadata import Describer
 from controller.gateway.objects import Objects
 from controller.gateway.refusals import Refusal
 from controller.gateway.tls import Tls
@@ -58,7 +59,9 @@ class Endpoint:
     discovery: Json = field(default_factory=dict)
 
 
-def endpoints(upstream: Upstream, schemas: dict[str, Schema]) -> dict[str, dict[str, Endpoint]]:
+def endpoints(
+    upstream: Upstream, schemas: dict[str, Schema], describer: Describer | None = None
+) -> dict[str, dict[str, Endpoint]]:
     """By group, then by resource."""
 
     def stored(objects: Objects, kind: str, short_name: str) -> dict[str, Endpoint]:
@@ -96,7 +99,7 @@ def endpoints(upstream: Upstream, schemas: dict[str, Schema]) -> dict[str, dict[
             "imagestreamtags": virtual(
                 "ImageStreamTag",
                 {"shortNames": ["istag"]},
-                get=streamtags.get,
+                get=partial(streamtags.get, describer=describer),
                 list=streamtags.list_all,
                 create=streamtags.write,
                 update=streamtags.write,
@@ -104,18 +107,24 @@ def endpoints(upstream: Upstream, schemas: dict[str, Schema]) -> dict[str, dict[
                 delete=streamtags.delete,
             ),
             "imagestreamimages": virtual(
-                "ImageStreamImage", {"shortNames": ["isimage"]}, get=streamimages.get
+                "ImageStreamImage",
+                {"shortNames": ["isimage"]},
+                get=partial(streamimages.get, describer=describer),
             ),
-            "imagestreamimports": virtual("ImageStreamImport", create=imports.create),
+            "imagestreamimports": virtual(
+                "ImageStreamImport", create=partial(imports.create, describer=describer)
+            ),
         },
     }
 
 
 class Router:
-    def __init__(self, upstream: Upstream, tls: Tls, schemas: dict[str, Schema]) -> None:
+    def __init__(
+        self, upstream: Upstream, tls: Tls, schemas: dict[str, Schema], describer: Describer | None = None
+    ) -> None:
         self._upstream = upstream
         self._tls = tls
-        self._endpoints = endpoints(upstream, schemas)
+        self._endpoints = endpoints(upstream, schemas, describer)
         self._discovery = {
             f"/apis/{g}/v1": _resource_list(g, _resources(served)) for g, served in self._endpoints.items()
         }

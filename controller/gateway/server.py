@@ -7,7 +7,7 @@ import resource
 import structlog
 
 from controller import serving
-from controller.gateway import metrics, schemas, work
+from controller.gateway import metadata, metrics, schemas, work
 from controller.gateway.catalog import Catalog
 from controller.gateway.door import Door
 from controller.gateway.registration import Registration
@@ -32,11 +32,12 @@ async def run(settings: GatewaySettings) -> None:
     async with (
         FairClient(connection, manager="rollkeeper-gateway") as client,
         contextlib.aclosing(Relay(connection)) as relay,
+        metadata.connected(upstream := Upstream(client, relay, settings)) as describer,
         serving.listen(monitoring, settings.metrics_address, "--metrics-address"),
     ):
         log.info("starting", server=connection.host)
         registration = Registration(client, settings)
-        router = await _prepare(Upstream(client, relay, settings), registration, stop)
+        router = await _prepare(upstream, describer, registration, stop)
         if router:
             work.tune_interpreter()
             app, address = router.application(), settings.listen_address
@@ -55,13 +56,15 @@ def _allow_open_files() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
 
 
-async def _prepare(upstream: Upstream, registration: Registration, stop: asyncio.Event) -> Router | None:
+async def _prepare(
+    upstream: Upstream, describer: metadata.Describer | None, registration: Registration, stop: asyncio.Event
+) -> Router | None:
     """Retries, since an installation creates the gateway's rights and its pods at the same time."""
     last_error = ""
     while not stop.is_set():
         try:
             await registration.refresh_certificates()
-            return Router(upstream, registration.tls, await schemas.load(upstream.client))
+            return Router(upstream, registration.tls, await schemas.load(upstream.client), describer)
         except ApiError as error:
             if str(error) != last_error:
                 log.warning("cannot start yet", error=str(error))

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from controller.settings import ProcessSettings, flag
+from controller.settings import ProcessSettings, RegistrySettings, flag
 
 
 @dataclass(frozen=True)
-class GatewaySettings(ProcessSettings):
+class _Serving(ProcessSettings):
     listen_address: str = flag(":8443", "HOST:PORT for the API server's HTTPS requests.")
     service_name: str = flag("rollkeeper-gateway", "The Service in front of the gateway's replicas.")
     service_namespace: str = flag(
@@ -32,4 +32,19 @@ class GatewaySettings(ProcessSettings):
     drain_seconds: float = flag(5.0, "Keep serving this long after SIGTERM, while unready.", minimum=0)
     shared_image_namespaces: tuple[str, ...] = flag(
         ("openshift",), "Namespaces whose ImageStreams everyone may follow. Match the controller's."
+    )
+
+
+@dataclass(frozen=True)
+class GatewaySettings(RegistrySettings, _Serving):
+    image_metadata: bool = flag(
+        True, "Ask registries for images' ports and labels. Give the controller's flags for registries too."
+    )
+    templates: bool = flag(False, "Serve template.openshift.io. It needs deploy/platform/templates*.yaml.")
+    projects: bool = flag(False, "Serve namespaces as projects. It needs deploy/platform/projects.yaml.")
+    reserved_projects: tuple[str, ...] = flag(
+        (), "More names that no project may take or be deleted under. A * matches anything."
+    )
+    project_labels: tuple[str, ...] = flag(
+        ("pod-security.kubernetes.io/enforce=baseline",), "KEY=VALUE: labels of each requested project."
     )

@@ -6,7 +6,8 @@ from aiohttp import web
 from apis import names
 from apis.imagestream import API_VERSION, ImageStream
 from controller.gateway import refusals, tagviews, work
-from controller.gateway.calls import Call, answer
+from controller.gateway.calls import Call, answer_with
+from controller.gateway.metadata import Describer
 from controller.gateway.refusals import Refusal
 from controller.gateway.upstream import Upstream
 from controller.kube.resources import STREAMS, Resource
@@ -15,7 +16,7 @@ from triggers import history
 IMAGES = Resource(names.IMAGE_GROUP, "v1", "imagestreamimages", "ImageStreamImage")
 
 
-async def get(upstream: Upstream, call: Call) -> web.Response:
+async def get(upstream: Upstream, call: Call, describer: Describer | None = None) -> web.Response:
     full_name, namespace = call.target.name, call.target.namespace
     name, _, prefix = full_name.partition("@")
     if not (name and prefix):
@@ -33,6 +34,9 @@ async def get(upstream: Upstream, call: Call) -> web.Response:
     items = (item for entry in tagviews.status_tags(stream) for item in entry.get("items") or ())
     item = next(item for item in items if item.get("image") == found.digest)
     metadata = {"name": full_name, "namespace": namespace, "creationTimestamp": item.get("created")}
-    return answer(
-        {"kind": IMAGES.kind, "apiVersion": API_VERSION, "metadata": metadata, "image": tagviews.image(item)}
+    image = tagviews.image(item)
+    if describer:
+        image = await describer.of_stream(call, stream, image)
+    return await answer_with(
+        lambda: {"kind": IMAGES.kind, "apiVersion": API_VERSION, "metadata": metadata, "image": image}
     )

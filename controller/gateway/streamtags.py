@@ -12,6 +12,7 @@ from apis.shapes import FieldError
 from apis.strategic_merge import Schema
 from controller.gateway import bodies, lists, refusals, streamwrites, tables, tagviews, unknown, views, work
 from controller.gateway.calls import Call, answer, answer_with, encoded_answer
+from controller.gateway.metadata import Describer
 from controller.gateway.refusals import Refusal
 from controller.gateway.tagviews import TAGS
 from controller.gateway.upstream import CONFLICT_ROUNDS, Upstream, read_for, refusal_for
@@ -23,12 +24,21 @@ _LIST_OPTIONS = ("labelSelector", "limit", "continue")
 _FIELDS = ("metadata.name", "metadata.namespace")
 
 
-async def get(upstream: Upstream, call: Call) -> web.Response:
+async def get(upstream: Upstream, call: Call, describer: Describer | None = None) -> web.Response:
     name, tag = _split(call.target.name)
     stream = await upstream.find(STREAMS, call.target.namespace, name)
     if stream is None or not tagviews.head(stream, tag).get("image"):
         raise refusals.not_found(TAGS, call.target.name)
-    return await answer_with(lambda: _present(call, _view(stream, tag)))
+    found = await work.run(_view, stream, tag)
+    if describer and _shows_metadata(call):
+        found["image"] = await describer.of_stream(call, stream, found["image"])
+    return await answer_with(lambda: _present(call, found))
+
+
+def _shows_metadata(call: Call) -> bool:
+    """A table does not, and `oc tag` should not wait for a registry."""
+    headers = call.request.headers
+    return not tables.wants_table(headers.get("Accept", "")) and headers.get("Kubectl-Command") != "oc tag"
 
 
 async def list_all(upstream: Upstream, call: Call) -> web.Response:

@@ -31,7 +31,7 @@ def head(stream: Json, tag: str) -> Json:
 
 
 def image(item: Json, annotations: Json | None = None) -> Json:
-    """The Image behind a history item. Only its digest is known: layers and configuration are not kept."""
+    """The Image behind a history item, as far as the stream knows it. `metadata` adds the rest."""
     digest, created = item.get("image", ""), item.get("created")
     return {
         "metadata": {"name": digest, "creationTimestamp": created, "annotations": annotations or {}},

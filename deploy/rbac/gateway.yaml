@@ -25,6 +25,13 @@ rules:
 - apiGroups: [image.openshift.io]
   resources: [imagestreams/status]
   verbs: [patch]
+# Image metadata is fetched with the pull secrets of the stream's namespace, and by the controller's rules.
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [list]
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [get]
 # It creates RCs only in dry runs, which check pod templates.
 - apiGroups: [""]
   resources: [replicationcontrollers]

@@ -171,6 +171,7 @@ def gateway(sandbox: Sandbox, *flags: str) -> Command:
         "ROLLKEEPER_SERVICE_NAMESPACE": SYSTEM_NAMESPACE,
         "ROLLKEEPER_SERVICE_PORT": str(sandbox.ports["gateway"]),
         "ROLLKEEPER_DRAIN_SECONDS": "0",
+        **sandbox.registry_settings(),
     }
     ready_url = f"http://{sandbox.address('gateway-metrics')}/readyz"
     return Command([sys.executable, "-m", "rollkeeper", "gateway", *flags], settings, ready_url)

@@ -6,6 +6,7 @@ import io
 import json
 import tarfile
 import uuid
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import urljoin
 
@@ -42,7 +43,14 @@ def unique_layer() -> bytes:
 
 
 def push(
-    registry: str, repository: str, tag: str = "latest", *, behavior: str | None = None, output: str = ""
+    registry: str,
+    repository: str,
+    tag: str = "latest",
+    *,
+    behavior: str | None = None,
+    output: str = "",
+    labels: Mapping[str, str] | None = None,
+    ports: Sequence[int] = (),
 ) -> Image:
     """Push an image with a new digest. `behavior` and `output` tell the simulated node how it acts."""
     layer = unique_layer()
@@ -50,7 +58,11 @@ def push(
     config = {
         "architecture": "amd64",
         "os": "linux",
-        "config": {"Env": [f"{name}={value}" for name, value in env.items() if value]},
+        "config": {
+            "Env": [f"{name}={value}" for name, value in env.items() if value],
+            "Labels": dict(labels or {}),
+            "ExposedPorts": {f"{port}/tcp": {} for port in ports},
+        },
         "rootfs": {"type": "layers", "diff_ids": [_digest(layer)]},
     }
     base = f"http://{registry}/v2/{repository}"

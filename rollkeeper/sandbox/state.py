@@ -108,12 +108,17 @@ class Sandbox(msgspec.Struct, frozen=True):
         file.write_text(json.dumps(config, indent=2))
         return file
 
-    def controller_settings(self) -> dict[str, str]:
+    def registry_settings(self) -> dict[str, str]:
         return {
-            "ROLLKEEPER_KUBECONFIG": str(self.kubeconfig_of(CONTROLLER_ACCOUNT)),
             "ROLLKEEPER_REGISTRY": self.registry,
             "ROLLKEEPER_ALLOWED_REGISTRIES": self.registry,
             "ROLLKEEPER_INSECURE_REGISTRIES": self.registry,
+        }
+
+    def controller_settings(self) -> dict[str, str]:
+        return {
+            "ROLLKEEPER_KUBECONFIG": str(self.kubeconfig_of(CONTROLLER_ACCOUNT)),
+            **self.registry_settings(),
             "ROLLKEEPER_METRICS_ADDRESS": self.address("metrics"),
             "ROLLKEEPER_WEBHOOK_ADDRESS": self.address("webhook"),
             "ROLLKEEPER_WEBHOOK_TOKEN_FILE": str(self.secret("webhook.token")),

@@ -73,13 +73,11 @@ class Namespace(Objects):
         eventually(lambda: self.client.request("POST", path, review)["status"]["allowed"], f"binding {name}")
         return binding
 
-    def push(self, tag="web:latest", *, behavior=None, output=""):
+    def push(self, tag="web:latest", **options):
         """Push a new image to `<registry>/<this namespace>/<tag>`."""
         stream, _, tag = tag.partition(":")
         repository = f"{self.name}/{stream}"
-        return images.push(
-            self.sandbox.registry, repository, tag or "latest", behavior=behavior, output=output
-        )
+        return images.push(self.sandbox.registry, repository, tag or "latest", **options)
 
     def crane_push(self, tag="web:latest"):
         """Like `push`, with the real `crane`."""
