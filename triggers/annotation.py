@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import msgspec
 
@@ -30,6 +30,8 @@ class _Entry(View, frozen=True):
     source: _Source = msgspec.field(name="from")
     field_path: str
     paused: bool | None = None
+    paused_for: tuple[str, ...] | None = None
+    """Narrows `paused` to these images. OpenShift does not know it, and so takes none of them either."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +39,8 @@ class Triggers:
     tags: Mapping[str, TagRef]
     """By container name."""
     problems: tuple[str, ...] = ()
+    paused_for: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """By container name, the images that it must not take."""
 
 
 def parse(text: str, namespace: str, template: Json, template_path: str) -> Triggers:
@@ -52,8 +56,9 @@ def parse(text: str, namespace: str, template: Json, template_path: str) -> Trig
     if len({entry.field_path for entry in entries}) < len(entries):
         return _ignored("two entries have the same fieldPath; remove one")
     tags, problems, prefix = {}, [], f"{template_path}.spec."
+    paused_for = {}
     for index, entry in enumerate(entries):
-        if entry.paused:
+        if entry.paused and not entry.paused_for:
             continue
         source = entry.source
         tag = TagRef.of(ObjectReference(name=source.name or "", namespace=source.namespace or ""), namespace)
@@ -64,10 +69,12 @@ def parse(text: str, namespace: str, template: Json, template_path: str) -> Trig
             problems.append(f"entry {index} is skipped: its fieldPath must start with {prefix}")
         elif container := _container(entry.field_path.removeprefix(prefix), template):
             tags[container] = tag
+            if entry.paused and entry.paused_for:
+                paused_for[container] = entry.paused_for
         else:
             example = f'{prefix}containers[?(@.name=="NAME")].image'
             return _ignored(f"the fieldPath of entry {index} names no container's image; write {example}")
-    return Triggers(tags, tuple(f"{ANNOTATION}: {problem}" for problem in problems))
+    return Triggers(tags, tuple(f"{ANNOTATION}: {problem}" for problem in problems), paused_for)
 
 
 def _ignored(why: str) -> Triggers:
@@ -78,8 +85,8 @@ def _container(path: str, template: Json) -> str:
     if not (match := _CONTAINER.fullmatch(path)):
         return ""
     # A name is looked for in both lists: `oc set triggers` writes `containers` for init containers too.
-    for field, index, container in containers(template):
-        if container.get("name") == match[3] if match[3] else (field, index) == (match[1], int(match[2])):
+    for key, index, container in containers(template):
+        if container.get("name") == match[3] if match[3] else (key, index) == (match[1], int(match[2])):
             return str(container.get("name") or "")
     return ""
 
@@ -90,5 +97,10 @@ def edits(
     """Any edit rolls such a workload out, so another spelling of the same image is left alone."""
     wanted = {container: images[tag] for container, tag in triggers.tags.items() if images.get(tag)}
     return tuple(
-        edit for edit in injection.edits(template, wanted) if not hosts.same_image(edit.old, edit.new)
+        edit
+        for edit in injection.edits(template, wanted)
+        if not any(
+            hosts.same_image(image, edit.new)
+            for image in (edit.old, *triggers.paused_for.get(edit.container, ()))
+        )
     )

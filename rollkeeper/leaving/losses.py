@@ -1,0 +1,76 @@
+"""What a DC does that a Deployment cannot. Each sentence names the thing, and what could take its place."""
+
+from collections.abc import Iterator
+
+from apis import names
+from apis.deploymentconfig import ConfigSpec, containers
+from apis.loose import mapping, mappings, text
+from apis.meta import Json
+from rollkeeper.leaving import deployments
+
+_INSTEAD_OF_HOOK = {
+    "pre": "run it as an init container, or as a Job before each rollout",
+    "mid": "run it as an init container",
+    "post": "run it as a Job after each rollout",
+}
+_REVISION_FIELDS = (
+    f"metadata.labels['{names.REVISION_LABEL}']",
+    *(f"metadata.annotations['{key}']" for key in deployments.REVISION_ANNOTATIONS),
+)
+
+
+def of(spec: ConfigSpec, *, has_policy: bool) -> list[str]:
+    found = [*_of_strategy(spec), *_of_triggers(spec)]
+    if spec.test:
+        found.append("test: a Deployment does not scale to 0 after a rollout; scale it yourself")
+    if has_policy:
+        found.append("the RolloutPolicy: a Deployment has no canary steps, checks, cut-over or probation")
+    found += [
+        f"{path}, which the pods read: it is empty in a Deployment's pods; read metadata.name instead"
+        for path in dict.fromkeys(_fields_read(spec.template))
+        if path in _REVISION_FIELDS
+    ]
+    return found
+
+
+def _of_strategy(spec: ConfigSpec) -> Iterator[str]:
+    strategy = spec.strategy
+    for point, instead in _INSTEAD_OF_HOOK.items():
+        if hook := getattr(strategy.params, point):
+            instead = instead if hook.exec_new_pod else "run `oc tag` in your pipeline"
+            yield f"the {point} hook: a Deployment has no hooks; {instead}"
+    if strategy.type == "Custom" or strategy.custom_params:
+        kind = "Recreate" if strategy.type == "Recreate" else "RollingUpdate"
+        yield f"the custom deployer: the Deployment uses Kubernetes' own {kind}"
+
+
+def _of_triggers(spec: ConfigSpec) -> Iterator[str]:
+    if not spec.has_config_trigger:
+        yield (
+            "manual rollouts (no ConfigChange trigger): a Deployment rolls out every edit of its template; "
+            "`kubectl rollout pause` holds edits back"
+        )
+    followers = deployments.followers(spec)
+    for trigger in spec.image_triggers:
+        what = f"trigger on {trigger.source.name}"
+        for name in (name for name in trigger.container_names if name in followers):
+            if followers[name].source != trigger.source:
+                yield f"the {what} for container {name}: it can follow only {followers[name].source.name}"
+            elif not followers[name].automatic:
+                yield (
+                    f"the non-automatic {what} for container {name}: it is carried over paused, "
+                    "and no command takes its image; use `kubectl set image`"
+                )
+
+
+def _fields_read(template: Json) -> Iterator[str]:
+    """Through the downward API."""
+    readers = [
+        mapping(variable.get("valueFrom"))
+        for _, _, container in containers(template)
+        for variable in mappings(container.get("env"))
+    ]
+    for volume in mappings(mapping(template.get("spec")).get("volumes")):
+        for source in (volume, *mappings(mapping(volume.get("projected")).get("sources"))):
+            readers += mappings(mapping(source.get("downwardAPI")).get("items"))
+    return (text(mapping(reader.get("fieldRef")).get("fieldPath")) for reader in readers)
