@@ -17,6 +17,8 @@ API_VERSION = "apps.openshift.io/v1"
 KIND = "DeploymentConfig"
 DEFAULT_TIMEOUT_SECONDS = 600
 CONTAINER_LISTS = ("initContainers", "containers")
+# Stands for the image of `customParams` among the names of containers, none of which can be this.
+DEPLOYER_IMAGE = "customParams"
 
 
 class ExecNewPod(View, frozen=True):
@@ -202,6 +204,8 @@ class StoredConfig(Object, frozen=True):
 class DeploymentConfig(Object, frozen=True):
     spec: ConfigSpec = ConfigSpec()
     status: ConfigStatus = ConfigStatus()
+    resolved_names: dict[str, str] = {}
+    """Only in a snapshot: by container, the short name that the DC had where this has the image."""
 
 
 def to_json(view: View) -> Json:

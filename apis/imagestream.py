@@ -31,9 +31,14 @@ class SpecTag(View, frozen=True):
     import_policy: ImportPolicy = ImportPolicy()
 
 
+class LookupPolicy(View, frozen=True):
+    local: bool = False
+
+
 class StreamSpec(View, frozen=True):
     docker_image_repository: str = ""
     tags: tuple[SpecTag, ...] = ()
+    lookup_policy: LookupPolicy = LookupPolicy()
 
 
 class TagItem(View, frozen=True):

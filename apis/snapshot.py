@@ -3,13 +3,22 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import msgspec
 
 from apis import defaults, names, nesting, shapes, validation
 from apis.core import Revision
-from apis.deploymentconfig import API_VERSION, KIND, ConfigSpec, DeploymentConfig, StoredConfig
-from apis.loose import without_nulls
+from apis.deploymentconfig import (
+    API_VERSION,
+    DEPLOYER_IMAGE,
+    KIND,
+    ConfigSpec,
+    DeploymentConfig,
+    StoredConfig,
+    containers,
+)
+from apis.loose import mapping, without_nulls
 from apis.meta import Json, ObjectMeta
 
 # Enough for the rollouts that run at once. An idle DC is parsed again when it is next looked at.
@@ -19,11 +28,19 @@ MAX_ERRORS_SHOWN = 3
 MAX_ANNOTATION_BYTES = 256 * 1024
 # The rest is for the records of the rollout.
 MAX_BYTES = 240 * 1024
+_RESOLVED_NAMES = "resolvedNames"
 
 
 @dataclass(frozen=True)
 class Invalid:
     message: str
+
+
+class ResolvedName(NamedTuple):
+    """A short image name, and the image that it stands for in one revision."""
+
+    name: str
+    image: str
 
 
 def read_config(stored: StoredConfig) -> DeploymentConfig | Invalid:
@@ -50,7 +67,7 @@ def _defaulted(namespace: str, name: str, spec: bytes) -> Json:
     return defaults.default_config({"metadata": metadata, "spec": msgspec.json.decode(spec)})
 
 
-def encode(stored: StoredConfig) -> str:
+def encode(stored: StoredConfig, resolved: Mapping[str, ResolvedName] | None = None) -> str:
     """The snapshot for a new RC. It is fully defaulted, because OpenShift's deployer applies no defaults."""
     meta, status = stored.metadata, stored.status
     config = _defaulted(meta.namespace, meta.name, bytes(stored.spec))
@@ -63,6 +80,13 @@ def encode(stored: StoredConfig) -> str:
         "annotations": {key: value for key, value in meta.annotations.items() if key != names.LAST_APPLIED},
     }
     config["status"] = {"latestVersion": status.latest_version, "details": status.details}
+    if resolved:
+        spec = config["spec"]
+        holders = {container["name"]: container for _, _, container in containers(spec["template"])}
+        holders[DEPLOYER_IMAGE] = mapping(spec["strategy"].get("customParams"))
+        for key, found in resolved.items():
+            holders[key]["image"] = found.image
+        config[_RESOLVED_NAMES] = {key: found.name for key, found in resolved.items()}
     return msgspec.json.encode({"apiVersion": API_VERSION, "kind": KIND, **config}).decode()
 
 
@@ -105,6 +129,8 @@ def _decode(text: str) -> DeploymentConfig | None:
         config = defaults.default_config(msgspec.json.decode(nesting.cut(text.encode()), type=dict))
         if shapes.type_errors(config, KIND) or "template" not in config["spec"]:
             return None
+        written = mapping(config.get(_RESOLVED_NAMES)).items()
+        config[_RESOLVED_NAMES] = {key: name for key, name in written if isinstance(name, str)}
         return msgspec.convert(config, DeploymentConfig)
     except msgspec.DecodeError:
         return None

@@ -16,7 +16,7 @@ from apis.deploymentconfig import (
     images,
 )
 from apis.meta import Json, ObjectReference
-from triggers import injection, requests
+from triggers import injection, requests, shortnames
 from triggers.hosts import Hosts
 from triggers.injection import ImageEdit
 from triggers.tags import Head, TagRef
@@ -219,12 +219,13 @@ def _due(config: DeploymentConfig, latest: DeploymentConfig | None, hosts: Hosts
     if latest is None:
         # The first rollout, or a damaged snapshot that a new revision replaces.
         return CONFIG_CHANGE if spec.has_config_trigger or spec.image_triggers else None
-    if spec.image_triggers and (changed := _new_images(spec.template, latest.spec.template, hosts)):
+    template = shortnames.as_run(spec.template, latest)
+    if spec.image_triggers and (changed := _new_images(template, latest.spec.template, hosts)):
         sources = (ObjectReference(kind="DockerImage", name=image) for image in changed)
         return Details(
             "image change", tuple(TriggerCause("ImageChange", ImageCause(source)) for source in sources)
         )
-    if spec.has_config_trigger and not same_template(spec.template, latest.spec.template, hosts):
+    if spec.has_config_trigger and not same_template(template, latest.spec.template, hosts):
         return CONFIG_CHANGE
     return None
 

@@ -32,8 +32,11 @@ def declared_tags(config: DeploymentConfig, heads: Mapping[TagRef, Head]) -> lis
 
 def importing(config: DeploymentConfig, heads: Mapping[TagRef, Head]) -> str:
     """Names a tag whose new image is on its way, or is ""."""
-    behind = (tag for tag in declared_tags(config, heads) if heads[tag].importing)
-    return next((f"{tag.name} is being imported" for tag in behind), "")
+    return _importing({tag: heads[tag] for tag in declared_tags(config, heads)})
+
+
+def _importing(declared: Mapping[TagRef, Head]) -> str:
+    return next((f"{tag.name} is being imported" for tag, head in declared.items() if head.importing), "")
 
 
 def not_imported(config: DeploymentConfig, heads: Mapping[TagRef, Head], *, lasting: bool = False) -> str:
@@ -47,10 +50,16 @@ def not_imported(config: DeploymentConfig, heads: Mapping[TagRef, Head], *, last
 
 def delay(config: DeploymentConfig, heads: Mapping[TagRef, Head], since: float, now: float) -> Delay | None:
     """For a rollout that has been due `since` then."""
-    tags = declared_tags(config, heads)
-    if tags and now < since + IMPORT_SECONDS and (why := importing(config, heads)):
+    declared = {tag: heads[tag] for tag in declared_tags(config, heads)}
+    return delay_for(declared, since, now, first=not config.status.latest_version)
+
+
+def delay_for(declared: Mapping[TagRef, Head], since: float, now: float, *, first: bool) -> Delay | None:
+    """The same for any spec tags. A `first` rollout has no earlier image to be mistaken for the new one."""
+    tags = list(declared)
+    if now < since + IMPORT_SECONDS and (why := _importing(declared)):
         return Delay(since + IMPORT_SECONDS, why)
-    if tags and config.status.latest_version and now < since + SECOND_WRITE_SECONDS:
+    if tags and not first and now < since + SECOND_WRITE_SECONDS:
         return Delay(
             since + SECOND_WRITE_SECONDS, f"a change of {tags[0].name} may belong to the same release"
         )

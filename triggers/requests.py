@@ -6,8 +6,9 @@ import msgspec
 
 from apis import imageref, names, patches, records, snapshot
 from apis.core import Revision
-from apis.deploymentconfig import DeploymentConfig, RolloutRequest, StoredConfig, images, to_json
+from apis.deploymentconfig import DeploymentConfig, RolloutRequest, StoredConfig, images
 from apis.meta import Json, ObjectMeta
+from triggers import shortnames
 from triggers.hosts import Hosts
 from triggers.tags import TagRef
 
@@ -116,6 +117,6 @@ def rollback_patch(
     return [
         patches.at_version(meta),
         patches.add("/metadata/annotations", annotations),
-        patches.add("/spec/template", to_json(past.spec)["template"]),
+        patches.add("/spec/template", shortnames.as_written(past)),
         patches.add("/spec/rolloutRequest", request),
     ]

@@ -6,12 +6,19 @@ from apis import snapshot
 from apis.core import Phase, Revision
 from apis.deploymentconfig import DeploymentConfig, RolloutRequest, images
 from apis.meta import Json
-from triggers import requests
+from triggers import requests, shortnames
 from triggers.evaluator import MANUAL, same_template
 from triggers.hosts import Hosts
 
 
 def runs(revision: Revision, template: Json, hosts: Hosts) -> bool:
+    """For a DC's template, in which a short name matches whatever image it stood for."""
+    past = snapshot.of(revision)
+    return past is not None and _has(revision, shortnames.as_run(template, past), hosts)
+
+
+def _has(revision: Revision, template: Json, hosts: Hosts) -> bool:
+    """For another revision's template."""
     past = snapshot.of(revision)
     return past is not None and same_template(template, past.spec.template, hosts)
 
@@ -39,14 +46,14 @@ def left_behind(target: Revision, revisions: Sequence[Revision], hosts: Hosts) -
     """
     complete = [revision for revision in revisions if revision.phase is Phase.COMPLETE]
     wanted = snapshot.template_of(target)
-    if not complete or complete[-1].version <= target.version or runs(complete[-1], wanted, hosts):
+    if not complete or complete[-1].version <= target.version or _has(complete[-1], wanted, hosts):
         return []
     left = snapshot.template_of(complete[-1])
     return [
         revision
         for revision in complete
-        if (revision.version > target.version and not runs(revision, wanted, hosts))
-        or runs(revision, left, hosts)
+        if (revision.version > target.version and not _has(revision, wanted, hosts))
+        or _has(revision, left, hosts)
     ]
 
 

@@ -10,7 +10,7 @@ from cachetools import TTLCache
 
 from apis import names, policy
 from apis.core import Pod, Revision, Service
-from apis.deploymentconfig import KIND, StoredConfig
+from apis.deploymentconfig import KIND, DeploymentConfig, StoredConfig
 from apis.imagestream import ImageStream
 from apis.meta import Object, View
 from apis.policy import Policy, StoredPolicy
@@ -19,7 +19,7 @@ from controller.kube.informer import Informer
 from controller.kube.store import Key, Store, key_of
 from controller.runtime import Runtime
 from strategies.steps import Kind
-from triggers import tags
+from triggers import shortnames, tags
 
 T = TypeVar("T", bound=Object)
 
@@ -97,6 +97,10 @@ class Caches:
             if not revision.phase.terminal and isinstance(fixed := policy.of(revision), Policy):
                 wanted.update(fixed.services)
         return {name: service for name in wanted if (service := self.services.get(key[0], name))}
+
+    def streams_of(self, config: DeploymentConfig) -> dict[str, ImageStream]:
+        named = shortnames.of_config(config).values()
+        return {tag.stream: found for tag in named if (found := self.streams.get(tag.namespace, tag.stream))}
 
     def rival_claims(self, key: Key) -> dict[str, str]:
         stored = self.policies.get(*key)
@@ -202,4 +206,4 @@ def _config_of_job_pod(pod: Pod) -> list[Key]:
 
 
 def _streams_of_config(config: StoredConfig) -> list[Key]:
-    return [(tag.namespace, tag.stream) for tag in tags.followed(config)[0]]
+    return [(tag.namespace, tag.stream) for tag in (*tags.followed(config)[0], *shortnames.mentioned(config))]

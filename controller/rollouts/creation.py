@@ -14,17 +14,25 @@ from strategies import diagnosis, rollout
 from strategies.progress import Progress
 from strategies.scene import Scene
 from strategies.steps import Note
+from triggers.lookup import Resolution
 
 # A template that has run before gets by with little room for records.
 _MAX_RETURNING_BYTES = snapshot.MAX_ANNOTATION_BYTES - 4096
 
 
 def create(
-    world: World, scene: Scene, config: DeploymentConfig, policy: Policy | None, *, returning: bool
+    world: World,
+    scene: Scene,
+    config: DeploymentConfig,
+    policy: Policy | None,
+    *,
+    returning: bool,
+    resolution: Resolution | None = None,
 ) -> CreateRevision:
     """A first rollout skips the policy's gates, and so does one `returning` to an earlier template."""
     assert world.stored
-    body = revisions.manifest(world.stored, config)
+    resolution = resolution or Resolution()
+    body = revisions.manifest(world.stored, config, resolution.resolved)
     annotations = body["metadata"]["annotations"]
     if policy:
         annotations[names.POLICY] = (
@@ -37,6 +45,7 @@ def create(
     body["spec"]["replicas"] = first.replicas or 0
     message = f'Created new replication controller "{first.name}" for version {config.status.latest_version}'
     notes = (Note("DeploymentCreated", message), *first.notes, *name_warnings(config.metadata.name))
+    notes += tuple(not_resolved(warning) for warning in resolution.warnings)
     return CreateRevision(body, _pushed_at(world, config), notes=notes)
 
 
@@ -54,6 +63,10 @@ def error(world: World, stored: StoredConfig, *, returning: bool) -> str:
 def name_warnings(name: str) -> tuple[Note, ...]:
     warning = validation.name_warning(name)
     return (Note("NameTooLong", str(warning), warning=True),) if warning else ()
+
+
+def not_resolved(why: str) -> Note:
+    return Note("ImageNotResolved", diagnosis.clean(why, 600), warning=True)
 
 
 def _pushed_at(world: World, config: DeploymentConfig) -> float:

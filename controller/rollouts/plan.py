@@ -10,7 +10,7 @@ from functools import cached_property
 
 from apis import names, patches, reasons, snapshot
 from apis.causes import Cause
-from apis.deploymentconfig import ConfigStatus, DeploymentConfig, StoredConfig
+from apis.deploymentconfig import ConfigStatus, DeploymentConfig, StoredConfig, images
 from apis.meta import find_condition
 from controller.rollouts import creation, guard, revisions, size, status
 from controller.rollouts.actions import (
@@ -29,7 +29,7 @@ from strategies import counting, diagnosis, jobs, nudging, probation, rehearsal,
 from strategies.actions import ReleasePod, UpdateRevision
 from strategies.scene import Scene
 from strategies.steps import Note, Step, Wait, Write
-from triggers import evaluator, gathering, injection, requests, restores, returns
+from triggers import evaluator, gathering, injection, lookup, requests, restores, returns, shortnames
 from triggers.evaluator import Evaluation
 from triggers.tags import TagRef
 
@@ -117,9 +117,30 @@ class _Planner:
     @cached_property
     def is_return(self) -> bool:
         """Whether the next RC goes back to a template that has completed, which no gate should delay."""
-        owned, template = self.scene.revisions, self.config.spec.template
-        return self.takes_back or (
-            self.is_rollback and returns.has_completed(template, owned, self.world.hosts)
+        owned, hosts, active = self.scene.revisions, self.world.hosts, self.scene.active
+        if self.is_rollback and self.rollback:
+            return self.takes_back or returns.has_completed(snapshot.template_of(self.rollback), owned, hosts)
+        # A manual rollout looks the names up again, and another image is no return.
+        resolved = self.resolution.resolved if self.takes_back else {}
+        ran = images(snapshot.template_of(active)) if active else {}
+        return self.takes_back and all(
+            hosts.same_image(found.image, ran[key]) for key, found in resolved.items() if key in ran
+        )
+
+    @cached_property
+    def resolution(self) -> lookup.Resolution:
+        """What the short image names would stand for in the next RC."""
+        owned, request = self.scene.revisions, self.request
+        forced = bool(request and request.latest)
+        repeating = None
+        if self.is_rollback:
+            repeating = self.rollback
+        elif self.takes_back and not forced:
+            repeating = self.scene.active
+        elif request and not forced and owned:
+            repeating = owned[-1]
+        return lookup.resolve(
+            self.config, self.world.streams, owned, self.world.hosts, repeating=repeating, forced=forced
         )
 
     def next_step(self) -> Step:
@@ -209,12 +230,18 @@ class _Planner:
         if self.restore and (writes or evaluation.due or self.lacks_latest or self.restore.lacks_pods):
             return Evaluation(self.config.status.last_triggered_images, self.restore.why)
         if not writes:
-            return evaluation
+            return self._awaiting_names(evaluation)
         write = self._inject(evaluation)
         if not (refusal := self.world.refusals.get(write.key)):
             return self._unread(evaluation.moved) or write
         why = f"the new image cannot be written to the spec: {diagnosis.clean(refusal.message)}"
         return Evaluation(self.config.status.last_triggered_images, why, cause=Cause.REFUSED)
+
+    def _awaiting_names(self, evaluation: Evaluation) -> Evaluation:
+        """Only a revision that is due waits for the tag behind a short name."""
+        if evaluation.waiting or not (evaluation.due or self.lacks_latest) or not self.resolution.waiting:
+            return evaluation
+        return Evaluation(evaluation.triggered, self.resolution.waiting, cause=self.resolution.cause)
 
     def _standing_holds(self) -> dict[str, str]:
         holds, past = returns.standing_holds(self.scene.revisions), self.newest_snapshot
@@ -245,7 +272,9 @@ class _Planner:
         return None
 
     def _delay(self) -> gathering.Delay | None:
-        delay = gathering.delay(self.config, self.world.heads, self.world.gathering_since, self.world.now)
+        since, now = self.world.gathering_since, self.world.now
+        delay = gathering.delay(self.config, self.world.heads, since, now)
+        delay = delay or lookup.delay(self.config, self.resolution, since, now)
         return None if delay and self.takes_back else delay
 
     def _start_version(self, evaluation: Evaluation) -> Step | None:
@@ -253,7 +282,8 @@ class _Planner:
             # A restore creates the RCs just before the DC, and their watch may be the slower one.
             return LiveRevisions()
         changes = {"details": evaluation.due, "last_triggered_images": evaluation.triggered}
-        unread = self._unread(gathering.declared_tags(self.config, self.world.heads))
+        named = shortnames.of_config(self.config).values()
+        unread = self._unread([*gathering.declared_tags(self.config, self.world.heads), *named])
         return unread or self._allowed(self._write_version(self.version + 1, **changes))
 
     def _inject(self, evaluation: Evaluation) -> PatchSpec:
@@ -317,8 +347,15 @@ class _Planner:
             unasked = (
                 question for question in (LiveConfig(), LivePolicy()) if question not in self.world.answers
             )
-            return next(unasked, None) or creation.create(
-                self.world, scene, self.config, self.guard.policy, returning=self.is_return
+            if question := next(unasked, None) or self._unread(shortnames.of_config(self.config).values()):
+                return question
+            return creation.create(
+                self.world,
+                scene,
+                self.config,
+                self.guard.policy,
+                returning=self.is_return,
+                resolution=self.resolution,
             )
         if (policy := self.guard.policy) and policy.rehearse is not None:
             scene = replace(scene, rehearse=policy.rehearse)
@@ -344,6 +381,8 @@ class _Planner:
         outlook, notes = (held, ()) if held and (self.invalid or not running) else self._outlook(wait)
         if self.invalid:
             notes = (Note(reasons.INVALID, self.invalid, warning=True),)
+        elif outlook is held and evaluation.waiting and evaluation.waiting == self.resolution.waiting:
+            notes = (creation.not_resolved(evaluation.waiting),)
         new = self._status(outlook, last_triggered_images=evaluation.triggered)
         if new == before:
             return wait

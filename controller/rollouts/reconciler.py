@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from apis import names, snapshot
-from apis.deploymentconfig import StoredConfig
+from apis.deploymentconfig import DeploymentConfig, StoredConfig
 from apis.meta import Object
 from controller.kube import metrics as kube_metrics
 from controller.kube import resources, warnings
@@ -133,6 +133,7 @@ class Reconciler:
             rehearse=settings.rehearse,
             gathering_since=self._gathering_since.get(key, now),
             just_ready=caches.just_ready,
+            streams=caches.streams_of(config) if isinstance(config, DeploymentConfig) else {},
         )
 
     def _finish(self, this: _Pass, wait: Wait) -> float | None:

@@ -1,6 +1,6 @@
 """A DC's RCs: the manifest of a new one, which ones it owns, and which have outlived the history limit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import msgspec
 
@@ -8,6 +8,7 @@ from apis import names, snapshot
 from apis.core import Phase, Revision
 from apis.deploymentconfig import API_VERSION, KIND, DeploymentConfig, StoredConfig, containers
 from apis.meta import Json, ObjectMeta
+from apis.snapshot import ResolvedName
 from controller.rollouts.actions import SetOwner
 from strategies.actions import UpdateRevision
 from strategies.steps import Note
@@ -24,7 +25,9 @@ def owner_reference(meta: ObjectMeta) -> Json:
     }
 
 
-def manifest(stored: StoredConfig, config: DeploymentConfig) -> Json:
+def manifest(
+    stored: StoredConfig, config: DeploymentConfig, resolved: Mapping[str, ResolvedName] | None = None
+) -> Json:
     """The RC for `status.latestVersion`, in phase New with no pods."""
     meta, spec, status = config.metadata, config.spec, config.status
     name = names.revision_name(meta.name, status.latest_version)
@@ -36,10 +39,11 @@ def manifest(stored: StoredConfig, config: DeploymentConfig) -> Json:
     pod_meta["labels"] = pod_meta.get("labels", {}) | pod_labels
     pod_meta["annotations"] = pod_meta.get("annotations", {}) | identity | {names.REVISION_NAME: name}
     for _, _, container in containers(template):
-        container["image"] = container["image"].strip()
+        found = resolved.get(container["name"]) if resolved else None
+        container["image"] = found.image if found else container["image"].strip()
 
     annotations = identity | {
-        names.SNAPSHOT: snapshot.encode(stored),
+        names.SNAPSHOT: snapshot.encode(stored, resolved),
         names.PHASE: Phase.NEW.value,
         names.DESIRED_REPLICAS: str(spec.replicas),
         names.FINAL_REPLICAS: "0",

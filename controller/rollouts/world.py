@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from apis.core import Pod, Revision, Service
 from apis.deploymentconfig import StoredConfig
+from apis.imagestream import ImageStream
 from apis.policy import StoredPolicy
 from controller.rollouts.actions import (
     CreateRevision,
@@ -73,3 +74,5 @@ class World:
     gathering_since: float = 0
     """When a due rollout began to wait for the rest of its release, or else now."""
     just_ready: Container[str] = ()
+    streams: Mapping[str, ImageStream] = field(default_factory=dict)
+    """Those of the DC's namespace that its short image names may mean, by name."""

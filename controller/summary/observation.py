@@ -9,6 +9,7 @@ import msgspec
 from apis import snapshot
 from apis.core import Pod, Revision
 from apis.deploymentconfig import ConfigSpec, DeploymentConfig, StoredConfig
+from apis.imagestream import ImageStream
 from apis.meta import Condition, Json
 from controller.summary import standing
 from triggers import evaluator
@@ -25,6 +26,8 @@ class Observation:
     """None if they were not read."""
     heads: Mapping[TagRef, Head] = field(default_factory=dict)
     """The triggers' tags, without those that were not read."""
+    streams: Mapping[str, ImageStream] | None = None
+    """By name, those that its short image names may mean. None if they were not read."""
 
     @property
     def name(self) -> str:

@@ -16,7 +16,7 @@ from controller.summary.verdict import judge
 from strategies import diagnosis, probation
 from strategies.progress import Progress
 from strategies.scene import Scene, belongs
-from triggers import gathering, requests
+from triggers import gathering, lookup, requests
 
 
 class _Facts(msgspec.Struct, frozen=True, rename="camel", kw_only=True):
@@ -129,6 +129,12 @@ def _warnings(seen: Observation, said: str) -> list[str]:
         warnings.append(f"only a rollback can start, because of {problem}")
     if missing := gathering.not_imported(seen.config, seen.heads):
         warnings.append(missing)
+    if seen.streams and seen.latest and (running := snapshot.of(seen.latest)):
+        warnings += [
+            f"{seen.latest.name} pulls {tag.name} from a public registry, not from the ImageStream; "
+            f"run `{seen.command('rollout')}`"
+            for tag in lookup.bypassed(seen.config, seen.streams, running)
+        ]
     if seen.latest and seen.latest.phase is Phase.FAILED:
         # The condition goes on to say what holds the way back up.
         ending = "was cancelled" if seen.latest.cancelled else Progress.of(seen.latest).failure

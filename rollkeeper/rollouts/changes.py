@@ -17,7 +17,7 @@ from rollkeeper.errors import UserError
 from strategies import gates
 from strategies.progress import Progress
 from strategies.scene import active_of
-from triggers import evaluator, requests, returns
+from triggers import evaluator, lookup, requests, returns, shortnames
 from triggers.hosts import Hosts
 
 
@@ -59,6 +59,7 @@ def rollout(seen: Observation, *, again: bool) -> Change:
     if verdict.waiting and all(tag in seen.heads for tag in seen.tags):
         raise UserError(f"dc/{seen.name} cannot roll out: {verdict.waiting}")
     warnings = [f"you cannot read {tag}; if it has no image, the rollout waits for one" for tag in unread]
+    warnings += _name_warnings(seen, again=again)
     if not again:
         held = requests.rejected_images(seen.stored.metadata)
         warnings += [
@@ -67,6 +68,18 @@ def rollout(seen: Observation, *, again: bool) -> Change:
         ]
     patch = requests.rollout_patch(seen.stored, latest=not again)
     return Change(f"revision {request.version} requested", request.version, patch, warnings=tuple(warnings))
+
+
+def _name_warnings(seen: Observation, *, again: bool) -> tuple[str, ...]:
+    if seen.streams is None:
+        return ()
+    repeating = seen.revisions[-1] if again and seen.revisions else None
+    found = lookup.resolve(
+        seen.config, seen.streams, seen.revisions, Hosts(), repeating=repeating, forced=not again
+    )
+    if found.waiting:
+        raise UserError(f"dc/{seen.name} cannot roll out: {found.waiting}")
+    return found.warnings
 
 
 def rollback(seen: Observation, *, to: int = 0) -> Change:
@@ -80,13 +93,14 @@ def rollback(seen: Observation, *, to: int = 0) -> Change:
     past = snapshot.of(target)
     if past is None:
         raise UserError(f"{target.name} has no readable annotation {names.SNAPSHOT}; choose another --to")
-    if target.version == seen.version and past.spec.template == seen.config.spec.template:
+    as_run = shortnames.as_run(seen.config.spec.template, past)
+    if target.version == seen.version and past.spec.template == as_run:
         raise UserError(
             f"revision {to} is the latest of dc/{seen.name}; to repeat it, "
             f"run `{seen.command('rollout')} --again`"
         )
     serving = snapshot.of(seen.latest) if seen.latest and seen.latest.phase is Phase.COMPLETE else None
-    templates = (serving.spec.template, seen.config.spec.template) if serving and not to else ()
+    templates = (serving.spec.template, as_run) if serving and not to else ()
     if templates and all(evaluator.same_template(past.spec.template, t, Hosts()) for t in templates):
         # Going further back unasked could bring back a release that was itself rolled back.
         raise UserError(

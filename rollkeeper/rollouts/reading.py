@@ -3,9 +3,12 @@
 from collections import defaultdict
 from dataclasses import replace
 
+import msgspec
+
 from apis import names
 from apis.core import Pod, Revision
 from apis.deploymentconfig import StoredConfig
+from apis.imagestream import ImageStream
 from apis.meta import Object
 from controller.heads import from_server, is_closed, resolve
 from controller.kube.client import Client
@@ -13,6 +16,7 @@ from controller.kube.errors import ApiError, NotFound
 from controller.kube.resources import CONFIGS, PODS, REVISIONS
 from controller.summary.observation import Observation
 from rollkeeper.errors import UserError
+from triggers import shortnames
 from triggers.tags import Head, TagRef
 
 _NO_CRDS = "Rollkeeper's CRDs are not in this cluster; install Rollkeeper, or check --context"
@@ -43,6 +47,7 @@ async def one(
     return replace(
         seen,
         heads=await _heads(client, seen.tags) if heads else {},
+        streams=await _named_streams(client, seen) if heads else None,
         pods=await pods_of(client, seen) if pods else None,
     )
 
@@ -73,6 +78,18 @@ async def _heads(client: Client, wanted: list[TagRef]) -> dict[TagRef, Head]:
     """A user may well steer a DC without the right to read the streams that it follows."""
     found = await resolve(wanted, from_server(client))
     return {tag: head for tag, head in found.items() if not is_closed(head)}
+
+
+async def _named_streams(client: Client, seen: Observation) -> dict[str, ImageStream] | None:
+    read, wanted = from_server(client), {tag.stream for tag in shortnames.of_config(seen.config).values()}
+    try:
+        return {name: found for name in wanted if (found := await read(seen.stored.metadata.namespace, name))}
+    except msgspec.ValidationError:
+        return None
+    except ApiError as error:
+        if error.status != 403:
+            raise
+        return None
 
 
 async def pods_of(client: Client, seen: Observation) -> tuple[Pod, ...] | None:

@@ -7,7 +7,7 @@ from tests.unit.controller.rollouts.rig import Controller
 
 def deploying():
     cluster, config = model.Cluster(), model.config()
-    config["spec"]["strategy"] = {"type": "Custom", "customParams": {"image": "deployer"}}
+    config["spec"]["strategy"] = {"type": "Custom", "customParams": {"image": "org/deployer"}}
     cluster.create("dc", config)
     model.push(cluster)
     controller = Controller(cluster)
