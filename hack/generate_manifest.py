@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from controller.gateway.settings import GatewaySettings
-from controller.settings import Settings
+from controller.settings import RegistrySettings, Settings
 from rollkeeper.sandbox import programs
 
 DEPLOY = Path(__file__).resolve().parent.parent / "deploy"
@@ -26,7 +26,8 @@ _FIXED_FOR_CONTROLLER = _FIXED | {
 }
 _FIXED_FOR_GATEWAY = _FIXED | {
     *("listen_address", "service_name", "service_namespace", "service_port"),
-    *("ca_secret", "owner_cluster_role", "shared_image_namespaces"),
+    *("ca_secret", "owner_cluster_role", "shared_image_namespaces", "templates", "projects"),
+    *(field.name for field in dataclasses.fields(RegistrySettings)),
 }
 _TYPES: dict[type, dict[str, Any]] = {
     str: {"type": "string"},
@@ -51,7 +52,13 @@ metadata:
 
 def links() -> dict[Path, Path]:
     """Helm reads only inside a chart, but follows links. One for each file: a wheel drops a linked folder."""
-    patterns = ("crds/*.y*ml", "rbac/*.y*ml", "monitoring/alerts.yaml", "monitoring/dashboard.json")
+    patterns = (
+        "crds/*.y*ml",
+        "rbac/*.y*ml",
+        "platform/*.yaml",
+        "monitoring/alerts.yaml",
+        "monitoring/dashboard.json",
+    )
     sources = [file.relative_to(DEPLOY) for pattern in patterns for file in DEPLOY.glob(pattern)]
     return {CHART / "files" / source: "../../../.." / source for source in sources}
 

@@ -24,10 +24,15 @@ _OPENSHIFT_STATUS = {
     ),
     STREAMS: ("dockerImageRepository", "publicDockerImageRepository", "tags"),
 }
+_IDLED_AT = "idling.alpha.openshift.io/idled-at"
+_NO_IDLING = (
+    "`oc idle` is refused, since no traffic would ever wake the pods here; "
+    "use `oc scale --replicas=0`, or an autoscaler that scales from zero"
+)
 
 
 def to_store(resource: Resource, wanted: Json, stored: Json | None) -> Json:
-    result = _as_direct(resource, wanted, stored)
+    result = as_direct(resource, wanted, stored)
     if shapes.type_errors(result, resource.kind):
         return result
     if resource == CONFIGS:
@@ -52,12 +57,12 @@ def to_store(resource: Resource, wanted: Json, stored: Json | None) -> Json:
 
 def status_to_store(resource: Resource, wanted: Json, stored: Json) -> Json:
     """A write to `/status`. Typed clients drop the fields that OpenShift lacks, which are kept."""
-    result = _as_direct(resource, wanted, stored)
+    result = as_direct(resource, wanted, stored)
     ours = {k: value for k, value in stored.get("status", {}).items() if k not in _OPENSHIFT_STATUS[resource]}
     return {**result, "spec": stored.get("spec", {}), "status": ours | mapping(result.get("status"))}
 
 
-def _as_direct(resource: Resource, wanted: Json, stored: Json | None) -> Json:
+def as_direct(resource: Resource, wanted: Json, stored: Json | None) -> Json:
     """A copy in the version that the gateway writes, with no nulls."""
     given = mapping(wanted.get("metadata"))
     if stored and "managedFields" in given and _echoes_owners(given["managedFields"], stored):
@@ -90,6 +95,8 @@ def new_errors(resource: Resource, result: Json, stored: Json | None) -> list[Fi
         return validation.validate_stream(obj)
 
     found = errors(result)
+    if resource == CONFIGS and stored and _is_idled(result) and not _is_idled(stored):
+        return [FieldError(f"metadata.annotations[{_IDLED_AT}]", _NO_IDLING)]
     if resource == CONFIGS and not found and (too_large := snapshot.size_errors(result)):
         was_so = stored and _template(result) == _template(stored) and snapshot.size_errors(stored)
         return [] if was_so else too_large
@@ -98,6 +105,10 @@ def new_errors(resource: Resource, result: Json, stored: Json | None) -> list[Fi
     if resource == STREAMS and stored and not new:
         return streamlimits.growth_errors(mapping(result.get("spec")), mapping(stored.get("spec")))
     return new
+
+
+def _is_idled(config: Json) -> bool:
+    return _IDLED_AT in mapping(mapping(config.get("metadata")).get("annotations"))
 
 
 def _template(config: Json) -> object:

@@ -13,6 +13,7 @@ from controller.gateway import bodies, tenants, work
 from controller.gateway.identity import User
 from controller.gateway.refusals import Refusal
 from controller.kube.client import JSON
+from controller.kube.resources import PROJECTS
 
 T = TypeVar("T")
 
@@ -42,6 +43,8 @@ def parse_target(path: str) -> Target | None:
             return Target(group, plural, namespace, *rest)
         case ["apis", group, "v1", plural]:
             return Target(group, plural)
+        case ["apis", PROJECTS.group, "v1", plural, name]:
+            return Target(PROJECTS.group, plural, "", name)
     return None
 
 

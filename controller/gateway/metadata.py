@@ -19,6 +19,7 @@ from controller.images.errors import RegistryError
 from controller.images.inspector import Inspector
 from controller.images.lookups import RegistryLookups
 from controller.images.registry import Registry
+from controller.kube.errors import ApiError
 
 # Scripts read a tag for its digest, which needs no registry.
 READ_SECONDS = 5
@@ -55,7 +56,7 @@ class Describer:
                     namespace = await self._asking_namespace(call, image)
                     insecure = await work.run(_is_insecure, stream, _reference(image))
                     return await self.described(namespace, image, insecure=insecure)
-        except RegistryError as error:
+        except (RegistryError, ApiError) as error:
             call.warn(f"the size, ports and labels of {image['metadata']['name'][:19]} are unknown: {error}")
             return image
 

@@ -126,18 +126,22 @@ class Objects:
     def _path(self, call: Call) -> str:
         return self._resource.path(call.target.namespace, call.target.name, call.target.subresource)
 
-    def _makes_table(self, call: Call) -> bool:
-        return self._resource == STREAMS and tables.wants_table(call.request.headers.get("Accept", ""))
+    def _layout(self) -> tables.Layout | None:
+        """None if the CRD's own columns will do."""
+        return tables.STREAMS if self._resource == STREAMS else None
+
+    def _table_for(self, call: Call) -> tables.Layout | None:
+        return self._layout() if tables.wants_table(call.request.headers.get("Accept", "")) else None
 
     def _accept(self, call: Call) -> str:
-        return JSON if self._makes_table(call) else tables.json_accept(call.request.headers.get("Accept", ""))
+        return JSON if self._table_for(call) else tables.json_accept(call.request.headers.get("Accept", ""))
 
     def _present(self, call: Call, found: Json) -> Json:
         shown = views.show(found)
         if self._resource == CONFIGS and ocstatus.is_asking(call.request.headers, call.request.query):
             return ocstatus.with_an_end(shown)
-        if self._makes_table(call):
-            return tables.STREAMS.table(shown, call.request.query.get("includeObject", ""), time.time())
+        if layout := self._table_for(call):
+            return layout.table(shown, call.request.query.get("includeObject", ""), time.time())
         return shown
 
     async def _events(self, call: Call) -> AsyncGenerator[bytes, None]:

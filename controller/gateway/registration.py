@@ -1,4 +1,4 @@
-"""Keeps the CA Secret, the serving certificate and the two APIServices in order.
+"""Keeps the CA Secret, the serving certificate and the APIServices in order.
 
 Every replica runs the same check, and every write is conditional, so no replica leads.
 """
@@ -12,12 +12,14 @@ import structlog
 from apis import names, patches
 from apis.loose import Json, mappings
 from apis.meta import format_time, parse_time
-from controller.gateway import authorities, metrics
+from controller.gateway import authorities, groups, metrics
+from controller.gateway.groups import ApiGroup
 from controller.gateway.identity import FrontProxy
 from controller.gateway.settings import GatewaySettings
 from controller.gateway.tls import Tls
-from controller.kube.client import Client
+from controller.kube.client import APPLY_PATCH, Client
 from controller.kube.converge import converge
+from controller.kube.errors import ApiError, NotFound
 from controller.kube.resources import SECRETS, Resource
 from controller.serving import StartupError
 
@@ -31,6 +33,8 @@ GROUPS = (names.APPS_GROUP, names.IMAGE_GROUP)
 # On the Secret, so that one replica does not take over again what another has just given back.
 GIVEN_BACK_UNTIL = "rollkeeper.io/given-back-until"
 _AUTOMANAGED = "kube-aggregator.kubernetes.io/automanaged"
+# Without the first, the API server points an APIService back at the CRD.
+_LABELS = {_AUTOMANAGED: "false", "app.kubernetes.io/name": "rollkeeper"}
 _SECRET_KEY = "authorities.pem"
 
 
@@ -68,18 +72,26 @@ class Registration:
         self.tls.update(authorities.signer(current, time.time()), front_proxy)
 
     async def refresh_api_services(self) -> None:
-        name = self._settings.owner_cluster_role
+        """A group that fails does not hold up the others."""
+        failures = []
+        for group in groups.served(self._settings):
+            try:
+                await self._register(group, await self._owner(group.owner_role))
+            except (ApiError, StartupError) as error:
+                failures.append(error)
+        if failures:
+            raise failures[0]
+
+    async def _owner(self, name: str) -> Json:
         role = await self._client.get(CLUSTER_ROLES, "", name, dict)
         if role is None:
             raise StartupError(f"the ClusterRole {name} is missing; create it, or set --owner-cluster-role")
-        owner = {
+        return {
             "apiVersion": CLUSTER_ROLES.api_version,
             "kind": CLUSTER_ROLES.kind,
             "name": name,
             "uid": role["metadata"]["uid"],
         }
-        for group in GROUPS:
-            await self._register(group, owner)
 
     def forget_unreachable(self) -> None:
         """An outage of the API server itself must not count towards giving an APIService back."""
@@ -106,47 +118,76 @@ class Registration:
             log.info("wrote the certificate authorities", secret=name, count=len(current))
         return current
 
-    async def _register(self, group: str, owner: Json) -> None:
+    async def _register(self, group: ApiGroup, owner: Json) -> None:
         await converge(lambda: self._try_register(group, owner), resource=API_SERVICES.plural)
 
-    async def _try_register(self, group: str, owner: Json) -> None:
-        name = f"v1.{group}"
+    async def _try_register(self, group: ApiGroup, owner: Json) -> None:
+        name = f"v1.{group.name}"
         found = await self._client.get(API_SERVICES, "", name, dict)
         service = (found or {}).get("spec", {}).get("service") or {}
         address = {"name": self._settings.service_name, "namespace": self._namespace}
         ours = address.items() <= service.items()
         reached = bool(found and ours and reaches_gateway(found))
-        metrics.REGISTERED.labels(group).set(reached)
+        metrics.REGISTERED.labels(group.name).set(reached)
         if reached or not ours:
-            self._unreachable_since.pop(group, None)
-        if found is None:
+            self._unreachable_since.pop(group.name, None)
+        spec = {"service": {**address, "port": self._settings.service_port}, "caBundle": self._bundle}
+        may_take = ours or time.time() >= self._given_back_until
+        if found is None and group.has_crd:
             log.warning("waiting for the CRD to be installed", apiservice=name)
-        elif service and not ours:
-            if group not in self._foreign:
+        elif found is None:
+            if may_take:
+                await self._create(group.name, spec, owner)
+        elif not ours and (service or await self._has_other_crds(group)):
+            if name not in self._foreign:
                 log.warning("leaving alone an APIService that another server has", apiservice=name, **service)
-            self._foreign.add(group)
-        elif ours and not reached and self._overdue(group):
+            self._foreign.add(name)
+        elif ours and not reached and self._overdue(group.name):
             await self._give_back(found)
-        elif ours or time.time() >= self._given_back_until:
-            await self._take_over(found, {**address, "port": self._settings.service_port}, owner)
+        elif may_take:
+            await self._take_over(found, spec, owner)
+
+    async def _has_other_crds(self, group: ApiGroup) -> bool:
+        if group.name in GROUPS:
+            return False
+        public, direct = [await self._resources(f"{group.name}/{version}") for version in ("v1", "direct")]
+        return not groups.is_ours(group, public, direct)
+
+    async def _resources(self, group_version: str) -> set[str]:
+        try:
+            data = await self._client.request("GET", f"/apis/{group_version}")
+        except NotFound:
+            return set()
+        return {each["name"] for each in mappings(msgspec.json.decode(data).get("resources"))}
+
+    async def _create(self, group: str, spec: Json, owner: Json) -> None:
+        """An apply, since RBAC cannot limit a plain create to a name. It conflicts with anyone else's."""
+        name, rank = f"v1.{group}", {"groupPriorityMinimum": 1000, "versionPriority": 100}
+        body = {
+            "apiVersion": API_SERVICES.api_version,
+            "kind": API_SERVICES.kind,
+            "metadata": {"name": name, "labels": _LABELS, "ownerReferences": [owner]},
+            "spec": {"group": group, "version": "v1", **rank, **spec},
+        }
+        path, params = API_SERVICES.path("", name), {"fieldManager": "rollkeeper-gateway"}
+        await self._client.request(
+            "PATCH", path, body=body, params=params, content_type=APPLY_PATCH, resource=API_SERVICES.plural
+        )
+        log.info("registered", apiservice=name)
 
     def _overdue(self, group: str) -> bool:
         since = self._unreachable_since.setdefault(group, time.monotonic())
         return time.monotonic() - since > self._settings.give_back_seconds
 
-    async def _take_over(self, found: Json, service: Json, owner: Json) -> None:
-        metadata, spec = found["metadata"], {"service": service, "caBundle": self._bundle}
+    async def _take_over(self, found: Json, spec: Json, owner: Json) -> None:
+        metadata = found["metadata"]
         if (
             spec.items() <= found["spec"].items()
             and metadata.get("ownerReferences") == [owner]
-            and metadata.get("labels", {}).get(_AUTOMANAGED) == "false"
+            and _LABELS.items() <= metadata.get("labels", {}).items()
         ):
             return
-        changes = {
-            # Without this the API server points it back at the CRD.
-            "labels": {_AUTOMANAGED: "false"},
-            "ownerReferences": [owner],
-        }
+        changes = {"labels": _LABELS, "ownerReferences": [owner]}
         patch = patches.merge_at_version(metadata["resourceVersion"], {"metadata": changes, "spec": spec})
         await self._client.patch(API_SERVICES, "", metadata["name"], patch)
         log.info("registered", apiservice=metadata["name"])
@@ -159,7 +200,7 @@ class Registration:
         name, uid = found["metadata"]["name"], found["metadata"]["uid"]
         await self._client.delete(API_SERVICES, "", name, preconditions={"uid": uid})
         log.error(
-            "the API server cannot reach the gateway, so the plain CRD serves again; "
+            "the API server cannot reach the gateway, so its APIService is removed and any CRD serves again; "
             "check the Service, --service-port and firewalls",
             apiservice=name,
             status=msgspec.json.encode(found.get("status")).decode(),

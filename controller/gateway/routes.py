@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import time
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field
 from functools import partial
 
 import msgspec
@@ -30,33 +29,26 @@ from controller.gateway import (
 )
 from controller.gateway.calls import Call, answer
 from controller.gateway.catalog import Catalog
+from controller.gateway.endpoint import Endpoint as Endpoint
+from controller.gateway.endpoint import Handler as Handler
+from controller.gateway.endpoint import every_verb
 from controller.gateway.metadata import Describer
 from controller.gateway.objects import Objects
 from controller.gateway.refusals import Refusal
+from controller.gateway.template import routes as template_routes
 from controller.gateway.tls import Tls
 from controller.gateway.upstream import Relayed, Upstream
 from controller.kube.client import JSON
 from controller.kube.errors import ApiError, Conflict
-from controller.kube.resources import CONFIGS, STREAMS
+from controller.kube.resources import CONFIGS, STREAMS, TEMPLATES
 
 log = structlog.get_logger()
-
-Handler = Callable[[Call], Awaitable[web.StreamResponse]]
 
 MAX_REQUESTS = 500
 MAX_STREAMS = 1000
 ASSURED_TO_EACH = 50
 
 _NAMELESS_VERBS = ("list", "watch", "deletecollection", "create")
-
-
-@dataclass(frozen=True)
-class Endpoint:
-    kind: str
-    handlers: Mapping[str, Handler]
-    virtual: bool = False
-    """Served under the gateway's own account, so the user's right to it is reviewed first."""
-    discovery: Json = field(default_factory=dict)
 
 
 def endpoints(
@@ -66,11 +58,9 @@ def endpoints(
 
     def stored(objects: Objects, kind: str, short_name: str) -> dict[str, Endpoint]:
         one: dict[str, Handler] = {"get": objects.read, "update": objects.change, "patch": objects.change}
-        many: dict[str, Handler] = {"list": objects.read, "watch": objects.watch, "create": objects.create}
-        removals = dict.fromkeys(("delete", "deletecollection"), objects.delete)
         aliases = {"shortNames": [short_name], "categories": ["all"]}
         return {
-            f"{kind.lower()}s": Endpoint(kind, {**one, **many, **removals}, discovery=aliases),
+            f"{kind.lower()}s": Endpoint(kind, every_verb(objects), discovery=aliases),
             f"{kind.lower()}s/status": Endpoint(kind, one),
         }
 
@@ -120,11 +110,19 @@ def endpoints(
 
 class Router:
     def __init__(
-        self, upstream: Upstream, tls: Tls, schemas: dict[str, Schema], describer: Describer | None = None
+        self,
+        upstream: Upstream,
+        tls: Tls,
+        schemas: dict[str, Schema],
+        describer: Describer | None = None,
+        more: Mapping[str, dict[str, Endpoint]] | None = None,
     ) -> None:
+        """`more` has the endpoints of other groups."""
         self._upstream = upstream
         self._tls = tls
-        self._endpoints = endpoints(upstream, schemas, describer)
+        self._endpoints = endpoints(upstream, schemas, describer) | dict(more or {})
+        if upstream.settings.templates:
+            self._endpoints[TEMPLATES.group] = template_routes.endpoints(upstream, schemas[TEMPLATES.kind])
         self._discovery = {
             f"/apis/{g}/v1": _resource_list(g, _resources(served)) for g, served in self._endpoints.items()
         }
@@ -194,7 +192,11 @@ class Router:
     async def _serve(self, call: Call, endpoint: Endpoint) -> web.StreamResponse:
         target, handler = call.target, endpoint.handlers.get(call.verb)
         nameless = call.verb in _NAMELESS_VERBS and not target.subresource
-        scoped = target.namespace or call.verb in ("list", "watch")
+        scoped = (
+            (target.namespace or call.verb in ("list", "watch"))
+            if endpoint.namespaced
+            else not target.namespace
+        )
         if not handler or nameless == bool(target.name) or not scoped:
             raise Refusal(405, f"{call.verb} is not supported at this address of {target.resource}")
         if endpoint.virtual and not await self._upstream.allows(call.user, call.verb, target):
@@ -228,7 +230,7 @@ def _resources(served: dict[str, Endpoint]) -> list[Json]:
         {
             "name": name,
             "singularName": "" if "/" in name else endpoint.kind.lower(),
-            "namespaced": True,
+            "namespaced": endpoint.namespaced,
             "kind": endpoint.kind,
             "verbs": sorted(endpoint.handlers),
             **endpoint.discovery,

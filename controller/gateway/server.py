@@ -3,13 +3,18 @@
 import asyncio
 import contextlib
 import resource
+from collections.abc import Callable
+from functools import partial
 
 import structlog
 
+from apis.strategic_merge import Schema
 from controller import serving
 from controller.gateway import metadata, metrics, schemas, work
 from controller.gateway.catalog import Catalog
 from controller.gateway.door import Door
+from controller.gateway.project import routes as project_routes
+from controller.gateway.project.visibility import Visibility
 from controller.gateway.registration import Registration
 from controller.gateway.relay import FairClient, Relay
 from controller.gateway.routes import Router
@@ -37,15 +42,24 @@ async def run(settings: GatewaySettings) -> None:
     ):
         log.info("starting", server=connection.host)
         registration = Registration(client, settings)
-        router = await _prepare(upstream, describer, registration, stop)
+        visibility = Visibility(upstream) if settings.projects else None
+        projects = project_routes.endpoints(upstream, visibility) if visibility else {}
+        build = partial(Router, upstream, registration.tls, describer=describer, more=projects)
+        router = await _prepare(upstream, registration, build, stop)
         if router:
             work.tune_interpreter()
             app, address = router.application(), settings.listen_address
-            async with serving.listen(app, address, "--listen-address", registration.tls.listener, Door):
+            async with (
+                serving.listen(app, address, "--listen-address", registration.tls.listener, Door),
+                asyncio.TaskGroup() as group,
+            ):
+                caches = [group.create_task(visibility.run())] if visibility else []
                 listening.set()
                 await _keep_registered(registration, router.catalog, settings, stop)
                 # The API server learns only later that this replica has left the Service.
                 await asyncio.sleep(settings.drain_seconds)
+                for task in caches:
+                    task.cancel()
     log.info("stopped")
 
 
@@ -57,14 +71,17 @@ def _allow_open_files() -> None:
 
 
 async def _prepare(
-    upstream: Upstream, describer: metadata.Describer | None, registration: Registration, stop: asyncio.Event
+    upstream: Upstream,
+    registration: Registration,
+    build: Callable[[dict[str, Schema]], Router],
+    stop: asyncio.Event,
 ) -> Router | None:
     """Retries, since an installation creates the gateway's rights and its pods at the same time."""
     last_error = ""
     while not stop.is_set():
         try:
             await registration.refresh_certificates()
-            return Router(upstream, registration.tls, await schemas.load(upstream.client), describer)
+            return build(await schemas.load(upstream.client))
         except ApiError as error:
             if str(error) != last_error:
                 log.warning("cannot start yet", error=str(error))

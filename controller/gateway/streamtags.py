@@ -30,15 +30,9 @@ async def get(upstream: Upstream, call: Call, describer: Describer | None = None
     if stream is None or not tagviews.head(stream, tag).get("image"):
         raise refusals.not_found(TAGS, call.target.name)
     found = await work.run(_view, stream, tag)
-    if describer and _shows_metadata(call):
+    if describer and not tables.wants_table(call.request.headers.get("Accept", "")):
         found["image"] = await describer.of_stream(call, stream, found["image"])
     return await answer_with(lambda: _present(call, found))
-
-
-def _shows_metadata(call: Call) -> bool:
-    """A table does not, and `oc tag` should not wait for a registry."""
-    headers = call.request.headers
-    return not tables.wants_table(headers.get("Accept", "")) and headers.get("Kubectl-Command") != "oc tag"
 
 
 async def list_all(upstream: Upstream, call: Call) -> web.Response:

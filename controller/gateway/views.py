@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 from apis import defaults
 from apis.loose import Json, mapping, mappings, text
-from controller.kube.resources import CONFIGS, STREAMS
+from controller.kube.resources import CONFIGS, STREAMS, TEMPLATES
 
-_PUBLIC = {resource.api_version: resource.public.api_version for resource in (CONFIGS, STREAMS)}
+_PUBLIC = {resource.api_version: resource.public.api_version for resource in (CONFIGS, STREAMS, TEMPLATES)}
 _COUNTERS = ("latestVersion", "replicas", "updatedReplicas", "availableReplicas", "unavailableReplicas")
 
 

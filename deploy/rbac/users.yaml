@@ -17,6 +17,10 @@ rules:
 - apiGroups: [rollkeeper.io]
   resources: [rolloutpolicies, rolloutpolicies/status]
   verbs: [get, list, watch]
+# Nothing serves these. `oc status` warns of a list that is forbidden, and passes over one that is absent.
+- apiGroups: [build.openshift.io]
+  resources: [buildconfigs, builds]
+  verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

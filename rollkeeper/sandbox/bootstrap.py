@@ -5,7 +5,9 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from apis import kubeyaml, names
+from apis import kubeyaml
+from controller.gateway import groups
+from controller.gateway.settings import GatewaySettings
 from rollkeeper import assets
 from rollkeeper.errors import UserError
 from rollkeeper.sandbox import certificates
@@ -14,6 +16,7 @@ from rollkeeper.sandbox.state import CONTROLLER_ACCOUNT, GATEWAY_ACCOUNT, SYSTEM
 
 _ACCOUNTS = (CONTROLLER_ACCOUNT, GATEWAY_ACCOUNT)
 _RBAC = "rbac.authorization.k8s.io"
+_ONLY_THE_GATEWAYS = ("instantiate", "istag", "processedtemplates", "projectrequests")
 # Before Kubernetes 1.30 there is only the beta.
 _DISCOVERY = ",".join(
     f"application/json;g=apidiscovery.k8s.io;v={version};as=APIGroupDiscoveryList"
@@ -36,13 +39,13 @@ def write_credentials(sandbox: Sandbox) -> None:
 
 
 def install_manifests(client: BlockingClient) -> None:
-    """Apply `deploy/crds` and `deploy/rbac`, bind our accounts, and wait until the CRDs are served."""
+    """Apply `deploy/crds`, `rbac` and `platform`, bind our accounts, and wait until the CRDs are served."""
     client.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": SYSTEM_NAMESPACE}})
     service = {"name": GATEWAY_ACCOUNT, "namespace": SYSTEM_NAMESPACE}
     loopback = {"type": "ExternalName", "externalName": "localhost"}
     client.apply({"apiVersion": "v1", "kind": "Service", "metadata": service, "spec": loopback})
-    definitions = _apply_folder(client, "crds")
-    _apply_folder(client, "rbac")
+    applied = [item for folder in ("crds", "rbac", "platform") for item in _apply_folder(client, folder)]
+    definitions = [item for item in applied if item["kind"] == "CustomResourceDefinition"]
     for name in _ACCOUNTS:
         account = {"name": name, "namespace": SYSTEM_NAMESPACE}
         client.apply({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": account})
@@ -61,19 +64,17 @@ def install_manifests(client: BlockingClient) -> None:
 
 
 def wait_for_gateway(client: BlockingClient) -> None:
-    """Until both APIServices reach the gateway, and the discovery that `oc` reads has its resources."""
-    for group in (names.APPS_GROUP, names.IMAGE_GROUP):
+    """Until the APIServices reach the gateway, and the discovery that `oc` reads has its resources."""
+    for group in groups.served(GatewaySettings(templates=True, projects=True)):
         wait_for_object(
             client,
-            f"/apis/apiregistration.k8s.io/v1/apiservices/v1.{group}",
+            f"/apis/apiregistration.k8s.io/v1/apiservices/v1.{group.name}",
             lambda found: any(c.get("reason") == "Passed" for c in found["status"].get("conditions", ())),
         )
     wait_for_object(
         client,
         "/apis",
-        lambda found: (
-            all(word in str(found) for word in ("instantiate", "istag")) and "Stale" not in str(found)
-        ),
+        lambda found: all(word in str(found) for word in _ONLY_THE_GATEWAYS) and "Stale" not in str(found),
         headers={"Accept": _DISCOVERY},
     )
 

@@ -30,6 +30,7 @@ _KUBE_CONTROLLERS = (
     "horizontalpodautoscaling",
     "job",
     "namespace",
+    "pvc-protection",
     "replicaset",
     "replicationcontroller",
     "resourcequota",
@@ -171,6 +172,8 @@ def gateway(sandbox: Sandbox, *flags: str) -> Command:
         "ROLLKEEPER_SERVICE_NAMESPACE": SYSTEM_NAMESPACE,
         "ROLLKEEPER_SERVICE_PORT": str(sandbox.ports["gateway"]),
         "ROLLKEEPER_DRAIN_SECONDS": "0",
+        "ROLLKEEPER_TEMPLATES": "true",
+        "ROLLKEEPER_PROJECTS": "true",
         **sandbox.registry_settings(),
     }
     ready_url = f"http://{sandbox.address('gateway-metrics')}/readyz"

@@ -13,6 +13,15 @@ crds:
 userRoles:
   enabled: true
 
+# More of OpenShift's APIs, which other charts may take for a sign of OpenShift. See docs/platform.md.
+templates:
+  enabled: false
+  # Make the namespace `openshift`, and let everyone read its Templates and ImageStreams.
+  sharedNamespace: true
+projects:
+  # This also lets each namespace's `admin` delete it, as on OpenShift.
+  enabled: false
+
 # Serve only these namespaces, with a Role in each and no cluster-wide right. They must exist.
 namespaces: []
 # With `namespaces`: other namespaces whose ImageStreams the served ones follow.
@@ -63,7 +72,7 @@ webhook:
 gateway:
   # `auto` is on unless `namespaces` is set, since the gateway needs cluster-wide rights.
   enabled: auto
-  # Flags of `rollkeeper gateway` in camel case. sharedImageNamespaces follows the controller's.
+  # Flags of `rollkeeper gateway` in camel case. Those for registries and shared images follow the controller's.
   flags: {}
   replicas: 2
   resources:

@@ -151,7 +151,36 @@ def test_flags_reach_the_command_line():
         f"/etc/rollkeeper/{name}" for name in ("registry-auth", "registry-ca", "webhook")
     }
     gateway = settings_of(objects, "rollkeeper-gateway", GatewaySettings)
-    assert gateway == GatewaySettings(ca_lifetime_seconds=31536001, shared_image_namespaces=())
+    assert gateway == GatewaySettings(
+        ca_lifetime_seconds=31536001,
+        shared_image_namespaces=(),
+        registry_alias=("a.example=b.example", "c.example=b.example"),
+        allowed_registries=("*", "*.example.org"),
+        registry_auth_file="/etc/rollkeeper/registry-auth/.dockerconfigjson",
+        registry_ca_file="/etc/rollkeeper/registry-ca/ca.crt",
+    )
+
+
+def test_a_gateway_that_calls_no_registry_gets_no_credential():
+    objects = render(controller={"registryAuthSecret": "auth"}, gateway={"flags": {"imageMetadata": False}})
+    assert "volumes" not in pod_spec(objects, "rollkeeper-gateway")
+
+
+def test_templates_and_projects_are_opt_in_and_nobody_may_make_a_project():
+    plain = json.dumps(render())
+    assert "template.openshift.io" not in plain and "project.openshift.io" not in plain
+    objects = render(templates={"enabled": True}, projects={"enabled": True})
+    settings = settings_of(objects, "rollkeeper-gateway", GatewaySettings)
+    assert settings == GatewaySettings(templates=True, projects=True)
+    assert "rollkeeper-system" not in json.dumps(objects)
+    kept = [
+        named(objects, "CustomResourceDefinition")["templates.template.openshift.io"],
+        named(objects, "Namespace")["openshift"],
+    ]
+    assert [obj["metadata"]["annotations"]["helm.sh/resource-policy"] for obj in kept] == ["keep", "keep"]
+    assert "self-provisioner" in named(objects, "ClusterRole")
+    assert "self-provisioner" not in [obj["roleRef"]["name"] for obj in objects if "roleRef" in obj]
+    assert not named(render(templates={"enabled": True, "sharedNamespace": False}), "Namespace")
 
 
 @pytest.mark.parametrize(
@@ -229,6 +258,9 @@ def test_alerts_and_dashboard_are_their_sources():
         pytest.param({"controller": {"flags": {"regsitry": "x"}}}, "regsitry", id="misspelt flag"),
         pytest.param({"controller": {"flags": {"workers": 0}}}, "workers", id="below the minimum"),
         pytest.param({"namespaces": ["Shop"]}, "namespaces", id="not a namespace name"),
+        pytest.param(
+            {"namespaces": ["shop"], "projects": {"enabled": True}}, "need the gateway", id="no gateway"
+        ),
         pytest.param({"shards": [{"name": "eu"}]}, "selector", id="shard without a selector"),
         pytest.param({"shards": SHARDS[:1] * 2}, "two shards are named eu", id="repeated shard"),
         pytest.param({"shards": SHARDS, "namespaces": ["shop"]}, "set only one", id="both scopes"),

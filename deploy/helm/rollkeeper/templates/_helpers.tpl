@@ -81,6 +81,21 @@ labels: {{- toYaml $labels | nindent 2 }}
 {{- toJson $objects }}
 {{- end }}
 
+{{/* The annotations of an object that must outlive the release. */}}
+{{- define "rollkeeper.keep" -}}
+helm.sh/resource-policy: keep
+argocd.argoproj.io/sync-options: Prune=false,Delete=false
+{{- end }}
+
+{{/* "true" if a cluster-wide object exists and is not this release's. Takes root and object. */}}
+{{- define "rollkeeper.isAnothers" -}}
+{{- with lookup .object.apiVersion .object.kind "" .object.metadata.name }}
+{{- $owner := .metadata.annotations | default dict }}
+{{- $release := printf "%s/%s" (get $owner "meta.helm.sh/release-namespace") (get $owner "meta.helm.sh/release-name") }}
+{{- if ne $release (printf "%s/%s" $.root.Release.Namespace $.root.Release.Name) }}true{{ end }}
+{{- end }}
+{{- end }}
+
 {{/* A Role and its binding to the controller. Takes root, name, namespace and rules. */}}
 {{- define "rollkeeper.controllerRole" }}
 ---

@@ -16,16 +16,24 @@
     {{- $secret := $.Values.webhook.existingSecret | default "rollkeeper-webhook" }}
     {{- $volumes = append $volumes (dict "name" "webhook" "secret" (dict "secretName" $secret)) }}
   {{- end }}
-  {{- with $values.registryAuthSecret }}
+{{- else }}
+  {{- /* The gateway reads images' metadata by the controller's rules. */}}
+  {{- range $key, $value := $.Values.controller.flags }}
+    {{- if regexMatch "^(registry.*|.*Registries|sharedImageNamespaces)$" $key }}{{ $_ := set $flags $key $value }}{{ end }}
+  {{- end }}
+  {{- range list "templates" "projects" }}
+    {{- if (get $.Values .).enabled }}{{ $_ := set $flags . true }}{{ end }}
+  {{- end }}
+{{- end }}
+{{- if or $isController (ne (toString $flags.imageMetadata) "false") }}
+  {{- with $.Values.controller.registryAuthSecret }}
     {{- $_ := set $flags "registryAuthFile" "/etc/rollkeeper/registry-auth/.dockerconfigjson" }}
     {{- $volumes = append $volumes (dict "name" "registry-auth" "secret" (dict "secretName" .)) }}
   {{- end }}
-  {{- with $values.registryCaConfigMap }}
+  {{- with $.Values.controller.registryCaConfigMap }}
     {{- $_ := set $flags "registryCaFile" "/etc/rollkeeper/registry-ca/ca.crt" }}
     {{- $volumes = append $volumes (dict "name" "registry-ca" "configMap" (dict "name" .)) }}
   {{- end }}
-{{- else if hasKey $.Values.controller.flags "sharedImageNamespaces" }}
-  {{- $_ := set $flags "sharedImageNamespaces" $.Values.controller.flags.sharedImageNamespaces }}
 {{- end }}
 {{- $mounts := list }}
 {{- range $volumes }}

@@ -1,0 +1,1 @@
+../../../../platform/shared-namespace.yaml

@@ -1,0 +1,1 @@
+../../../../rbac/registry-roles.yaml
