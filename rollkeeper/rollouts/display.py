@@ -9,8 +9,8 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
-from apis import kubeyaml
 from controller.summary.report import Report
+from rollkeeper import escaping
 from rollkeeper.rollouts import rendering
 
 
@@ -26,10 +26,10 @@ def show_data(value: object, form: str, *, streaming: bool = False) -> None:
     """`form` is `json` or `yaml`. A stream of JSON has one document on each line."""
     data = msgspec.json.encode(value)
     if form == "yaml":
-        data = (("---\n" if streaming else "") + kubeyaml.dump_all([msgspec.json.decode(data)])).encode()
+        text = ("---\n" if streaming else "") + escaping.yaml_text([msgspec.json.decode(data)])
     else:
-        data = (data if streaming else msgspec.json.format(data)) + b"\n"
-    sys.stdout.buffer.write(data)
+        text = escaping.json_text((data if streaming else msgspec.json.format(data)).decode()) + "\n"
+    sys.stdout.buffer.write(text.encode())
     sys.stdout.buffer.flush()
 
 
@@ -56,6 +56,11 @@ class Screen:
     def __exit__(self, *_: object) -> None:
         if self._live:
             self._live.stop()
+
+    @property
+    def shows_images(self) -> bool:
+        """The lines for a pipe name none."""
+        return bool(self._form or self._live)
 
     def progress(self, report: Report) -> None:
         ascii_only = self._console.options.ascii_only
