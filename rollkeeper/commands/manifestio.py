@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -22,7 +23,8 @@ Parameters = Annotated[
     typer.Option("--param", "-p", metavar="NAME=VALUE", help="A Template parameter. Repeatable."),
 ]
 ParameterFiles = Annotated[
-    list[str] | None, typer.Option("--param-file", help="A file of NAME=VALUE lines. Repeatable; -p wins.")
+    list[str] | None,
+    typer.Option("--param-file", help="NAME=VALUE or NAME: VALUE lines. Repeatable; -p wins."),
 ]
 IgnoreUnknown = Annotated[
     bool, typer.Option("--ignore-unknown-parameters", help="Allow parameters that no Template has.")
@@ -33,7 +35,9 @@ Rewrites = Annotated[
         "--rewrite-image", metavar="OLD=NEW", help="Replace a host or host/path in images. Repeatable."
     ),
 ]
-Strict = Annotated[bool, typer.Option("--strict", help="Stop if converting gives any warning.")]
+Strict = Annotated[
+    bool, typer.Option("--strict", help="Stop at any warning about the files, image names or Pod Security.")
+]
 Output = Annotated[Format, typer.Option("--output", "-o", help="YAML documents, or a JSON List.")]
 
 
@@ -44,7 +48,9 @@ def options_of(
     ignore_unknown: bool,
     rewrites: list[str] | None,
     namespace: str,
+    on_warning: Callable[[str], None] | None = None,
 ) -> "Options":
+    """Warnings about the parameter files are printed, unless `on_warning` takes them."""
     from rollkeeper.manifests import exported, parameters, sources
     from rollkeeper.manifests.convert import Options
 
@@ -55,7 +61,9 @@ def options_of(
     except ValueError as error:
         raise UserError(f"--rewrite-image: {error}") from None
     return Options(
-        parameters=parameters.collect(assignments or (), sources.read(parameter_files or ())),
+        parameters=parameters.collect(
+            assignments or (), sources.read(parameter_files or ()), on_warning or warn
+        ),
         ignore_unknown_parameters=ignore_unknown,
         namespace=namespace,
         image_prefixes=prefixes,
@@ -63,15 +71,17 @@ def options_of(
 
 
 def warn(message: str) -> None:
-    print(f"warning: {message}", file=sys.stderr)
+    from rollkeeper import escaping
+
+    print(f"warning: {escaping.plain_text(message)}", file=sys.stderr)
 
 
 def print_objects(objects: list[dict[str, Any]], output: Format) -> None:
-    from apis import kubeyaml
+    from rollkeeper import escaping
 
     if output is Format.json:
         text = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}, indent=2) + "\n"
     else:
-        text = kubeyaml.dump_all(objects)
+        text = escaping.yaml_text(objects)
     # Manifests are UTF-8 whatever the terminal's locale.
     sys.stdout.buffer.write(text.encode())

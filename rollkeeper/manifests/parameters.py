@@ -1,23 +1,30 @@
 """Values for Template parameters: from flags and from files."""
 
-import io
 import re
-from collections.abc import Sequence
-
-from dotenv.parser import parse_stream
+from collections.abc import Callable, Sequence
 
 from apis.expressions import generate as generate
 from rollkeeper.errors import UserError
-from rollkeeper.manifests import sources
+from rollkeeper.manifests import paramfiles, sources
 from rollkeeper.manifests.limits import BadInput
 
 
-def collect(assignments: Sequence[str], files: Sequence[sources.InputFile]) -> dict[str, str]:
-    """Values by name. A later file wins over an earlier one, and a flag over any file."""
+def collect(
+    assignments: Sequence[str],
+    files: Sequence[sources.InputFile],
+    warn: Callable[[str], None] = lambda _: None,
+) -> dict[str, str]:
+    """Values by name. A later file wins over an earlier one, and a flag over any file.
+
+    `warn` hears of each value in use that `oc process` would read differently.
+    """
     values: dict[str, str] = {}
+    warnings: dict[str, str] = {}
     for file in files:
         try:
-            values |= _from_file(sources.decode(file.data))
+            for name, value, line, difference in paramfiles.read(sources.decode(file.data)):
+                values[name] = value
+                warnings[name] = difference and f"{file.name}: line {line}: {name}: {difference}"
         except BadInput as error:
             raise UserError(f"{file.name}: {error}") from None
     for position, assignment in enumerate(assignments, start=1):
@@ -26,17 +33,7 @@ def collect(assignments: Sequence[str], files: Sequence[sources.InputFile]) -> d
             raise UserError(f"-p number {position} is not an assignment; write -p NAME=VALUE")
         if re.search("[\ud800-\udfff]", assignment):
             raise UserError(f"-p number {position} is not UTF-8 text; encode binary values as base64")
-        values[name] = value
-    return values
-
-
-def _from_file(text: str) -> dict[str, str]:
-    values = {}
-    for binding in parse_stream(io.StringIO(text, newline=None)):
-        if binding.error or (binding.key and binding.value is None):
-            written = binding.original.string
-            line = binding.original.line + written[: len(written) - len(written.lstrip())].count("\n")
-            raise BadInput(f"line {line}: not an assignment; write NAME=VALUE, and close any quotes")
-        if binding.key:
-            values[binding.key] = binding.value or ""
+        values[name], warnings[name] = value, ""
+    for warning in filter(None, warnings.values()):
+        warn(warning)
     return values
