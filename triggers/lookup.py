@@ -11,6 +11,7 @@ from apis.causes import Cause
 from apis.core import Revision
 from apis.deploymentconfig import DeploymentConfig
 from apis.imagestream import ImageStream
+from apis.loose import Json, mapping, text
 from apis.snapshot import ResolvedName
 from triggers import gathering, requests, shortnames, tags
 from triggers.gathering import Delay
@@ -49,6 +50,22 @@ def without_stream(tag: TagRef) -> str:
     return (
         f"{tag.name} is pulled from a public registry, since there is no ImageStream {tag.stream} for "
         f"{shortnames.ANNOTATION} to find; create that stream, or name the image with its registry"
+    )
+
+
+def stream_warning(stream: Json, stored: Json | None) -> str:
+    """For a write that turns `lookupPolicy.local` on, which does less here than on OpenShift; else ""."""
+    is_local, was_local = (
+        mapping(mapping(mapping(obj).get("spec")).get("lookupPolicy")).get("local") is True
+        for obj in (stream, stored)
+    )
+    if was_local or not is_local:
+        return ""
+    name = text(mapping(stream.get("metadata")).get("name"))
+    return (
+        f"lookupPolicy.local resolves the image name {name} only in DeploymentConfigs and in what "
+        "`rollkeeper apply` writes; give any other workload a trigger (`oc set triggers --from-image`) "
+        "or the image's full name"
     )
 
 

@@ -58,8 +58,11 @@ def convert(
     ] = False,
 ) -> None:
     """Print today's form of old manifests and Templates. Needs no cluster."""
-    options = options_of(files, param, param_file, ignore_unknown_parameters, rewrite_image, namespace)
-    _, conversion = _convert(files, options, recursive=recursive, strict=strict)
+    doubts: list[str] = []
+    options = options_of(
+        files, param, param_file, ignore_unknown_parameters, rewrite_image, namespace, doubts.append
+    )
+    _, conversion = _convert(files, options, doubts, recursive=recursive, strict=strict)
     if names := sorted({name for _, name in conversion.generated}):
         warn(f"generated {', '.join(names)}; each run differs, so keep this output or set them with -p")
     objects = conversion.objects
@@ -93,8 +96,11 @@ def apply(
     kubeconfig: Kubeconfig = "",
 ) -> None:
     """Convert manifests, check them all with the cluster, then create or update them."""
-    options = options_of(files, param, param_file, ignore_unknown_parameters, rewrite_image, namespace)
-    inputs, conversion = _convert(files, options, recursive=recursive, strict=strict)
+    doubts: list[str] = []
+    options = options_of(
+        files, param, param_file, ignore_unknown_parameters, rewrite_image, namespace, doubts.append
+    )
+    inputs, conversion = _convert(files, options, doubts, recursive=recursive, strict=strict)
     if not conversion.objects:
         raise UserError("nothing to apply: every object was left out; see the warnings above")
 
@@ -110,7 +116,7 @@ def apply(
     output = applying.Output(result=print, warn=warn_once)
     with_cluster(
         lambda client, default: applying.apply(
-            client, default, inputs, options, conversion, output, dry_run=dry_run
+            client, default, inputs, options, conversion, output, dry_run=dry_run, strict=strict
         ),
         namespace=namespace,
         context=context,
@@ -119,15 +125,18 @@ def apply(
 
 
 def _convert(
-    files: list[str], options: "Options", *, recursive: bool, strict: bool
+    files: list[str], options: "Options", doubts: list[str], *, recursive: bool, strict: bool
 ) -> tuple[list["InputFile"], "Conversion"]:
+    """`doubts` are the warnings about `options`."""
     from rollkeeper.manifests import convert as converting
     from rollkeeper.manifests import sources
 
+    for message in doubts:
+        warn(message)
     inputs = sources.read(files, recursive=recursive)
     conversion = converting.convert(inputs, options)
     for message in conversion.warnings:
         warn(message)
-    if strict and conversion.warnings:
+    if strict and (doubts or conversion.warnings):
         raise UserError("stopped at the warnings above; fix them, or drop --strict")
     return inputs, conversion

@@ -11,9 +11,10 @@ from controller.kube.converge import converge
 from controller.kube.errors import ApiError, NotFound, Unavailable
 from controller.kube.resources import CONFIGS, NAMESPACES, REVISIONS, Resource
 from rollkeeper.errors import UserError
-from rollkeeper.manifests import convert, generated, kinds, merge, restore
+from rollkeeper.manifests import convert, generated, kinds, merge, podsecurity, restore
 from rollkeeper.manifests.exported import LAST_APPLIED
 from rollkeeper.manifests.limits import BadInput
+from rollkeeper.manifests.resolver import NameResolver
 from rollkeeper.manifests.sources import InputFile
 from rollkeeper.manifests.target import Address, TargetCluster
 
@@ -35,6 +36,7 @@ _ORDER = (
 )
 # Mid-rollout the controller writes status many times a second, and each write can cost us a round.
 _CONFLICT_ROUNDS = 50
+_STOPPED = "stopped at the warnings above; fix them, or drop --strict"
 
 
 @dataclass(frozen=True)
@@ -58,8 +60,12 @@ async def apply(
     output: Output,
     *,
     dry_run: bool,
+    strict: bool = False,
 ) -> None:
-    """`conversion` is that of `inputs`, which are converted again if generated values can be kept."""
+    """`conversion` is that of `inputs`, which are converted again if generated values can be kept.
+
+    `strict` stops at a name that cannot be resolved, and at a pod that Pod Security will refuse.
+    """
     target = TargetCluster(client, default_namespace)
     items = await _locate(target, conversion.objects)
     if conversion.generated:
@@ -67,12 +73,14 @@ async def apply(
         if remembered := generated.recover(conversion.generated, pairs):
             conversion = convert.convert(inputs, replace(options, remembered=remembered))
             items = await _locate(target, conversion.objects)
-    applier = _Applier(target, items, output.warn)
+    applier = _Applier(target, items, output.warn, strict=strict)
     outcomes = await applier.check()
+    await applier.foretell(dry_run=dry_run)
     for done, (item, outcome) in enumerate(zip(items, outcomes, strict=True)):
         if not dry_run:
             try:
                 outcome = await applier.write(item)
+                await applier.judge_pods_after(item)
             except (ApiError, BadInput) as error:
                 raise UserError(
                     f"{kinds.label(item.obj)}: {error} ({done} of {len(items)} objects were applied; "
@@ -97,11 +105,24 @@ async def _locate(target: TargetCluster, objects: list[Json]) -> list[_Item]:
 
 
 class _Applier:
-    def __init__(self, target: TargetCluster, items: list[_Item], warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, target: TargetCluster, items: list[_Item], warn: Callable[[str], None], *, strict: bool
+    ) -> None:
         self._target = target
         self._items = items
         self._warn = warn
+        self._strict = strict
         self._autoscalers: dict[str, list[Json]] = {}
+        self._names = NameResolver(target.client)
+        self._pod_judge = podsecurity.PodJudge(target)
+        self._unresolved: list[str] = []
+        self._foreseen: dict[int, Json] = {}
+        """Each object as it will be stored, by its item's `id`."""
+        self._unsettled: dict[str, bool] = {}
+        """Namespaces that this apply creates or gives other Pod Security labels, and whether it sets any."""
+        self._template_warnings: dict[int, list[str]] = {}
+        """The server's own warnings about Pod Security, which are shown unless ours says more."""
+        self._refused: set[int] = set()
 
     async def check(self) -> list[str]:
         """What would happen to each object. Raises unless the server would take them all."""
@@ -120,7 +141,9 @@ class _Applier:
                 elif missing == NAMESPACES.plural:
                     missing_namespaces.add(namespace)
                 else:
-                    problems.append(f"{kinds.label(item.obj)}: {error}")
+                    violation = podsecurity.violation_in(str(error))
+                    fix = f"; {podsecurity.advice(violation, namespace)}" if violation else ""
+                    problems.append(f"{kinds.label(item.obj)}: {error}{fix}")
         problems += [
             f"the namespace {name} does not exist; run: kubectl create namespace {name}"
             for name in sorted(missing_namespaces)
@@ -128,6 +151,55 @@ class _Applier:
         if problems:
             raise convert.refusal(problems, "nothing was applied")
         return outcomes
+
+    async def foretell(self, *, dry_run: bool) -> None:
+        """After `check`: warn of what the server takes now, but that will not run."""
+        refused = await self._judge_pods(lambda namespace: namespace not in self._unsettled)
+        # A real run knows more about a name once the streams are written, and warns then.
+        for warning in self._unresolved if dry_run or self._strict else ():
+            self._warn(warning)
+        for name in (name for name, is_labelled in self._unsettled.items() if dry_run and is_labelled):
+            self._warn(f"Namespace/{name}: Pod Security can judge its pods only once its labels are applied")
+        if self._strict and (refused or self._unresolved):
+            raise UserError(f"nothing was applied: {_STOPPED}")
+
+    async def judge_pods_after(self, item: _Item) -> None:
+        """The server judges by the labels that a namespace has, so some verdicts come only now."""
+        name = item.address.name
+        is_due = item.obj["kind"] == NAMESPACES.kind and name in self._unsettled
+        if is_due and await self._judge_pods(lambda namespace: namespace == name) and self._strict:
+            raise UserError(f"nothing after Namespace/{name} was applied: {_STOPPED}")
+
+    async def _judge_pods(self, is_wanted: Callable[[str], bool]) -> bool:
+        """Whether any will be refused."""
+        before = len(self._refused)
+        for item in (item for item in self._items if is_wanted(item.address.namespace)):
+            found = await self._pod_judge.judge(self._foreseen.get(id(item), item.obj), item.address)
+            for warning in found or self._template_warnings.get(id(item), []):
+                self._warn(f"{kinds.label(item.obj)}: {warning}")
+            if found:
+                self._refused.add(id(item))
+        return len(self._refused) > before
+
+    async def _prepare(self, item: _Item, wanted: Json, live: Json | None, dry_run: bool) -> None:
+        """Put the images of short names into `wanted`, and note what later objects will find."""
+        found = await self._names.resolve(wanted, live, dry_run=dry_run)
+        warnings = [f"{kinds.label(item.obj)}: {warning}" for warning in found]
+        if not dry_run:
+            for warning in warnings:
+                self._warn(warning)
+            if warnings and self._strict:
+                raise BadInput(_STOPPED)
+            return
+        self._unresolved += warnings
+        self._foreseen[id(item)] = wanted
+        if kinds.is_stream(wanted):
+            restored = "status" in item.obj and not mapping(mapping(live).get("status")).get("tags")
+            self._names.foresee({**wanted, "status": item.obj["status"]} if restored else wanted, live)
+        elif wanted["kind"] == NAMESPACES.kind:
+            labels = podsecurity.labels_of(wanted)
+            if live is None or labels != podsecurity.labels_of(live):
+                self._unsettled[item.address.name] = bool(labels or live)
 
     async def write(self, item: _Item, *, dry_run: bool = False) -> str:
         return await converge(
@@ -150,6 +222,7 @@ class _Applier:
                 return await self._restore_stream(item, manifest, live)
             await self._check_may_restore(address)
         if live is None:
+            await self._prepare(item, manifest, None, dry_run)
             await self._create(item, manifest, dry_run)
             return "created"
         return await self._update(item, manifest, live, dry_run)
@@ -167,6 +240,7 @@ class _Applier:
     async def _update(self, item: _Item, manifest: Json, live: Json, dry_run: bool) -> str:
         address = item.address
         wanted = merge.merged(manifest, live, is_autoscaled=await self._is_autoscaled(item))
+        await self._prepare(item, wanted, live, dry_run)
         patch = strategic_merge.merge_diff(live, wanted)
         if not patch:
             return "unchanged"
@@ -186,7 +260,11 @@ class _Applier:
             method, path, body, dry_run=dry_run, content_type=content_type
         )
         for warning in warnings:
-            self._warn(f"{kinds.label(item.obj)}: {warning}")
+            is_of_pods = podsecurity.violation_in(warning)
+            if is_of_pods and dry_run:
+                self._template_warnings[id(item)] = [warning]
+            elif not (is_of_pods and id(item) in self._refused):
+                self._warn(f"{kinds.label(item.obj)}: {warning}")
         return stored
 
     async def _restore_stream(self, item: _Item, manifest: Json, live: Json | None) -> str:

@@ -50,7 +50,7 @@ def to_send(obj: Json) -> Json:
 
 def merged(manifest: Json, live: Json, *, is_autoscaled: bool = False) -> Json:
     """`manifest` is the result of `to_send`. Neither argument is changed."""
-    last, base = _last_applied(live), without_nulls(live)
+    last, base = last_applied(live), without_nulls(live)
     base["metadata"].get("annotations", {}).pop(LAST_APPLIED, None)
     _clear_stale_defaults(base, last, manifest)
     result: Json = without_nulls(_merge(last, manifest, base, ""))
@@ -79,7 +79,7 @@ def item_key(field: str, item: Any) -> tuple[str, str] | None:
     return None
 
 
-def _last_applied(live: Json) -> Json:
+def last_applied(live: Json) -> Json:
     try:
         record = mapping(json.loads(text(mapping(live["metadata"].get("annotations")).get(LAST_APPLIED))))
     except (ValueError, RecursionError):
@@ -146,12 +146,12 @@ def _keep_injected_images(result: Json, live: Json) -> None:
         triggered = defaults.triggered_containers(result["spec"])
         automatic = defaults.automatic_containers(result["spec"])
     else:
-        triggered = automatic = frozenset(_annotated(result))
+        triggered = automatic = frozenset(annotated_containers(result))
     template, live_template = kinds.pod_template(result)[1], kinds.pod_template(live)[1]
     injection.keep_images(template, live_template, live.get("status"), triggered, automatic=automatic)
 
 
-def _annotated(workload: Json) -> set[str]:
+def annotated_containers(workload: Json) -> set[str]:
     """The containers that an `image.openshift.io/triggers` annotation keeps up to date."""
     written = text(mapping(workload["metadata"].get("annotations")).get(annotation.ANNOTATION))
     path, template = kinds.pod_template(workload)
