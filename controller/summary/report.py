@@ -13,6 +13,7 @@ from controller.summary.guarded import GateReport, gate_of
 from controller.summary.observation import Observation
 from controller.summary.standing import State, policy_problem
 from controller.summary.verdict import judge
+from controller.summary.versions import ImageVersion
 from strategies import diagnosis, probation
 from strategies.progress import Progress
 from strategies.scene import Scene, belongs
@@ -23,11 +24,13 @@ class _Facts(msgspec.Struct, frozen=True, rename="camel", kw_only=True):
     """Every key is always present, so that scripts need no defaults."""
 
 
-class _Merit(_Facts, frozen=True, kw_only=True):
+class _Extras(_Facts, frozen=True, kw_only=True):
     rejected: bool = False
     """Whether a rollback has left it behind."""
     probation: str = ""
     """Running, Passed or Failed, if it has had one."""
+    image_versions: dict[str, ImageVersion] = {}
+    """By container, for the images whose labels have been read and tell."""
 
 
 class ProbationReport(_Facts, frozen=True):
@@ -39,7 +42,7 @@ class ProbationReport(_Facts, frozen=True):
     """The revision that returns if it fails."""
 
 
-class RevisionReport(_Merit, frozen=True):
+class RevisionReport(_Extras, frozen=True):
     revision: int
     name: str
     outcome: str

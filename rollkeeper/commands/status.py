@@ -104,21 +104,24 @@ def history(
     name = config_name(target)
 
     from controller.summary import report
+    from controller.summary.observation import Observation
     from rollkeeper.rollouts import display, reading, rendering
-    from rollkeeper.rollouts.history import detail
+    from rollkeeper.rollouts.history import Detail, detail
+    from rollkeeper.rollouts.imagelabels import ImageLabels
 
-    seen = with_cluster(
-        lambda client, home: reading.one(client, home, name),
-        namespace=namespace,
-        context=context,
-        kubeconfig=kubeconfig,
-    )
+    async def read(client: "Client", home: str) -> tuple[Observation, list[report.RevisionReport]]:
+        seen = await reading.one(client, home, name)
+        reports = [report.of_revision(each) for each in seen.revisions]
+        if revision or against:
+            reports = [detail(seen, revision or seen.version, against or 0)]
+        async with ImageLabels(client) as labels:
+            return seen, await labels.awaited(seen, reports)
+
+    seen, revisions = with_cluster(read, namespace=namespace, context=context, kubeconfig=kubeconfig)
     data: object
-    if revision or against:
-        data = found = detail(seen, revision or seen.version, against or 0)
-        lines = rendering.revision_detail(found)
+    if revisions and isinstance(revisions[0], Detail):
+        data, lines = revisions[0], rendering.revision_detail(revisions[0])
     else:
-        revisions = [report.of_revision(each) for each in seen.revisions]
         data, lines = {"items": revisions}, rendering.history(revisions, time.time())
     if output:
         display.show_data(data, output)

@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from controller.summary.report import Report, RevisionReport, age_seconds
+from controller.summary.versions import ImageVersion
 from rollkeeper.rollouts.history import Detail
 
 BAR_CELLS = 24
 MAX_PODS = 20
 
 _DIGEST = re.compile(r"(sha256:[0-9a-f]{12})[0-9a-f]{52}")
+_COMMIT = re.compile(r"^([0-9a-f]{12})[0-9a-f]{28,52}$")
 _STYLES = {
     **dict.fromkeys(("Complete", "Ready", "Succeeded"), "green"),
     **dict.fromkeys(("New", "Pending", "Running", "Starting"), "cyan"),
@@ -151,7 +153,10 @@ def revision_detail(detail: Detail) -> list[Text]:
         ("Cause", detail.cause),
         ("Created", detail.created_at),
         ("Duration", duration(detail.duration_seconds)),
-        *(("Image", f"{name}={image}") for name, image in detail.images.items()),
+        *(
+            ("Image", f"{name}={image}{_version(detail.image_versions.get(name), in_full=True)}")
+            for name, image in detail.images.items()
+        ),
         ("Probation", detail.probation),
         ("Rejected", "by a rollback" if detail.rejected else ""),
         ("Failure", detail.failure),
@@ -225,7 +230,16 @@ def _state(state: str) -> Text:
 
 
 def _images(revision: RevisionReport) -> str:
-    return ", ".join(dict.fromkeys(short_image(image) for image in revision.images.values())) or "-"
+    known = revision.image_versions
+    shown = (short_image(image) + _version(known.get(name)) for name, image in revision.images.items())
+    return ", ".join(dict.fromkeys(shown)) or "-"
+
+
+def _version(found: ImageVersion | None, *, in_full: bool = False) -> str:
+    if found is None:
+        return ""
+    commit = found.commit if in_full else _COMMIT.sub(r"\1", found.commit)
+    return f" ({', '.join(filter(None, (found.version, commit and f'commit {commit}')))})"
 
 
 def _age(created_at: str | None, now: float) -> str:

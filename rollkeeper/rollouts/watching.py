@@ -5,6 +5,8 @@ import contextlib
 import time
 from dataclasses import replace
 
+import msgspec
+
 from controller.kube.client import Client
 from controller.summary import ending, report
 from controller.summary.ending import Ending
@@ -15,6 +17,7 @@ from rollkeeper.errors import EXIT_ROLLOUT_FAILED, EXIT_TIMED_OUT, UserError
 from rollkeeper.rollouts import display, reading, rendering
 from rollkeeper.rollouts.awaited import AwaitedImage
 from rollkeeper.rollouts.following import follow
+from rollkeeper.rollouts.imagelabels import ImageLabels
 
 
 async def gather(
@@ -24,7 +27,10 @@ async def gather(
 
 
 async def show_one(client: Client, namespace: str, name: str, *, version: int, form: str) -> None:
-    facts = await gather(client, namespace, name, version=version, pods=True)
+    seen = await reading.one(client, namespace, name, pods=True, heads=True)
+    facts = report.of(seen, time.time(), version)
+    async with ImageLabels(client) as labels:
+        facts = msgspec.structs.replace(facts, revisions=await labels.awaited(seen, facts.revisions))
     if form:
         display.show_data(facts, form)
     else:
@@ -45,7 +51,7 @@ async def watch_one(
 ) -> None:
     """With `wait`, returns only if the rollout succeeds. `-o` then prints just the last report."""
     image: AwaitedImage | None = None
-    last: Report | None = None
+    last: tuple[Observation, Report] | None = None
     end = Ending(False, "the cluster has not answered")
     complete_since: dict[int, float] = {}
 
@@ -61,23 +67,27 @@ async def watch_one(
 
     def done(found: tuple[Observation, Report]) -> bool:
         nonlocal last, end
-        (seen, last), clock = found, time.monotonic()
+        (seen, facts), last, clock = found, found, time.monotonic()
+        if screen.shows_images:
+            facts = msgspec.structs.replace(facts, revisions=labels.known(seen, facts.revisions))
         if not (wait and form):
-            screen.progress(last)
-        since = complete_since.setdefault(seen.version, clock) if last.state is State.COMPLETE else clock
-        end = ending.of(seen, last, time.time(), clock - since, through_probation=through_probation)
+            screen.progress(facts)
+        since = complete_since.setdefault(seen.version, clock) if facts.state is State.COMPLETE else clock
+        end = ending.of(seen, facts, time.time(), clock - since, through_probation=through_probation)
         end = image.ending(seen, end) if image else end
         return wait and end.final
 
-    with display.Screen(form) as screen:
-        try:
-            async with asyncio.timeout(timeout_seconds or None):
-                await follow(client, namespace, name, read, done, lambda: end.look_again_seconds)
-        except TimeoutError:
-            if not wait:
-                return
-    if last and form:
-        display.show_data(last, form)
+    async with ImageLabels(client) as labels:
+        with display.Screen(form) as screen:
+            try:
+                async with asyncio.timeout(timeout_seconds or None):
+                    await follow(client, namespace, name, read, done, lambda: end.look_again_seconds)
+            except TimeoutError:
+                if not wait:
+                    return
+        if last and form:
+            revisions = await labels.awaited(last[0], last[1].revisions)
+            display.show_data(msgspec.structs.replace(last[1], revisions=revisions), form)
     if end.problem and not end.final:
         message = f"timed out after {timeout_seconds:g}s waiting for dc/{name}: {end.problem}"
         raise UserError(message, exit_code=EXIT_TIMED_OUT)
