@@ -21,7 +21,9 @@ def json_value(text: str) -> Any:
     return values[0]
 
 
-def json_values(text: str, warn: Callable[[str], None]) -> Iterator[Any]:
+def json_values(text: str, warn: Callable[[str], None], *, spelt: bool = False) -> Iterator[Any]:
+    """With `spelt`, each number and boolean is a `kubeyaml.Spelt`."""
+
     def build(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         result: dict[str, Any] = {}
         for key, value in pairs:
@@ -35,11 +37,17 @@ def json_values(text: str, warn: Callable[[str], None]) -> Iterator[Any]:
             raise json.JSONDecodeError("Number is not finite", text, max(text.find(spelling), 0))
         return kubeyaml.whole_if_possible(value)
 
+    def integer(spelling: str) -> int | float:
+        return int(spelling) if len(spelling) <= 20 else number(spelling)
+
+    def keeping(read: Callable[[str], int | float]) -> Callable[[str], Any]:
+        return (lambda spelling: kubeyaml.Spelt(read(spelling), spelling)) if spelt else read
+
     decoder = json.JSONDecoder(
         object_pairs_hook=build,
-        parse_float=number,
+        parse_float=keeping(number),
         parse_constant=number,
-        parse_int=lambda spelling: int(spelling) if len(spelling) <= 20 else number(spelling),
+        parse_int=keeping(integer),
     )
     position = 0
     while (gap := _WHITESPACE.match(text, position)) and gap.end() < len(text):
@@ -48,7 +56,15 @@ def json_values(text: str, warn: Callable[[str], None]) -> Iterator[Any]:
         except RecursionError:
             raise kubeyaml.too_deep() from None
         _check(value, 1)
-        yield value
+        yield _spell_booleans(value) if spelt else value
+
+
+def _spell_booleans(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _spell_booleans(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_spell_booleans(item) for item in value]
+    return kubeyaml.Spelt(value, json.dumps(value)) if isinstance(value, bool) else value
 
 
 def _check(value: Any, depth: int) -> None:

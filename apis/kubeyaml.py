@@ -40,6 +40,17 @@ class TooLarge(BadInput):
     pass
 
 
+@dataclass(frozen=True, slots=True)
+class Spelt:
+    """A number or a boolean with the text that it was typed as: 1.1 and `1.10`, True and `yes`."""
+
+    value: bool | int | float
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
 def too_deep(where: str = "") -> BadInput:
     return BadInput(f"{where}values are nested more than {MAX_DEPTH} levels deep; flatten them")
 
@@ -70,10 +81,11 @@ def text_of(data: bytes) -> str:
     return data.decode(json.detect_encoding(data))
 
 
-def load_all(text: str, warn: Callable[[str], None] = lambda _: None) -> list[Any]:
+def load_all(text: str, warn: Callable[[str], None] = lambda _: None, *, spelt: bool = False) -> list[Any]:
+    """With `spelt`, each number and boolean is a `Spelt`."""
     events = yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     try:
-        return list(_Builder(events, warn).documents())
+        return list(_Builder(events, warn, spelt).documents())
     except yaml.MarkedYAMLError as error:
         # libyaml reads ahead, and can reach its own, higher limit before we reach ours.
         if "nesting depth" in str(error.problem):
@@ -97,8 +109,9 @@ class _Anchored:
 
 
 class _Builder:
-    def __init__(self, events: Iterator[Any], warn: Callable[[str], None]) -> None:
+    def __init__(self, events: Iterator[Any], warn: Callable[[str], None], spelt: bool) -> None:
         self._events = events
+        self._spelt = spelt
         self._warn = warn
         self._anchors: dict[str, _Anchored] = {}
         self._size_bytes = 0
@@ -122,6 +135,8 @@ class _Builder:
         if isinstance(event, yaml.ScalarEvent):
             self._size_bytes += len(event.value)
             value = _scalar(event)
+            if self._spelt and isinstance(value, int | float):
+                value = Spelt(value, event.value)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = [self._value(item, depth + 1) for item in self._until(yaml.SequenceEndEvent)]
         else:
@@ -184,7 +199,7 @@ class _Builder:
             raise BadInput(
                 f"{_at(event)}a key must be text; quote it, or render any {{{{ }}}} placeholders first"
             )
-        text = str(key).lower()
+        text = str(key.value if isinstance(key, Spelt) else key).lower()
         if text != getattr(event, "value", text):
             self._warn(f"{_at(event)}Kubernetes reads the key {event.value} as {text!r}; quote it to keep it")
         return text

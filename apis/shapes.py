@@ -23,6 +23,7 @@ class FieldError:
     message: str
     needs_unquoting: bool = dataclasses.field(default=False, compare=False)
     """It is text where a number or a boolean belongs."""
+    wrong_type: bool = dataclasses.field(default=False, compare=False)
 
     def __str__(self) -> str:
         return f"{self.field}: {self.message}" if self.field else self.message
@@ -189,6 +190,10 @@ def _join(path: str, key: str) -> str:
 
 
 def _mismatch(path: str, value: Any, shape: str, expected: str) -> FieldError:
+    return dataclasses.replace(_describe(path, value, shape, expected), wrong_type=True)
+
+
+def _describe(path: str, value: Any, shape: str, expected: str) -> FieldError:
     # Values are not echoed: an environment variable may hold a password.
     kinds = {
         dict: "a map",

@@ -1,7 +1,7 @@
 """From old manifests to today's objects. Needs no cluster, and reports every problem at once."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -10,7 +10,7 @@ from apis import defaults, shapes, snapshot, validation
 from apis.loose import Json, mapping, text, without_nulls
 from apis.shapes import FieldError
 from rollkeeper.errors import UserError
-from rollkeeper.manifests import exported, kinds, legacy, sources, template
+from rollkeeper.manifests import exported, kinds, legacy, reliance, scalars, sources, template, unset
 from rollkeeper.manifests.limits import BadInput
 from rollkeeper.manifests.sources import InputFile
 
@@ -40,9 +40,32 @@ class Conversion:
     generated: dict[ParameterKey, str]
 
 
+@dataclass(frozen=True)
+class Sighting:
+    """One object of the input: in today's form if it has one, and otherwise as written."""
+
+    obj: Json
+    file: str = ""
+    problems: tuple[str, ...] = ()
+    unset: tuple[str, ...] = ()
+    """The required parameters of its Template that have no value."""
+
+
+@dataclass(frozen=True)
+class Survey:
+    sightings: list[Sighting]
+    unreadable: list[tuple[str, str]]
+    """A file, and why all or a part of it gave no objects."""
+
+
 def convert(inputs: Sequence[InputFile], options: Options) -> Conversion:
     """Raises `UserError` unless every object is usable."""
     return _Converter(options).run(inputs)
+
+
+def survey(inputs: Sequence[InputFile], options: Options) -> Survey:
+    """Every object, those that `convert` leaves out or refuses included. Parameters may be unset."""
+    return _Converter(options, allow_unset=True).survey(inputs)
 
 
 def refusal(problems: Sequence[str], consequence: str = "") -> UserError:
@@ -86,9 +109,20 @@ def field_errors(obj: Json) -> list[FieldError]:
     return errors
 
 
+@dataclass(frozen=True)
+class _Origin:
+    """The Template that an object comes from: its unset parameters as `${NAME}`, and the required ones."""
+
+    references: tuple[str, ...]
+    required: tuple[str, ...]
+
+
 class _Converter:
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, *, allow_unset: bool = False) -> None:
         self._options = options
+        self._allow_unset = allow_unset
+        self._survey = Survey([], [])
+        self._origins: dict[tuple[object, ...], str] = {}
         self._objects: dict[tuple[object, ...], Json] = {}
         self._warnings: list[str] = []
         self._problems: list[str] = []
@@ -97,19 +131,16 @@ class _Converter:
         self._old_registries: set[str] = set()
         self._template_count = 0
 
+    def survey(self, inputs: Sequence[InputFile]) -> Survey:
+        self._read(inputs)
+        if self._survey.sightings and not self._survey.unreadable:
+            self._check_parameters()
+        return self._survey
+
     def run(self, inputs: Sequence[InputFile]) -> Conversion:
-        for source in inputs:
-            try:
-                for obj in _flatten(sources.parse(source.data, partial(self._warn, source.name))):
-                    self._take(obj, source.name)
-            except BadInput as error:
-                self._problems.append(f"{source.name}: {error}")
-        unknown = sorted(self._options.parameters.keys() - self._declared)
-        if unknown and self._objects and not self._problems and not self._options.ignore_unknown_parameters:
-            self._problems.append(
-                f"no Template has the parameter {', '.join(unknown)}; "
-                "check the spelling, or pass --ignore-unknown-parameters"
-            )
+        self._read(inputs)
+        if self._objects and not self._problems:
+            self._check_parameters()
         if self._problems:
             raise refusal(self._problems)
         if not self._objects and not self._warnings:
@@ -122,55 +153,105 @@ class _Converter:
         ]
         return Conversion(list(self._objects.values()), self._warnings, self._generated)
 
+    def _read(self, inputs: Sequence[InputFile]) -> None:
+        for source in inputs:
+            refuse = partial(self._refuse, source.name)
+            try:
+                documents = sources.parse(source.data, partial(self._warn, source.name), spelt=True)
+            except BadInput as error:
+                refuse(str(error))
+                continue
+            for obj in _flatten(documents, refuse):
+                if kinds.is_template(obj):
+                    self._process(obj, source.name)
+                else:
+                    self._add(obj, source.name)
+
+    def _check_parameters(self) -> None:
+        unknown = sorted(self._options.parameters.keys() - self._declared)
+        if unknown and not self._options.ignore_unknown_parameters:
+            raise UserError(
+                f"no Template has the parameter {', '.join(unknown)}; "
+                "check the spelling, or pass --ignore-unknown-parameters"
+            )
+
     def _warn(self, where: str, message: str) -> None:
         self._warnings.append(f"{where}: {message}")
 
-    def _take(self, obj: Json, file: str) -> None:
-        if not kinds.is_template(obj):
-            self._add(obj, file, from_template=False)
-            return
-        self._declared |= template.declared(obj)
-        self._template_count += 1
-        position, where = self._template_count, f"{file}: {kinds.label(obj)}"
-        given = {name: value for (at, name), value in self._options.remembered.items() if at == position}
-        try:
-            processed = template.process(
-                obj, {**given, **self._options.parameters}, partial(self._warn, file)
-            )
-            self._generated |= {(position, name): value for name, value in processed.generated.items()}
-            for item in _flatten(processed.objects):
-                self._add(item, file, from_template=True)
-        except BadInput as error:
-            self._problems.append(f"{where}: {error}")
+    def _refuse(self, file: str, message: str) -> None:
+        if (file, message) not in self._survey.unreadable[-1:]:
+            self._problems.append(f"{file}: {message}")
+            self._survey.unreadable.append((file, message))
 
-    def _add(self, original: Json, file: str, *, from_template: bool) -> None:
+    def _process(self, original: Json, file: str) -> None:
+        self._template_count += 1
+        position, label = self._template_count, kinds.label(original)
+        given = {name: value for (at, name), value in self._options.remembered.items() if at == position}
+        given |= self._options.parameters
+        converted: list[str] = []
+        obj = scalars.settle_template(original, given, converted)
+        if converted:
+            self._warn(f"{file}: {label}", _retyped(converted))
+        self._declared |= template.declared(obj)
+        stand_ins = unset.stand_ins(obj, given) if self._allow_unset else {}
+        try:
+            processed = template.process(obj, given | stand_ins, partial(self._warn, file))
+        except BadInput as error:
+            self._refuse(file, f"{label}: {error}")
+            return
+        self._generated |= {(position, name): value for name, value in processed.generated.items()}
+        origin = _Origin(tuple(stand_ins.values()), tuple(unset.required(obj, stand_ins)))
+        for item in _flatten(processed.objects, lambda message: self._refuse(file, f"{label}: {message}")):
+            self._add(item, file, origin)
+
+    def _add(self, written: Json, file: str, origin: _Origin | None = None) -> None:
+        converted: list[str] = []
+        original = scalars.settle(written, converted)
         where = f"{file}: {kinds.label(original)}"
         warn = partial(self._warn, where)
+        references, required = (origin.references, origin.required) if origin else ((), ())
+
+        def record(obj: Json, problems: Sequence[str] = ()) -> None:
+            self._problems += [f"{where}: {problem}" for problem in problems]
+            self._survey.sightings.append(Sighting(obj, file, tuple(problems), required))
+
         if instead := kinds.replacement(original):
             warn(f"left out, because only OpenShift serves it; {instead}")
+            record(original)
             return
         try:
-            obj = self._modernise(original, warn)
+            obj = self._modernise(original, warn, references)
         except BadInput as error:
-            self._problems.append(f"{where}: {error}")
+            record(original, [str(error)])
             return
         if obj is None:
             return
-        errors = field_errors(obj)
-        for problem in errors:
-            self._problems.append(f"{where}: {problem}{_hint(problem, from_template)}")
-        if errors:
+        errors = unset.own_errors(obj, references, field_errors)
+        record(obj, [f"{problem}{_hint(problem, origin is not None)}" for problem in errors])
+        if errors or self._allow_unset:
             return
+        if converted:
+            warn(_retyped(converted))
         metadata = obj["metadata"]
         if kinds.is_config(obj) and (warning := validation.name_warning(metadata.get("name", ""))):
             warn(str(warning))
+        for found in reliance.of(obj):
+            warn(str(found))
         group = obj["apiVersion"].rpartition("/")[0]
         key = (group, obj["kind"], metadata.get("namespace"), metadata.get("name") or len(self._objects))
-        if key in self._objects:
+        home, other = text(original["metadata"].get("namespace")), self._origins.get(key)
+        if home and other and home != other:
+            self._problems.append(
+                f"{where}: is in the namespaces {other!r} and {home!r}, and -n would make one of the two; "
+                "drop -n, or export each namespace by itself"
+            )
+        elif key in self._objects:
             warn("appears more than once; the last one is used")
-        self._objects[key] = obj
+        self._objects[key], self._origins[key] = obj, home
 
-    def _modernise(self, original: Json, warn: Callable[[str], None]) -> Json | None:
+    def _modernise(
+        self, original: Json, warn: Callable[[str], None], references: Collection[str]
+    ) -> Json | None:
         if not text(original.get("apiVersion")):
             raise BadInput("apiVersion: is missing; add it, such as v1")
         if not isinstance(original.get("metadata"), dict):
@@ -184,7 +265,8 @@ class _Converter:
         legacy.upgrade(obj)
         kinds.check_kind(obj)
         exported.strip(obj, warn)
-        self._place(obj, is_export=is_export)
+        if not any(reference in text(obj["metadata"].get("namespace")) for reference in references):
+            self._place(obj, is_export=is_export)
         self._old_registries |= exported.rewrite_images(obj, self._options.image_prefixes)
 
         unknown: list[str] = []
@@ -211,28 +293,31 @@ class _Converter:
             exported.move(obj, wanted)
 
 
-def _flatten(values: list[Any], defaults: Json | None = None) -> Iterator[Json]:
+def _flatten(
+    values: list[Any], refuse: Callable[[str], None], defaults: Json | None = None
+) -> Iterator[Json]:
     """The objects in documents, arrays and Lists. The items of a typed List may omit their kind."""
     for value in values:
         if value is None or value == {}:
             continue
         if isinstance(value, list):
-            yield from _flatten(value)
+            yield from _flatten(value, refuse)
             continue
         if not isinstance(value, dict):
-            raise BadInput("holds a plain value where an object belongs; a manifest has apiVersion and kind")
+            refuse("holds a plain value where an object belongs; a manifest has apiVersion and kind")
+            continue
         obj = {**(defaults or {}), **value}
         kind = text(obj.get("kind"))
         if not kind:
             keys = _some([repr(key[:40]) for key in obj])
-            raise BadInput(f"an object has no kind (its keys are {keys}); add one, or leave this file out")
-        if kind == "List" or (kind.endswith("List") and "items" in obj):
-            if not isinstance(obj.get("items") or [], list):
-                raise BadInput(f"{kind}: items: is not a list; start each object with '- '")
-            inherited = {"apiVersion": obj.get("apiVersion"), "kind": kind.removesuffix("List")}
-            yield from _flatten(obj.get("items") or [], None if kind == "List" else inherited)
-        else:
+            refuse(f"an object has no kind (its keys are {keys}); add one, or leave this file out")
+        elif kind != "List" and not (kind.endswith("List") and "items" in obj):
             yield obj
+        elif not isinstance(obj.get("items") or [], list):
+            refuse(f"{kind}: items: is not a list; start each object with '- '")
+        else:
+            inherited = {"apiVersion": obj.get("apiVersion"), "kind": kind.removesuffix("List")}
+            yield from _flatten(obj.get("items") or [], refuse, None if kind == "List" else inherited)
 
 
 def _blank_null_text(value: Any, path: str, nulls: list[str]) -> Any:
@@ -261,6 +346,14 @@ def _hint(problem: FieldError, from_template: bool) -> str:
     if "${" in problem.message:
         return " (only the parameters that a Template declares are filled in)"
     return " (this looks like a Helm chart: run helm template first)" if "{{" in problem.message else ""
+
+
+def _retyped(fields: Sequence[str]) -> str:
+    # Values are not echoed: an environment variable may hold a password.
+    return (
+        f"converted to the field's type, from the text as typed: {_some(fields)}; "
+        "put text in quotes and leave numbers and booleans bare, since other tools refuse these"
+    )
 
 
 def _some(words: Sequence[str]) -> str:

@@ -27,7 +27,8 @@ _SERVER_ANNOTATIONS = (
 _MADE_BY_OWNER = ("Pod", "ReplicaSet", "Job", "EndpointSlice", "ControllerRevision")
 _GENERATED_SECRET = re.compile(r".+-(?:dockercfg|token)-[a-z0-9]{5}")
 _INTERNAL_REGISTRY = re.compile(
-    r"(?:image-registry\.openshift-image-registry|docker-registry\.default)\.svc[a-z.]*:5000(?=/)"
+    r"(?:(?:image-registry\.openshift-image-registry|docker-registry\.default)\.svc[a-z.]*:5000"
+    r"|default-route-openshift-image-registry\.[-a-z0-9.]+(?::443)?)(?=/)"
 )
 
 
@@ -39,6 +40,27 @@ def is_export(obj: Json) -> bool:
     metadata = mapping(obj.get("metadata"))
     return has_marker(obj) or any(
         metadata.get(key) for key in ("uid", "resourceVersion", "selfLink", "creationTimestamp")
+    )
+
+
+def internal_registry(image: str) -> str:
+    """The image's host if that is OpenShift's own registry, or ""."""
+    return match[0] if (match := _INTERNAL_REGISTRY.match(image)) else ""
+
+
+def is_generated_secret(name: str) -> bool:
+    """Whether it is named like those that OpenShift makes for each service account."""
+    return _GENERATED_SECRET.fullmatch(name) is not None
+
+
+def is_customised_account(account: Json) -> bool:
+    """Whether a service account has more than the cluster gives each one."""
+    secrets = (*mappings(account.get("secrets")), *mappings(account.get("imagePullSecrets")))
+    annotations = mapping(mapping(account.get("metadata")).get("annotations"))
+    return (
+        "automountServiceAccountToken" in account
+        or not all(is_generated_secret(text(secret.get("name"))) for secret in secrets)
+        or any(not key.startswith("openshift.io/") for key in annotations)
     )
 
 
@@ -89,7 +111,7 @@ def strip(obj: Json, warn: Callable[[str], None]) -> None:
             warn("spec.clusterIP belonged to the old cluster and was dropped")
     elif obj["kind"] == "ServiceAccount" and was_live:
         for key in {"secrets", "imagePullSecrets"} & obj.keys():
-            obj[key] = [s for s in mappings(obj[key]) if not _GENERATED_SECRET.fullmatch(text(s.get("name")))]
+            obj[key] = [s for s in mappings(obj[key]) if not is_generated_secret(text(s.get("name")))]
 
 
 def _answers(observed: Json) -> Json:
@@ -141,8 +163,8 @@ def rewrite_images(obj: Json, prefixes: Mapping[str, str]) -> set[str]:
                 holder[key] = prefixes[old] + image.removeprefix(old)
                 break
         else:
-            if internal := _INTERNAL_REGISTRY.match(image):
-                remaining.add(internal[0])
+            if host := internal_registry(image):
+                remaining.add(host)
     if prefixes:
         with _snapshot(obj) as config:
             if config:

@@ -23,8 +23,13 @@ class InputFile:
     data: bytes
 
 
-def read(paths: Sequence[str], *, recursive: bool = False) -> list[InputFile]:
-    """The bytes of each file, of each folder's manifests in name order, and of `-`."""
+def read(
+    paths: Sequence[str], *, recursive: bool = False, unreadable: Callable[[str, str], None] | None = None
+) -> list[InputFile]:
+    """The bytes of each file, of each folder's manifests in name order, and of `-`.
+
+    `unreadable` hears the name and the fault of a folder's file that cannot be opened, in place of an error.
+    """
     sources: list[InputFile] = []
     left_bytes = limits.MAX_INPUT_BYTES
     try:
@@ -32,8 +37,14 @@ def read(paths: Sequence[str], *, recursive: bool = False) -> list[InputFile]:
             if name == "-":
                 name, data = "standard input", sys.stdin.buffer.read(left_bytes + 1)
             else:
-                with open(name, "rb") as file:
-                    data = file.read(left_bytes + 1)
+                try:
+                    with open(name, "rb") as file:
+                        data = file.read(left_bytes + 1)
+                except OSError as error:
+                    if unreadable is None or name in paths:
+                        raise
+                    unreadable(name, f"{error.strerror}; check the file")
+                    continue
             left_bytes -= len(data)
             if left_bytes < 0:
                 raise UserError(
@@ -55,21 +66,21 @@ def decode(data: bytes) -> str:
         raise BadInput(f"line {line}: the text is not UTF-8; save the file as UTF-8") from None
 
 
-def parse(data: bytes, warn: Callable[[str], None]) -> list[Any]:
+def parse(data: bytes, warn: Callable[[str], None], *, spelt: bool = False) -> list[Any]:
     """Each document of a YAML or JSON stream. The content decides which, as it does for kubectl."""
     text = decode(data)
     if not text.lstrip().startswith(("{", "[")):
-        return kubeyaml.load_all(text, warn)
+        return kubeyaml.load_all(text, warn, spelt=spelt)
     repeated: list[str] = []
     try:
-        documents = list(jsontext.json_values(text, repeated.append))
+        documents = list(jsontext.json_values(text, repeated.append, spelt=spelt))
     except json.JSONDecodeError as error:
         where = f"line {error.lineno}, column {error.colno}: "
         # YAML would take a comment for part of the next key.
         if re.search(r"(?m)(?:^|[\s,{\[])(?://|/\*)", re.sub(r'"(?:[^"\\\n]|\\.)*+"', '""', text)):
             raise BadInput(f"{where}JSON has no comments; remove them, or write YAML") from None
         try:
-            return kubeyaml.load_all(text, warn)
+            return kubeyaml.load_all(text, warn, spelt=spelt)
         except BadInput:
             raise BadInput(f"{where}not valid JSON: {error.msg}; fix the syntax there") from None
     for message in repeated:
@@ -89,7 +100,10 @@ def _files(paths: Sequence[str], recursive: bool) -> Iterator[str]:
         found = sorted(
             path
             for path in Path(name).glob("**/*" if recursive else "*")
-            if path.suffix.lower() in _SUFFIXES and not path.name.startswith(".") and path.is_file()
+            if path.suffix.lower() in _SUFFIXES
+            and not path.name.startswith(".")
+            # A link to nothing is a file that is missing, and must be named.
+            and (path.is_file() or not path.exists())
         )
         if not found:
             fix = "check the path" if recursive else "add -R to look in its subfolders"

@@ -203,15 +203,20 @@ BIG = {"name": "P", "value": "x" * 100_000}
 REFUSED = {
     "no kind": ({"image": "a"}, {}, "has no kind"),
     "misspelt kind": (named("deploymentconfig"), {}, "did you mean DeploymentConfig"),
-    "port as text": (named("Service", spec={"ports": [{"port": "80"}]}), {}, r"ports\[0\].port: is text"),
+    "port as a word": (named("Service", spec={"ports": [{"port": "http"}]}), {}, r"ports\[0\].port: is text"),
     "plain text in a Secret": (named("Secret", data={"a": "hunter2"}), {}, r"data\[a\]: is not base64"),
     "wrong group": (config(apiVersion="apps/v1"), {}, "use apps.openshift.io/v1"),
     "required": (template(config(), parameters=[{"name": "A", "required": True}]), {}, "-p A=VALUE"),
     "unknown parameter": (config(), {"parameters": {"TYPO": "1"}}, "no Template has the parameter TYPO"),
-    "number as a value": (
-        template(config(), parameters=[{"name": "A", "value": 1.1}]),
+    "list as a value": (
+        template(config(), parameters=[{"name": "A", "value": [1]}]),
         {},
-        "A: value: .*in quotes",
+        "A: value: is a list",
+    ),
+    "two namespaces made one": (
+        [config(metadata={"name": "web", "namespace": name, "uid": "u"}) for name in ("a", "b")],
+        {"namespace": "c"},
+        "in the namespaces 'a' and 'b'.*drop -n",
     ),
     "text for a number": (template(config(spec__replicas="${N}")), {}, r"spec.replicas: .*\$\{\{NAME\}\}"),
     "another namespace": (config(metadata__namespace="a"), {"namespace": "b"}, "-n says 'b'"),
