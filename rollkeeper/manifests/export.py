@@ -1,56 +1,82 @@
-"""Reads a namespace's DeploymentConfigs, streams, revisions and policies through `oc` and its login."""
+"""Reads DeploymentConfigs, streams, revisions and policies through `oc`, and makes them fit for `apply`."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 
-from apis import deploymentconfig, imagestream, names, nesting
-from apis.loose import Json, mapping, mappings, text, without_nulls
-from controller.kube import decoding
+from apis import deploymentconfig, imagestream, names, nesting, podrules
+from apis.loose import Json, mapping, mappings, without_nulls
 from rollkeeper.errors import UserError
-from rollkeeper.manifests import exported, kinds
+from rollkeeper.manifests import dependencies, exported, kinds, uses
+from rollkeeper.manifests.ocreader import OcReader, OcRefusal
 
-_TIMEOUT_SECONDS = 300
-_QUERIES = (
+_Query = tuple[str, str, list[str]]
+
+_QUERIES: tuple[_Query, ...] = (
     (imagestream.API_VERSION, imagestream.KIND, [f"imagestreams.v1.{names.IMAGE_GROUP}"]),
     (deploymentconfig.API_VERSION, deploymentconfig.KIND, [f"deploymentconfigs.v1.{names.APPS_GROUP}"]),
     ("v1", "ReplicationController", ["replicationcontrollers", f"--selector={names.CONFIG_NAME}"]),
     (kinds.POLICY_VERSION, "RolloutPolicy", [f"rolloutpolicies.v1.{names.ROLLKEEPER_GROUP}"]),
 )
-_NOT_SERVED = "doesn't have a resource type"
+_DEPENDENCY_QUERIES: tuple[_Query, ...] = (
+    ("v1", "ServiceAccount", ["serviceaccounts"]),
+    ("v1", "ConfigMap", ["configmaps"]),
+    ("v1", uses.CLAIM, ["persistentvolumeclaims"]),
+    ("v1", "Service", ["services", "--show-managed-fields"]),
+    ("autoscaling/v2", "HorizontalPodAutoscaler", ["horizontalpodautoscalers.v2.autoscaling"]),
+    ("policy/v1", "PodDisruptionBudget", ["poddisruptionbudgets.v1.policy"]),
+)
 
 
 def fetch(
-    *, namespace: str, context: str, kubeconfig: str, warn: Callable[[str], None] = lambda _: None
+    *,
+    namespace: str,
+    context: str,
+    kubeconfig: str,
+    warn: Callable[[str], None] = lambda _: None,
+    all_namespaces: bool = False,
+    with_dependencies: bool = False,
+    with_secrets: bool = False,
 ) -> list[Json]:
-    try:
-        import openshift_client as oc
-    except ImportError:
-        raise UserError("export needs the openshift-client package; install rollkeeper[oc]") from None
-
-    flags = {"namespace": namespace, "context": context, "kubeconfig": kubeconfig}
-    arguments = ["--output=json", *(f"--{flag}={value}" for flag, value in flags.items() if value)]
-    objects: list[Json] = []
-    for api_version, kind, query in _QUERIES:
-        try:
-            with oc.timeout(_TIMEOUT_SECONDS):
-                result = oc.invoke("get", [*query, *arguments], auto_raise=False)
-        except OSError as error:
-            raise UserError(f"oc cannot be run: {error.strerror}; put OpenShift's oc on PATH") from None
-        if result.status() != 0:
-            cause = result.err().strip().rpartition("\n")[2] or f"no answer within {_TIMEOUT_SECONDS} seconds"
-            if api_version == kinds.POLICY_VERSION and _NOT_SERVED in cause:
-                continue  # OpenShift has no such kind.
-            if api_version == kinds.POLICY_VERSION and "(Forbidden)" in cause:
-                warn("RolloutPolicies are left out, because you may not list them; ask for the role view")
-                continue
-            plural = f"{kind}s".replace("ys", "ies")
-            raise UserError(f"oc could not list {plural}: {cause}; check oc login and the namespace")
-        items = decoding.decode(result.out().encode(), dict)["items"]
-        objects += [{**item, "apiVersion": api_version, "kind": kind} for item in items]
+    """The objects as the cluster holds them. `with_secrets` counts only along with `with_dependencies`."""
+    reader = OcReader(context, kubeconfig)
+    scope = ["--all-namespaces"] if all_namespaces else []
+    objects = [obj for query in _QUERIES for obj in _list(reader, query, scope, namespace, warn)]
+    if all_namespaces:
+        objects = without_platform(objects, warn)
+    if with_dependencies and any(map(kinds.is_config, objects)):
+        objects += [
+            obj for query in _DEPENDENCY_QUERIES for obj in _list(reader, query, scope, namespace, warn)
+        ]
+        needed = dependencies.needed(objects)
+        if with_secrets:
+            objects += _secrets(reader, needed)
+        _warn_of_absent(needed, objects, warn, with_secrets=with_secrets)
     return objects
 
 
-def portable(live_objects: list[Json], warn: Callable[[str], None]) -> list[Json]:
-    """The objects as `rollkeeper apply` restores them: policies, streams, revisions, DeploymentConfigs."""
+def without_platform(objects: list[Json], warn: Callable[[str], None]) -> list[Json]:
+    """Leaves out the cluster's own namespaces, but for the streams there that the rest follows."""
+    kept = [obj for obj in objects if not uses.is_platform_namespace(uses.namespace_of(obj))]
+    rest = {
+        dependencies.key_of(obj): obj for obj in objects if uses.is_platform_namespace(uses.namespace_of(obj))
+    }
+    # The list grows as it is read, since a stream may take its tags from another.
+    for obj in kept:
+        sources = (mapping(tag.get("from")) for tag in mappings(mapping(obj.get("spec")).get("tags")))
+        copied = (uses.tag_of(s, uses.namespace_of(obj)) for s in sources if s.get("kind") != "DockerImage")
+        for tag in (*uses.followed_tags(obj), *copied):
+            if stream := rest.pop((tag.namespace, imagestream.KIND, tag.stream), None):
+                kept.append(stream)
+    if rest:
+        places = ", ".join(sorted({namespace for namespace, _, _ in rest}))
+        warn(f"{len(rest)} objects in the cluster's own {places} are left out; export one of these with -n")
+    return kept
+
+
+def portable(
+    live_objects: list[Json], warn: Callable[[str], None], *, namespaces: bool = False
+) -> list[Json]:
+    """The objects as `rollkeeper apply` restores them, with a Namespace for each if `namespaces` is set."""
     objects: list[Json] = []
     for obj in live_objects:
         if field := nesting.deep_field({"spec": obj.get("spec")}):
@@ -59,24 +85,97 @@ def portable(live_objects: list[Json], warn: Callable[[str], None]) -> list[Json
             objects.append(without_nulls(obj))
     configs = [obj for obj in objects if kinds.is_config(obj)]
     streams = [obj for obj in objects if kinds.is_stream(obj)]
+    by_config = defaultdict(list)
+    for obj in objects:
+        by_config[uses.namespace_of(obj), kinds.config_of_revision(obj)].append(obj)
     revisions = []
+    places = {uses.namespace_of(obj) for obj in streams} if namespaces else set()
     for config in configs:
-        own = [obj for obj in objects if kinds.config_of_revision(obj) == config["metadata"]["name"]]
+        own = by_config[uses.namespace_of(config), uses.name_of(config)]
         revisions += sorted(own, key=lambda revision: len(revision["metadata"]["name"]))
-        for caveat in _caveats(config, own):
-            warn(f"{kinds.label(config)}: {caveat}")
-    result = [*filter(kinds.is_policy, objects), *streams, *revisions, *configs]
+        for caveat in _caveats(config, own, places):
+            warn(f"{dependencies.placed(config) if namespaces else kinds.label(config)}: {caveat}")
+    result = [
+        *dependencies.select(objects, warn),
+        *filter(kinds.is_policy, objects),
+        *streams,
+        *revisions,
+        *configs,
+    ]
+    if namespaces:
+        homes = sorted(set(map(uses.namespace_of, result)))
+        result[:0] = [{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}} for name in homes]
     for obj in result:
         obj["metadata"].setdefault("annotations", {})[exported.EXPORTED] = "true"
         exported.strip(obj, warn)
     return result
 
 
-def _caveats(config: Json, revisions: list[Json]) -> Iterator[str]:
+def _list(
+    reader: OcReader, query: _Query, scope: list[str], namespace: str, warn: Callable[[str], None]
+) -> list[Json]:
+    api_version, kind, words = query
+    try:
+        return [
+            {**item, "apiVersion": api_version, "kind": kind}
+            for item in reader.get([*words, *scope], namespace)
+        ]
+    except OcRefusal as refusal:
+        if api_version == kinds.POLICY_VERSION and refusal.is_not_served:
+            return []  # OpenShift has no such kind.
+        if api_version == kinds.POLICY_VERSION and refusal.is_forbidden:
+            warn("RolloutPolicies are left out, because you may not list them; ask for the role view")
+            return []
+        plural = f"{kind}s".replace("ys", "ies")
+        fix = "check oc login and the namespace"
+        if scope and refusal.is_forbidden:
+            fix = "export each of your namespaces with -n"
+        raise UserError(f"oc could not list {plural}: {refusal}; {fix}") from None
+
+
+def _secrets(reader: OcReader, needed: dict[dependencies.ObjectKey, bool]) -> Iterator[Json]:
+    """By name, so that no other Secret is ever read."""
+    by_namespace = defaultdict(list)
+    for namespace, kind, name in sorted(needed):
+        if kind == "Secret" and podrules.is_dns_subdomain(name):
+            by_namespace[namespace].append(f"secrets/{name}")
+    for namespace, named in by_namespace.items():
+        try:
+            yield from reader.get([*named, "--ignore-not-found"], namespace)
+        except OcRefusal as refusal:
+            raise UserError(
+                f"oc could not read the Secrets of {namespace}: {refusal}; "
+                "ask for that right, or use --with-dependencies in place of --with-secrets"
+            ) from None
+
+
+def _warn_of_absent(
+    needed: dict[dependencies.ObjectKey, bool],
+    objects: list[Json],
+    warn: Callable[[str], None],
+    *,
+    with_secrets: bool,
+) -> None:
+    unasked = defaultdict(list)
+    for key in sorted(needed.keys() - set(map(dependencies.key_of, objects))):
+        namespace, kind, name = key
+        if kind == "Secret" and not with_secrets:
+            unasked[namespace].append(name)
+        elif not needed[key] and (kind, name) != ("ServiceAccount", "default"):
+            warn(f"{kind}/{name} in {namespace}: is in use and does not exist; create it before you apply")
+    for namespace, named in unasked.items():
+        warn(f"Secrets in {namespace} are left out: {', '.join(named)}; add --with-secrets to take them")
+
+
+def _caveats(config: Json, revisions: list[Json], exported_namespaces: set[str]) -> Iterator[str]:
     for revision in revisions:
         if mapping(revision["metadata"].get("annotations")).get(names.PHASE) not in ("Complete", "Failed"):
             yield f"{revision['metadata']['name']} is still rolling out; export again once it has finished"
-    for trigger in mappings(config["spec"].get("triggers")):
-        source = mapping(mapping(trigger.get("imageChangeParams")).get("from"))
-        if text(source.get("namespace")) not in ("", config["metadata"]["namespace"]):
-            yield f"follows {source.get('name')} in the namespace {source['namespace']}; export that one too"
+    for tag in uses.followed_tags(config):
+        follows = f"follows {tag.name} in the namespace {tag.namespace}"
+        if tag.namespace == uses.namespace_of(config):
+            continue
+        if tag.namespace not in exported_namespaces:
+            yield f"{follows}; export that one too"
+        elif tag.namespace != "openshift":
+            yield f"{follows}; bind the ClusterRole system:image-puller there to its service account again"

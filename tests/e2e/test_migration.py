@@ -6,6 +6,7 @@ from pathlib import Path
 import yaml
 
 from tests.e2e.harness import dc, eventually, image_of, image_trigger, is_ready, stream
+from tests.e2e.harness.builders import service
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -174,3 +175,90 @@ def test_without_a_gateway_server_side_apply_needs_no_force_once_placeholders_ar
     assert server_side(dc(tag="web:latest", env={"A": "1"}), "--omit-placeholders").returncode == 0
     assert image_of(bare_ns.wait_complete("web", 2)) == image.reference
     assert "conflict" in server_side(dc(tag="web:latest", env={"A": "1"})).stderr
+
+
+def named(kind, name, version="v1", **fields):
+    return {"apiVersion": version, "kind": kind, "metadata": {"name": name}, **fields}
+
+
+def test_an_export_takes_what_its_configs_use_and_secrets_only_when_asked(bare_cluster):
+    old, new = bare_cluster.namespace(), bare_cluster.namespace()
+    volumes = [
+        {"name": "a", "configMap": {"name": "settings"}},
+        {"name": "b", "secret": {"secretName": "password"}},
+        {"name": "c", "persistentVolumeClaim": {"claimName": "data"}},
+        {"name": "d", "configMap": {"name": "gone"}},
+    ]
+    target = {"apiVersion": "apps.openshift.io/v1", "kind": "DeploymentConfig", "name": "web"}
+    storage = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    ports = {"type": "NodePort", "selector": {"deploymentconfig": "web"}, "ports": [{"port": 80}]}
+    for obj in (
+        dc(pod_spec={"volumes": volumes, "serviceAccountName": "runner"}),
+        named("ServiceAccount", "runner", imagePullSecrets=[{"name": "pull"}]),
+        *(named("ConfigMap", name, data={"a": "1"}) for name in ("settings", "unused")),
+        *(named("Secret", name, stringData={"a": "hunter2"}) for name in ("password", "pull", "unused")),
+        named("PersistentVolumeClaim", "data", spec=storage),
+        named("Service", "web", spec=ports),
+        service("other", app="other"),
+        named(
+            "HorizontalPodAutoscaler",
+            "web",
+            "autoscaling/v2",
+            spec={"scaleTargetRef": target, "maxReplicas": 3},
+        ),
+    ):
+        old.create(obj)
+
+    without = old.rollkeeper("export", "--with-dependencies")
+    assert "kind: Secret" not in without.stdout
+    assert "left out: password, pull; add --with-secrets" in without.stderr
+    assert f"ConfigMap/gone in {old.name}: is in use and does not exist" in without.stderr
+
+    # In the same cluster, the Service's address and node port are still taken.
+    everything = old.rollkeeper("export", "--with-secrets").stdout
+    applied = new.rollkeeper("apply", "--strict", "-f", "-", "-n", new.name, input=everything)
+    assert {line.removesuffix(" created") for line in applied.stdout.splitlines()} == {
+        *("DeploymentConfig/web", "Service/web", "HorizontalPodAutoscaler/web", "PersistentVolumeClaim/data"),
+        *("ServiceAccount/runner", "ConfigMap/settings", "Secret/password", "Secret/pull"),
+    }
+    assert new.get("secret", "password")["data"] == old.get("secret", "password")["data"]
+
+
+def test_every_namespace_moves_to_a_cluster_that_has_none_of_them(private_cluster, bare_ns):
+    shop, bank = private_cluster.namespace(), private_cluster.namespace()
+    for size, old in enumerate((shop, bank), start=1):
+        old.create(dc(replicas=size))
+        old.create(
+            named("Service", "web", spec={"selector": {"deploymentconfig": "web"}, "ports": [{"port": 80}]})
+        )
+    shop.kubectl("create", "-n", "kube-public", "-f", "-", input=dc())
+    exported = shop.rollkeeper("export", "-A", "--with-dependencies")
+    assert "the cluster's own kube-public are left out" in exported.stderr
+
+    merged = bare_ns.rollkeeper("apply", "-f", "-", "-n", bare_ns.name, input=exported.stdout, check=False)
+    assert "-n would make one of the two" in merged.stderr
+    try:
+        bare_ns.rollkeeper("apply", "--strict", "-f", "-", input=exported.stdout)
+        for size, old in enumerate((shop, bank), start=1):
+            moved = json.loads(
+                bare_ns.kubectl("get", "dc/web", "svc/web", "-n", old.name, "-o", "json").stdout
+            )
+            assert moved["items"][0]["spec"]["replicas"] == size
+    finally:
+        bare_ns.kubectl("delete", "namespace", shop.name, bank.name, "--wait=false", "--ignore-not-found")
+
+
+def test_the_listed_images_can_be_copied_by_a_script(bare_ns):
+    bare_ns.start_controller()
+    bare_ns.create(stream())
+    bare_ns.create(dc(tag="web:latest"))
+    first = bare_ns.push()
+    bare_ns.wait_complete("web", 1)
+    head = bare_ns.push()
+    bare_ns.wait_tag("web:latest", head)
+    bare_ns.shell(
+        'rollkeeper export --images | while read -r image to; do crane copy "$image" "$REGISTRY/new/$to"; done'
+    )
+    copied = f"{bare_ns.sandbox.registry}/new/{bare_ns.name}/web"
+    assert bare_ns.crane("digest", f"{copied}:latest").stdout.strip() == head.digest
+    assert bare_ns.crane("digest", f"{copied}@{first.digest}").stdout.strip() == first.digest

@@ -1,0 +1,128 @@
+import pytest
+
+from apis import names
+from rollkeeper.manifests import export
+from tests.unit.sample_manifests import changed, config, follows, stream
+
+
+def placed(obj, namespace="shop", name="web"):
+    return changed(obj, {"metadata__namespace": namespace, "metadata__name": name, "metadata__uid": "u"})
+
+
+def named(kind, name="web", namespace="shop", **changes):
+    return placed(changed({"apiVersion": "v1", "kind": kind}, changes), namespace, name)
+
+
+def revision(namespace, version, **changes):
+    metadata = {"labels": {names.CONFIG_NAME: "web"}, "annotations": {names.PHASE: "Complete"}}
+    obj = changed(config(kind="ReplicationController", apiVersion="v1", metadata=metadata), changes)
+    return placed(obj, namespace, f"web-{version}")
+
+
+def keys(objects):
+    return [f"{o['metadata'].get('namespace', '')}/{o['kind']}/{o['metadata']['name']}" for o in objects]
+
+
+def test_configs_of_one_name_keep_their_own_revisions_and_namespaces():
+    live = [
+        placed(config(), "b"),
+        placed(config(), "a"),
+        revision("a", 1),
+        revision("b", 7),
+        revision("c", 1),
+    ]
+    assert keys(export.portable(live, pytest.fail, namespaces=True)) == [
+        *("/Namespace/a", "/Namespace/b", "b/ReplicationController/web-7", "a/ReplicationController/web-1"),
+        *("b/DeploymentConfig/web", "a/DeploymentConfig/web"),
+    ]
+
+
+def test_of_the_clusters_own_namespaces_only_the_followed_streams_are_taken():
+    copy = {"name": "a", "from": {"kind": "ImageStreamTag", "name": "base:1", "namespace": "openshift"}}
+    live = [
+        placed(config(spec__triggers=follows("app", name="db:1", namespace="openshift"))),
+        placed(stream(copy), "openshift", "db"),
+        *(placed(stream(), "openshift", name) for name in ("base", "unused")),
+        placed(config(), "openshift-console"),
+    ]
+    warnings = []
+    kept = export.without_platform(live, warnings.append)
+    assert keys(kept) == [
+        "shop/DeploymentConfig/web",
+        "openshift/ImageStream/db",
+        "openshift/ImageStream/base",
+    ]
+    assert "2 objects in the cluster's own openshift, openshift-console are left out" in warnings[0]
+
+
+HOOK = {"execNewPod": {"env": [{"name": "A", "valueFrom": {"secretKeyRef": {"name": "hook"}}}]}}
+APP = config(
+    container__envFrom=[{"configMapRef": {"name": "env"}}],
+    pod__volumes=[
+        {"name": "a", "projected": {"sources": [{"secret": {"name": "tls"}}]}},
+        {"name": "b", "configMap": {"name": "kube-root-ca.crt"}},
+        {"name": "c", "persistentVolumeClaim": {"claimName": "data"}},
+    ],
+    spec__strategy__rollingParams__pre=HOOK,
+)
+ISSUED = {"service.beta.openshift.io/originating-service-name": "web"}
+TAKEN = {
+    "a Service by the pods' label": ([named("Service", spec__selector={"app": "web"})], 1),
+    "a Service by the controller's label": (
+        [named("Service", spec__selector={"deploymentconfig": "web"})],
+        1,
+    ),
+    "a pinned Service": ([named("Service", spec__selector={"app": "web", "deployment": "web-3"})], 1),
+    "another app's Service": ([named("Service", spec__selector={"app": "db"})], 0),
+    "a Service with no selector": ([named("Service", spec={})], 0),
+    "another namespace's Service": ([named("Service", namespace="b", spec__selector={"app": "web"})], 0),
+    "its autoscaler": (
+        [named("HorizontalPodAutoscaler", spec__scaleTargetRef={"kind": "DeploymentConfig", "name": "web"})],
+        1,
+    ),
+    "a Deployment's autoscaler": (
+        [named("HorizontalPodAutoscaler", spec__scaleTargetRef={"kind": "Deployment", "name": "web"})],
+        0,
+    ),
+    "its budget": (
+        [
+            named(
+                "PodDisruptionBudget", spec__selector__matchExpressions=[{"key": "app", "operator": "Exists"}]
+            )
+        ],
+        1,
+    ),
+    "its settings": ([named("ConfigMap", "env"), named("Secret", "tls"), named("Secret", "hook")], 3),
+    "unused settings": ([named("ConfigMap", "tls"), named("Secret", "env")], 0),
+    "an old revision's settings": (
+        [
+            named("ConfigMap", "old"),
+            revision("shop", 1, container__envFrom=[{"configMapRef": {"name": "old"}}]),
+        ],
+        2,
+    ),
+    "the cluster's authority": ([named("ConfigMap", "kube-root-ca.crt")], 0),
+    "a serving certificate": ([named("Secret", "tls", metadata__annotations=ISSUED)], 0),
+    "an untouched account": (
+        [named("ServiceAccount", "default", imagePullSecrets=[{"name": "default-dockercfg-x7k2p"}])],
+        0,
+    ),
+    "an account's pull secret": (
+        [named("ServiceAccount", "default", imagePullSecrets=[{"name": "pull"}]), named("Secret", "pull")],
+        2,
+    ),
+}
+
+
+@pytest.mark.parametrize(("offered", "count"), TAKEN.values(), ids=TAKEN)
+def test_only_what_a_config_uses_goes_along(offered, count):
+    assert len(export.portable([placed(APP), *offered], lambda _: None)) == count + 1
+
+
+def test_a_claim_loses_its_volume_and_says_so():
+    bound = {"pv.kubernetes.io/bound-by-controller": "yes", "volume.kubernetes.io/storage-provisioner": "old"}
+    live = named("PersistentVolumeClaim", "data", metadata__annotations=bound, spec={"volumeName": "pv-1"})
+    warnings = []
+    claim, _ = export.portable([placed(APP), live], warnings.append)
+    assert (claim["spec"], list(claim["metadata"]["annotations"])) == ({}, ["rollkeeper.io/exported"])
+    assert ["PersistentVolumeClaim/data in shop" in w and "copy the data" in w for w in warnings] == [True]
