@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from rollkeeper.commands import demo, doctor, export, gateway, migrate, run, sandbox, status, steer
+from rollkeeper.commands import demo, doctor, export, gateway, leave, migrate, run, sandbox, status, steer
 from rollkeeper.commands.arguments import in_typer_order
 from rollkeeper.errors import UserError
 
@@ -35,7 +35,7 @@ def _root(
     """OpenShift's DeploymentConfigs and image triggers for any Kubernetes."""
 
 
-for _module in (status, steer, run, gateway, doctor, demo, sandbox, migrate, export):
+for _module in (status, steer, run, gateway, doctor, demo, sandbox, migrate, export, leave):
     _module.register(app)
 
 

@@ -1,13 +1,12 @@
 """`convert --deployments`: a Deployment in place of each DC, and the objects around it made to fit."""
 
-import copy
 from collections.abc import Callable, Iterator
 
 import msgspec
 
 from apis import defaults, imageref, names, podspec
 from apis.deploymentconfig import DeploymentConfig
-from apis.loose import items, mapping, mappings, text
+from apis.loose import items, mapping, mappings, text, without_nulls
 from apis.meta import Json
 from rollkeeper.errors import UserError
 from rollkeeper.leaving import deployments, losses
@@ -27,13 +26,12 @@ def to_deployments(
     objects: list[Json], *, accept_losses: bool, strict: bool, warn: Callable[[str], None]
 ) -> list[Json]:
     """`objects` are converted and valid, and are not changed. Raises `UserError` with every problem."""
-    rewrite = _Rewrite(copy.deepcopy(objects))
+    rewrite = _Rewrite(without_nulls(objects))
     result = rewrite.run()
     if rewrite.problems:
         raise refusal(rewrite.problems)
     if rewrite.losses and not accept_losses:
-        heading = "a Deployment would lose the following; replace each, or pass --accept-losses:"
-        raise UserError("\n  ".join([heading, *rewrite.losses]))
+        raise UserError("\n  ".join([losses.HEADING, *rewrite.losses]))
     warnings = [*rewrite.losses, *rewrite.warnings]
     for message in warnings:
         warn(message)

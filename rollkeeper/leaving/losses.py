@@ -8,6 +8,8 @@ from apis.loose import mapping, mappings, text
 from apis.meta import Json
 from rollkeeper.leaving import deployments
 
+HEADING = "a Deployment would lose the following; replace each, or pass --accept-losses:"
+
 _INSTEAD_OF_HOOK = {
     "pre": "run it as an init container, or as a Job before each rollout",
     "mid": "run it as an init container",

@@ -27,6 +27,7 @@ from controller.summary import report
 from controller.summary.observation import Observation
 from controller.summary.verdict import judge
 from hack import release
+from rollkeeper.leaving import record
 from rollkeeper.manifests import convert, merge
 from rollkeeper.manifests.sources import InputFile
 from strategies import gates
@@ -67,6 +68,13 @@ LATER = {
     "rollkeeper.io/progress": '{"proven":true,"returning":true,"unrehearsed":true,"probation":"Passed"}',
     "rollkeeper.io/rejected-images": '{"shop/web:latest":"web:3","shop/web:latest#1":"web:2"}',
 }
+HANDOVER_RECORD = (
+    '{"configUid":"0b1f6c1e","revision":"web-2","selector":{"deployment":"web-2"},'
+    '"labels":{"deployment":"web-2","deploymentconfig":"web"},"deployment":{"metadata":{"name":"web"},'
+    '"spec":{"replicas":1,"selector":{"matchLabels":{"deploymentconfig":"web"}},'
+    '"template":{"metadata":{"labels":{"deploymentconfig":"web"}}}}},'
+    '"pods":["5d0c"],"autoscalers":["web"],"losses":["the pre hook"]}'
+)
 
 ROOT = Path(__file__).parents[3]
 RECORDED = (Path(__file__).parent / "format1.json").read_text()
@@ -130,6 +138,12 @@ def test_what_was_added_since_opens_whole():
     assert Progress.of(stored) == Progress(proven=True, returning=True, unrehearsed=True, probation="Passed")
     holds = requests.holds_on("shop/web:latest", requests.rejected_images(stored.metadata))
     assert list(holds.values()) == ["web:3", "web:2"]
+
+
+def test_an_unfinished_handover_opens_whole_and_finds_its_replica_set():
+    plan = record.read({"metadata": {"name": "web-to-deployment"}, "data": {"record.json": HANDOVER_RECORD}})
+    assert to_json(plan) == json.loads(HANDOVER_RECORD)
+    assert plan.replica_set_name == "web-cd37ab4cc9"
 
 
 def test_every_name_that_we_store_has_a_sample_and_a_row_in_the_manual():

@@ -34,6 +34,8 @@ def parse(value):
         ),
         pytest.param([entry(paused=True)], [], None, id="paused"),
         pytest.param([entry(pause="false", paused=None)], ["app"], None, id="unknown keys and nulls"),
+        pytest.param([entry(paused=True, pausedFor=["web:2"])], ["app"], None, id="paused for one image"),
+        pytest.param([entry(paused=True, pausedFor=[])], [], None, id="paused, naming no image"),
         pytest.param("null", [], None, id="null"),
         pytest.param([entry(), entry(prefix="spec.")], ["app"], "entry 1 is skipped", id="wrong prefix"),
         pytest.param([entry(kind="DockerImage")], [], "ImageStreamTag", id="wrong kind"),
@@ -63,3 +65,16 @@ def test_edits(image, edited):
     triggers = parse([entry(), entry("initContainers[0]")])
     edits = annotation.edits(triggers, TEMPLATE, {TagRef("shop", "web", "v1"): image}, Hosts())
     assert [edit.container for edit in edits] == edited
+
+
+@pytest.mark.parametrize(
+    ("paused", "image", "edited"),
+    [
+        pytest.param(True, f"mirror.test/web@{DIGEST}", False, id="the image, under any name"),
+        pytest.param(True, "new.test/web:2", True, id="another image"),
+        pytest.param(False, f"mirror.test/web@{DIGEST}", True, id="no longer paused"),
+    ],
+)
+def test_a_trigger_that_is_paused_for_an_image_takes_any_other(paused, image, edited):
+    triggers = parse([entry("initContainers[0]", paused=paused, pausedFor=[f"old.test/web@{DIGEST}"])])
+    assert bool(annotation.edits(triggers, TEMPLATE, {TagRef("shop", "web", "v1"): image}, Hosts())) == edited
