@@ -8,7 +8,18 @@ from pathlib import Path
 
 import uvloop
 
-from benchmarks import chart, deployer, deployments, downtime, economy, imports, latency, neighbours, scale
+from benchmarks import (
+    chart,
+    deployer,
+    deployments,
+    downtime,
+    economy,
+    imports,
+    latency,
+    neighbours,
+    projects,
+    scale,
+)
 from benchmarks.results import Result
 from benchmarks.rig import new_rig
 
@@ -22,6 +33,7 @@ USUAL = (
     },
     {"neighbours": neighbours.run},
     {"imports": imports.run},
+    {"projects": projects.run},
     {"thousand": scale.thousand},
 )
 LARGE = ({"ten-thousand": scale.ten_thousand}, {"soak": scale.soak})

@@ -7,6 +7,7 @@ import ssl
 import pytest
 
 from apis import names
+from controller.kube.resources import PROJECTS, TEMPLATES
 from rollkeeper.sandbox import bootstrap, components
 from rollkeeper.sandbox.ports import free_port
 from rollkeeper.sandbox.processes import Command
@@ -40,6 +41,17 @@ def status_of(call, *args):
     except ApiError as error:
         return error.status
     return 200
+
+
+def someone_elses_crd(group):
+    version = {
+        "name": "v1",
+        "served": True,
+        "storage": True,
+        "schema": {"openAPIV3Schema": {"type": "object"}},
+    }
+    spec = {"group": group, "scope": "Cluster", "names": {"kind": "Widget", "plural": "widgets"}}
+    return {"metadata": {"name": f"widgets.{group}"}, "spec": spec | {"versions": [version]}}
 
 
 def test_rollouts_and_data_outlive_the_gateway(private_ns):
@@ -82,6 +94,10 @@ def test_rollouts_and_data_outlive_the_gateway(private_ns):
         ]
 
     assert all(published())
+    for feature in ("templates", "projects"):
+        ns.kubectl("delete", "clusterrole", f"rollkeeper-gateway-{feature}")
+    eventually(lambda: status_of(ns.client.request, "GET", PROJECTS.path()), equals=404)
+    eventually(lambda: status_of(ns.client.request, "GET", TEMPLATES.public.path()), equals=200)
     ns.client.request("DELETE", "/apis/rbac.authorization.k8s.io/v1/clusterroles/rollkeeper-gateway")
     eventually(lambda: not any(published()), "the gateway's OpenAPI objects to go")
     for kind in ("dc", "is"):
@@ -103,12 +119,22 @@ def test_takeover_is_careful_and_two_replicas_rotate_one_authority(private_ns):
     unmanaged = {"labels": {"kube-aggregator.kubernetes.io/automanaged": "false"}}
     ns.client.request("PATCH", IMAGES, {"metadata": unmanaged, "spec": {"service": foreign}}, **MERGE)
     before = ns.client.request("GET", APPS)["metadata"]["uid"]
+    definitions = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+    for group in (TEMPLATES.group, PROJECTS.group):
+        ns.client.request("POST", definitions, someone_elses_crd(group))
+        eventually(
+            lambda group=group: status_of(ns.client.request, "GET", f"/apis/{group}/v1/widgets") == 200
+        )
     lost = start_gateway(sandbox, "--service-name=missing", "--give-back-seconds=1")
     eventually(
         lambda: ns.client.request("GET", APPS)["metadata"]["uid"] != before, "the APIService to be given back"
     )
     lost.stop()
     assert service_of(ns, IMAGES) == foreign
+    for group in (TEMPLATES.group, PROJECTS.group):
+        assert service_of(ns, f"{API_SERVICES}/v1.{group}") is None
+        assert ns.client.request("GET", f"/apis/{group}/v1/widgets")["items"] == []
+        ns.client.request("DELETE", f"{definitions}/widgets.{group}")
     eventually(lambda: status_of(ns.v1.list, "dc"), equals=200)
 
     ns.client.request("DELETE", IMAGES)

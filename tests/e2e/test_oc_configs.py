@@ -197,3 +197,13 @@ def test_an_orphaned_history_is_adopted_again(ns):
     rolled(ns, 2)
     oc("set env dc/web A=2")
     rolled(ns, 3)
+
+
+def test_idle_is_refused_since_nothing_would_wake_the_pods(ns):
+    oc = Shell(ns)
+    ns.create(dc())
+    rolled(ns, 1)
+    oc("expose dc/web --port=8080")
+    eventually(lambda: ns.kubectl("get", "endpoints/web", "-o", "jsonpath={.subsets[0].addresses}").stdout)
+    assert "no traffic would ever wake the pods" in oc("idle web", fails=True)
+    assert ns.settle()["spec"]["replicas"] == 1

@@ -6,7 +6,7 @@ from apis.loose import without_nulls
 from apis.meta import View
 from controller.gateway.calls import Call, answer, typed
 from controller.gateway.upstream import Upstream
-from controller.kube.resources import ACCESS_REVIEWS, AUTHORIZATION_GROUP, Resource
+from controller.kube.resources import ACCESS_REVIEWS, AUTHORIZATION_GROUP, NAMESPACES, PROJECTS, Resource
 
 _OWN_REVIEWS = Resource(ACCESS_REVIEWS.group, "v1", "selfsubjectaccessreviews", "SelfSubjectAccessReview")
 
@@ -27,6 +27,13 @@ async def create(upstream: Upstream, call: Call) -> web.Response:
     review = typed(without_nulls(await call.object_body()), _Review)
     resource, _, subresource = review.resource.partition("/")
     attributes = {key: getattr(review, key) for key in ("namespace", "verb", "group", "name")}
+    if not review.group and resource in ("projects", "projectrequests"):
+        # `oc login` asks by the group-less name that they once had.
+        attributes["group"] = PROJECTS.group
+    if (attributes["group"], resource, review.verb) == (PROJECTS.group, PROJECTS.plural, "get"):
+        # `oc adm new-project` waits for this. RBAC's answer would not be ours.
+        name = review.name or review.namespace
+        attributes, resource = attributes | {"group": "", "namespace": name, "name": name}, NAMESPACES.plural
     spec = (
         {"nonResourceAttributes": {"verb": review.verb, "path": review.path}}
         if review.path
