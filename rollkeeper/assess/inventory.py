@@ -5,10 +5,12 @@ from collections.abc import Iterable, Sequence
 from os.path import dirname
 
 from apis.loose import Json, mapping, text
+from apis.meta import ObjectMeta
 from rollkeeper.manifests import kinds, uses
 from rollkeeper.manifests.convert import Sighting
 from triggers.tags import TagRef
 
+_SCC = "openshift.io/scc"
 _WORKLOADS = (*kinds.WORKLOADS, "DeploymentConfig", "CronJob", "Job", "Pod", "ReplicationController")
 
 
@@ -32,14 +34,21 @@ def nearest(candidates: Sequence[Sighting], origin: Sighting) -> list[Sighting]:
 
 
 class Inventory:
-    def __init__(self, sightings: Iterable[Sighting], *, live: bool) -> None:
+    def __init__(self, sightings: Iterable[Sighting], *, live: bool, pods: Iterable[ObjectMeta] = ()) -> None:
         self.sightings = list(sightings)
         self.live = live
         """Whether they come from a cluster. From files, an object that is absent may be kept elsewhere."""
         self._named: dict[tuple[str, str], list[Sighting]] = defaultdict(list)
         self._placed: dict[str, dict[str, list[Sighting]]] = defaultdict(lambda: defaultdict(list))
+        self._builds: dict[str, list[Sighting]] = defaultdict(list)
+        self._pods: dict[str, list[ObjectMeta]] = defaultdict(list)
+        for pod in pods:
+            if _SCC in pod.annotations:
+                self._pods[pod.namespace].append(pod)
         for sighting in self.sightings:
             obj = sighting.obj
+            if obj["kind"] == "BuildConfig" and build_target(obj).get("kind") != "DockerImage":
+                self._builds[uses.tag_of(build_target(obj), "").name].append(sighting)
             if not is_custom(obj):
                 self._named[obj["kind"], uses.name_of(obj)].append(sighting)
                 group = "workload" if is_workload(obj) else obj["kind"]
@@ -77,20 +86,19 @@ class Inventory:
 
     def builds(self, origin: Sighting, tag: TagRef) -> list[Sighting]:
         """The BuildConfigs that push to a tag."""
-        placed = self._placed["BuildConfig"]
-        found = []
-        for build in (build for place in placed.values() for build in place):
-            target = build_target(build.obj)
-            if target.get("kind") != "DockerImage":
-                output = uses.tag_of(target, uses.namespace_of(build.obj))
-                apart = output.namespace and tag.namespace and output.namespace != tag.namespace
-                if (
-                    output.name == tag.name
-                    and not apart
-                    and (output.namespace or tag.namespace != "openshift")
-                ):
-                    found.append(build)
-        return nearest(found, origin)
+
+        def fits(build: Sighting) -> bool:
+            place = uses.tag_of(build_target(build.obj), uses.namespace_of(build.obj)).namespace
+            return place == tag.namespace or (not (place and tag.namespace) and tag.namespace != "openshift")
+
+        return nearest([build for build in self._builds.get(tag.name, ()) if fits(build)], origin)
+
+    def sccs(self, workload: Json) -> list[str]:
+        """The SCCs that OpenShift has admitted its running pods under, apart from the default ones."""
+        labels = mapping(mapping(uses.pod_of(workload).get("metadata")).get("labels"))
+        pods = self._pods.get(uses.namespace_of(workload), ()) if labels else ()
+        used = {pod.annotations.get(_SCC, "") for pod in pods if labels.items() <= pod.labels.items()}
+        return sorted(name for name in used if name and not name.startswith("restricted"))
 
 
 def build_target(build: Json) -> Json:

@@ -49,9 +49,7 @@ def _verdict(
 ) -> AppAssessment:
     first = members[0]
     for member in members:
-        # A revision repeats what its DeploymentConfig says, or once said.
-        if member.problems or not kinds.config_of_revision(member.obj):
-            found += objects.concerns(member, live=inventory.live)
+        found += objects.concerns(member, live=inventory.live)
     if first.unset:
         cause = f"its Template has no value for {', '.join(first.unset)}, so those fields are not judged"
         found.append(check(Topic.PARAMETERS, first.obj, cause, "pass them with -p or --param-file"))

@@ -7,7 +7,7 @@ import msgspec
 
 from apis import names
 from apis.loose import Json, mapping, mappings, without_nulls
-from apis.meta import Object
+from apis.meta import Object, ObjectMeta
 from controller.kube import resources
 from controller.kube.client import Client
 from controller.kube.errors import ApiError, NotFound
@@ -33,6 +33,7 @@ _LISTED = (
     Resource("build.openshift.io", "v1", "buildconfigs", "BuildConfig"),
     Resource("route.openshift.io", "v1", "routes", "Route"),
     _TEMPLATES,
+    resources.PODS,
     resources.SERVICES,
     resources.SERVICE_ACCOUNTS,
     _CONFIG_MAPS,
@@ -55,6 +56,7 @@ _AT_ONCE = 8
 @dataclass
 class ClusterContents:
     sightings: list[Sighting] = field(default_factory=list)
+    pods: list[ObjectMeta] = field(default_factory=list)
     unread: list[Unread] = field(default_factory=list)
     skipped_namespaces: set[str] = field(default_factory=set)
 
@@ -89,6 +91,8 @@ class _Reader:
         for obj in objects:
             if not namespace and uses.is_platform_namespace(place := uses.namespace_of(obj)):
                 self._found.skipped_namespaces.add(place)
+            elif obj["kind"] == resources.PODS.kind:
+                self._found.pods.append(msgspec.convert(obj, Object).metadata)
             elif _is_the_users(obj):
                 is_ours = kinds.is_config(obj) or kinds.is_stream(obj)
                 problems = tuple(map(str, convert.field_errors(obj))) if is_ours else ()
@@ -104,7 +108,7 @@ class _Reader:
         found: list[Json]
         try:
             async with self._turns:
-                if resource in (_CONFIG_MAPS, _TEMPLATES):
+                if resource in (_CONFIG_MAPS, _TEMPLATES, resources.PODS):
                     heads = await self._client.list_all(resource, namespace, Object)
                     found = msgspec.to_builtins(heads)
                 else:
@@ -161,6 +165,11 @@ def _is_the_users(obj: Json) -> bool:
     """Whether someone would move it, and the cluster has not made it from something else."""
     metadata, name = mapping(obj.get("metadata")), uses.name_of(obj)
     if metadata.get("deletionTimestamp") or (obj["kind"], name) in _BUILT_IN:
+        return False
+    if (uses.namespace_of(obj), obj["kind"]) == ("default", "Service") and name in (
+        "kubernetes",
+        "openshift",
+    ):
         return False
     if obj["kind"] == "ServiceAccount" and name in _BUILT_IN_ACCOUNTS:
         return exported.is_customised_account(obj)

@@ -27,7 +27,10 @@ _EVERYWHERE = (
 
 def concerns(workload: Sighting, members: Iterable[Sighting], inventory: Inventory) -> Iterator[Concern]:
     obj = workload.obj
-    if not any(_allows_any_id(member.obj) for member in members):
+    sccs = inventory.sccs(obj)
+    for name in sccs:
+        yield check(Topic.SCC, obj, f"its pods run under the SCC {name}", reliance.POD_SECURITY_FIX)
+    if not (set(sccs) & set(_ANY_ID) or any(_allows_any_id(member.obj) for member in members)):
         yield from _identity(obj)
     for rule in (_privileges, _volumes, _deployer, _hooks, _scheduling, _platform):
         yield from rule(obj)

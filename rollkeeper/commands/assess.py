@@ -103,4 +103,5 @@ def _of_cluster(namespace: str, context: str, kubeconfig: str, *, everywhere: bo
         context=context,
         kubeconfig=kubeconfig,
     )
-    return judgement.assess(Inventory(found.sightings, live=True), found.unread, found.skipped_namespaces)
+    inventory = Inventory(found.sightings, live=True, pods=found.pods)
+    return judgement.assess(inventory, found.unread, found.skipped_namespaces)

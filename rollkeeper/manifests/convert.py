@@ -254,6 +254,8 @@ class _Converter:
     ) -> Json | None:
         if not text(original.get("apiVersion")):
             raise BadInput("apiVersion: is missing; add it, such as v1")
+        if "items" in original and original["apiVersion"] == "v1":
+            kinds.check_kind(original)  # A misspelt List has no metadata either.
         if not isinstance(original.get("metadata"), dict):
             raise BadInput("metadata: is missing or not a map; add it, with a name")
         nulls: list[str] = []

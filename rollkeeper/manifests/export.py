@@ -69,7 +69,7 @@ def without_platform(objects: list[Json], warn: Callable[[str], None]) -> list[J
                 kept.append(stream)
     if rest:
         places = ", ".join(sorted({namespace for namespace, _, _ in rest}))
-        warn(f"{len(rest)} objects in the cluster's own {places} are left out; export one of these with -n")
+        warn(f"left out, as the cluster's own: {len(rest)} in {places}; -n exports such a namespace whole")
     return kept
 
 

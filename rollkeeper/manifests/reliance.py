@@ -83,6 +83,8 @@ _LOOKUP_FIX = "give those the image's full name, or the annotation image.openshi
 
 def of(obj: Json) -> Iterator[Reliance]:
     """`obj` is in today's version, and need not be valid."""
+    if kinds.config_of_revision(obj):
+        return  # It repeats what its DeploymentConfig says, or once said.
     yield from _certificates(obj)
     yield from _oauth(obj)
     yield from _rights(obj)
@@ -236,5 +238,7 @@ def _platform_parts(peer: Json) -> set[str]:
 def _lookups(obj: Json) -> Iterator[Reliance]:
     if kinds.is_stream(obj) and mapping(mapping(obj.get("spec")).get("lookupPolicy")).get("local") is True:
         yield Reliance(Topic.IMAGE_LOOKUP, f"here lookupPolicy.local {_LOOKUP_REACH}", _LOOKUP_FIX)
-    if RESOLVE_NAMES in _annotations(obj) or RESOLVE_NAMES in _annotations(uses.pod_of(obj)):
+    is_annotated = RESOLVE_NAMES in _annotations(obj) or RESOLVE_NAMES in _annotations(uses.pod_of(obj))
+    # On a DeploymentConfig it works whichever tool writes that.
+    if is_annotated and not kinds.is_config(obj):
         yield Reliance(Topic.IMAGE_LOOKUP, f"here the annotation resolve-names {_LOOKUP_REACH}", _LOOKUP_FIX)

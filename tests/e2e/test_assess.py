@@ -2,7 +2,7 @@
 
 import json
 
-from tests.e2e.harness import dc, eventually, stream
+from tests.e2e.harness import container, dc, eventually, pod, stream
 
 RUNS_AS = {"securityContext": {"runAsUser": 1001}}
 
@@ -40,7 +40,10 @@ def test_a_cluster_is_assessed_with_and_without_openshifts_kinds(private_cluster
     shop.create(dc(tag="web:latest", pod_spec=RUNS_AS | {"volumes": volumes}))
     shop.create(named("Service", spec={"selector": {"deploymentconfig": "web"}, "ports": [{"port": 80}]}))
     shop.create(named("Secret", stringData={"password": "hunter2"}))
-    bank.create(dc(pod_spec=RUNS_AS))
+    labels = bank.create(dc())["spec"]["template"]["metadata"]["labels"]
+    admitted = pod("web-1-a", container("app", "reg.example/app:1"))
+    admitted["metadata"] |= {"labels": labels, "annotations": {"openshift.io/scc": "anyuid"}}
+    bank.create(admitted)
     shop.kubectl("create", "-n", "kube-public", "-f", "-", input=dc())
     plain = assess(shop)
     assert (plain["complete"], topics(plain), plain["others"]) == (True, {(shop.name, "web"): ["image"]}, [])
@@ -53,7 +56,8 @@ def test_a_cluster_is_assessed_with_and_without_openshifts_kinds(private_cluster
     )
     shop.create(named("BuildConfig", "build.openshift.io/v1", spec={"output": output}))
     everywhere = assess(shop, "-A")
-    assert topics(everywhere) == {(shop.name, "web"): ["build", "route"], (bank.name, "web"): []}
+    assert topics(everywhere) == {(shop.name, "web"): ["build", "route"], (bank.name, "web"): ["scc"]}
+    assert everywhere["others"] == []
     assert "kube-public" in everywhere["skippedNamespaces"]
     assert "hunter2" not in json.dumps(everywhere)
 

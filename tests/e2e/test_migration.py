@@ -233,7 +233,7 @@ def test_every_namespace_moves_to_a_cluster_that_has_none_of_them(private_cluste
         )
     shop.kubectl("create", "-n", "kube-public", "-f", "-", input=dc())
     exported = shop.rollkeeper("export", "-A", "--with-dependencies")
-    assert "the cluster's own kube-public are left out" in exported.stderr
+    assert "left out, as the cluster's own: 1 in kube-public" in exported.stderr
 
     merged = bare_ns.rollkeeper("apply", "-f", "-", "-n", bare_ns.name, input=exported.stdout, check=False)
     assert "-n would make one of the two" in merged.stderr
@@ -257,7 +257,7 @@ def test_the_listed_images_can_be_copied_by_a_script(bare_ns):
     head = bare_ns.push()
     bare_ns.wait_tag("web:latest", head)
     bare_ns.shell(
-        'rollkeeper export --images | while read -r image to; do crane copy "$image" "$REGISTRY/new/$to"; done'
+        'rollkeeper export --images | while read -r old to; do crane copy "$old" "$REGISTRY/new/$to"; done'
     )
     copied = f"{bare_ns.sandbox.registry}/new/{bare_ns.name}/web"
     assert bare_ns.crane("digest", f"{copied}:latest").stdout.strip() == head.digest

@@ -203,6 +203,7 @@ BIG = {"name": "P", "value": "x" * 100_000}
 REFUSED = {
     "no kind": ({"image": "a"}, {}, "has no kind"),
     "misspelt kind": (named("deploymentconfig"), {}, "did you mean DeploymentConfig"),
+    "misspelt List": ({"apiVersion": "v1", "kind": "LIST", "items": []}, {}, "did you mean List"),
     "port as a word": (named("Service", spec={"ports": [{"port": "http"}]}), {}, r"ports\[0\].port: is text"),
     "plain text in a Secret": (named("Secret", data={"a": "hunter2"}), {}, r"data\[a\]: is not base64"),
     "wrong group": (config(apiVersion="apps/v1"), {}, "use apps.openshift.io/v1"),

@@ -52,7 +52,7 @@ def test_of_the_clusters_own_namespaces_only_the_followed_streams_are_taken():
         "openshift/ImageStream/db",
         "openshift/ImageStream/base",
     ]
-    assert "2 objects in the cluster's own openshift, openshift-console are left out" in warnings[0]
+    assert "left out, as the cluster's own: 2 in openshift, openshift-console" in warnings[0]
 
 
 HOOK = {"execNewPod": {"env": [{"name": "A", "valueFrom": {"secretKeyRef": {"name": "hook"}}}]}}

@@ -94,10 +94,8 @@ CASES = {
     ),
     "local lookup": (stream(lookupPolicy={"local": True}), ["image-lookup"]),
     "no local lookup": (stream(lookupPolicy={"local": False}), []),
-    "resolve-names": (
-        config(spec__template__metadata__annotations={reliance.RESOLVE_NAMES: "*"}),
-        ["image-lookup"],
-    ),
+    "resolve-names": (named("Pod", metadata__annotations={reliance.RESOLVE_NAMES: "*"}), ["image-lookup"]),
+    "resolve-names on a config": (config(metadata__annotations={reliance.RESOLVE_NAMES: "*"}), []),
     "a plain config": (config(), []),
 }
 
