@@ -51,7 +51,7 @@ def _newest(seen: Observation) -> Standing:
     if seen.revisions and seen.revisions[-1].version > seen.version:
         return Standing(State.PENDING, f"{seen.revisions[-1].name} is starting")
     if latest is None:
-        if not seen.version:
+        if not seen.version and published.state is not State.PENDING:
             return Standing(State.IDLE, f"no trigger starts a rollout; run `{seen.command('rollout')}`")
         starting = Standing(State.PENDING, f"{names.revision_name(seen.name, seen.version)} is starting")
         return published if published.state is State.PENDING else starting

@@ -31,6 +31,10 @@ VERDICTS = {
     "a change held by a pause": (seen(stored(1, ("Unknown", reasons.PAUSED, "")), rc()), State.PAUSED),
     "invalid after a success": (seen(stored(1, ("False", reasons.INVALID, "")), rc()), State.INVALID),
     "an RC that was refused": (seen(stored(2, ("False", reasons.CREATE_ERROR, "")), rc()), State.FAILED),
+    "a first rollout that waits for a stream": (
+        seen(stored(0, ("Unknown", reasons.PENDING, ""))),
+        State.PENDING,
+    ),
     "nothing to start it": (seen(stored(0, ("", "", ""), triggers=[])), State.IDLE),
 }
 
