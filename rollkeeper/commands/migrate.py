@@ -100,7 +100,7 @@ def apply(
     options = options_of(
         files, param, param_file, ignore_unknown_parameters, rewrite_image, namespace, doubts.append
     )
-    inputs, conversion = _convert(files, options, doubts, recursive=recursive, strict=strict)
+    inputs, conversion = _convert(files, options, doubts, recursive=recursive, strict=strict, applying=True)
     if not conversion.objects:
         raise UserError("nothing to apply: every object was left out; see the warnings above")
 
@@ -125,18 +125,27 @@ def apply(
 
 
 def _convert(
-    files: list[str], options: "Options", doubts: list[str], *, recursive: bool, strict: bool
+    files: list[str],
+    options: "Options",
+    doubts: list[str],
+    *,
+    recursive: bool,
+    strict: bool,
+    applying: bool = False,
 ) -> tuple[list["InputFile"], "Conversion"]:
     """`doubts` are the warnings about `options`."""
     from rollkeeper.manifests import convert as converting
-    from rollkeeper.manifests import sources
+    from rollkeeper.manifests import localnames, sources
 
     for message in doubts:
         warn(message)
     inputs = sources.read(files, recursive=recursive)
     conversion = converting.convert(inputs, options)
-    for message in conversion.warnings:
+    warnings = conversion.warnings
+    if applying:
+        warnings = localnames.without_moot(warnings, conversion.objects)
+    for message in warnings:
         warn(message)
-    if strict and (doubts or conversion.warnings):
+    if strict and (doubts or warnings):
         raise UserError("stopped at the warnings above; fix them, or drop --strict")
     return inputs, conversion

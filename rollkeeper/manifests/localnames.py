@@ -7,7 +7,7 @@ from apis import defaults, imageref, podspec
 from apis.deploymentconfig import DEPLOYER_IMAGE
 from apis.imagestream import ImageStream
 from apis.loose import Json, mapping, text
-from rollkeeper.manifests import kinds, merge
+from rollkeeper.manifests import kinds, merge, reliance
 from triggers import lookup, shortnames
 from triggers.hosts import Hosts
 from triggers.tags import Head, TagRef
@@ -49,6 +49,13 @@ def is_coming(head: Head, stream: ImageStream) -> bool:
     """Whether an import that has not ended may yet move the tag."""
     is_behind = stream.status.observed_generation != stream.metadata.generation
     return head.importing or (is_behind and bool(stream.spec.docker_image_repository) and not head.image)
+
+
+def without_moot(warnings: list[str], objects: list[Json]) -> list[str]:
+    """The conversion says that only `apply` honours the annotation, which is no news to `apply`."""
+    found = (each for obj in objects if not kinds.is_stream(obj) for each in reliance.of(obj))
+    moot = tuple({str(each) for each in found if each.topic is reliance.Topic.IMAGE_LOOKUP})
+    return [warning for warning in warnings if not warning.endswith(moot)]
 
 
 def decide(
@@ -96,8 +103,11 @@ def _choose(obj: Json, tag: TagRef, head: Head, stream: ImageStream, ran: str) -
     if kinds.is_config(obj):
         return "", f"a rollout waits for an image at {tag.name}: {why_not or head.why_not}"
     address = _address(tag, stream)
-    outcome = f"its pods pull {address}" if address else "its pods pull that name from a public registry"
-    return address, f"{tag.name} cannot be resolved, so {outcome}: {why_not or head.why_not}"
+    outcome = f", so its pods pull {address or 'that name from a public registry'}"
+    if not (address or stream.status.observed_generation):
+        # The controller has yet to say whether the stream has a place in the cluster registry.
+        outcome = ""
+    return address, f"{tag.name} cannot be resolved{outcome}: {why_not or head.why_not}"
 
 
 def _address(tag: TagRef, stream: ImageStream) -> str:

@@ -31,12 +31,12 @@ def applied(image, kind="Deployment", name="web"):
     return workload(kind, image, merge.to_send(workload(kind, name))["metadata"]["annotations"])
 
 
-def streams(image=None, *, local=True, repository="", tags=(), generation=0):
+def streams(image=None, *, local=True, repository="", tags=(), generation=1):
     history = [{"tag": "latest", "items": [{"dockerImageReference": image}]}] if image else []
     stream = {
         "metadata": {"name": "web", "namespace": "shop", "generation": generation},
         "spec": {"lookupPolicy": {"local": local}, "tags": list(tags)},
-        "status": {"tags": history, "dockerImageRepository": repository},
+        "status": {"observedGeneration": 1, "tags": history, "dockerImageRepository": repository},
     }
     return {"web": msgspec.convert(stream, ImageStream)}
 
@@ -72,7 +72,7 @@ CASES = {
     "a slow import": (
         workload(),
         None,
-        streams(tags=[SOURCE], generation=1),
+        streams(tags=[SOURCE], generation=2),
         SOURCE["from"]["name"],
         "ended",
     ),
@@ -96,7 +96,7 @@ def test_what_a_name_becomes(obj, live, known, image, warning):
 
 
 def test_an_import_that_is_yet_to_run_is_no_reason_to_warn_ahead():
-    importing = streams(tags=[SOURCE], generation=1)
+    importing = streams(tags=[SOURCE], generation=2)
     assert not localnames.decide(workload(), None, importing, foreseeing=True).warnings
     assert localnames.decide(workload(), None, streams(), foreseeing=True).warnings
 
