@@ -7,7 +7,19 @@ from typing import Annotated
 
 import typer
 
-from rollkeeper.commands import demo, doctor, export, gateway, leave, migrate, run, sandbox, status, steer
+from rollkeeper.commands import (
+    assess,
+    demo,
+    doctor,
+    export,
+    gateway,
+    leave,
+    migrate,
+    run,
+    sandbox,
+    status,
+    steer,
+)
 from rollkeeper.commands.arguments import in_typer_order
 from rollkeeper.errors import UserError
 
@@ -35,7 +47,7 @@ def _root(
     """OpenShift's DeploymentConfigs and image triggers for any Kubernetes."""
 
 
-for _module in (status, steer, run, gateway, doctor, demo, sandbox, migrate, export, leave):
+for _module in (status, steer, run, gateway, doctor, demo, sandbox, assess, migrate, export, leave):
     _module.register(app)
 
 

@@ -5,7 +5,6 @@ from typing import Annotated, Any
 import typer
 
 from rollkeeper.cluster import Context, Kubeconfig, Namespace
-from rollkeeper.commands import assess
 from rollkeeper.commands.arguments import Format
 from rollkeeper.commands.manifestio import Output, print_objects
 from rollkeeper.errors import EXIT_USAGE, UserError
@@ -13,7 +12,6 @@ from rollkeeper.errors import EXIT_USAGE, UserError
 
 def register(app: typer.Typer) -> None:
     app.command(rich_help_panel="Migrating")(export)
-    assess.register(app)
 
 
 def export(

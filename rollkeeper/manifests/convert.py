@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from apis import defaults, shapes, snapshot, validation
+from apis import defaults, legacy, processing, shapes, snapshot, validation
 from apis.loose import Json, mapping, text, without_nulls
 from apis.shapes import FieldError
 from rollkeeper.errors import UserError
-from rollkeeper.manifests import exported, kinds, legacy, reliance, scalars, sources, template, unset
+from rollkeeper.manifests import exported, kinds, reliance, scalars, sources, unset
 from rollkeeper.manifests.limits import BadInput
 from rollkeeper.manifests.sources import InputFile
 
@@ -192,10 +192,10 @@ class _Converter:
         obj = scalars.settle_template(original, given, converted)
         if converted:
             self._warn(f"{file}: {label}", _retyped(converted))
-        self._declared |= template.declared(obj)
+        self._declared |= processing.declared(obj)
         stand_ins = unset.stand_ins(obj, given) if self._allow_unset else {}
         try:
-            processed = template.process(obj, given | stand_ins, partial(self._warn, file))
+            processed = processing.process(obj, given | stand_ins, partial(self._warn, file))
         except BadInput as error:
             self._refuse(file, f"{label}: {error}")
             return

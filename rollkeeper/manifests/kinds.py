@@ -5,33 +5,15 @@ import unicodedata
 
 from apis import deploymentconfig, imagestream, names
 from apis.loose import Json, mapping, text
+from apis.versions import BINDINGS as BINDINGS
+from apis.versions import RBAC_VERSION as RBAC_VERSION
+from apis.versions import ROLES as ROLES
+from apis.versions import VERSIONS
+from apis.versions import WORKLOADS as WORKLOADS
+from apis.versions import todays_version as todays_version
 from rollkeeper.manifests.limits import BadInput
 
-RBAC_VERSION = "rbac.authorization.k8s.io/v1"
 POLICY_VERSION = f"{names.ROLLKEEPER_GROUP}/v1"
-ROLES = ("Role", "ClusterRole")
-BINDINGS = ("RoleBinding", "ClusterRoleBinding")
-WORKLOADS = ("Deployment", "DaemonSet", "StatefulSet", "ReplicaSet")
-
-_OLD_APPS = ("extensions/v1beta1", "apps/v1beta1", "apps/v1beta2")
-_OLD_RBAC = ("v1", "authorization.openshift.io/v1", f"{RBAC_VERSION}beta1", f"{RBAC_VERSION}alpha1")
-_OLD_PROJECTS = ("v1", "project.openshift.io/v1")
-
-# Today's version of each kind, then the ones that it replaces.
-_VERSIONS: dict[str, tuple[str, tuple[str, ...]]] = {
-    "DeploymentConfig": (deploymentconfig.API_VERSION, ("v1", f"{names.APPS_GROUP}/direct")),
-    "ImageStream": (imagestream.API_VERSION, ("v1", f"{names.IMAGE_GROUP}/direct")),
-    "Template": ("template.openshift.io/v1", ("v1",)),
-    "Project": ("v1", _OLD_PROJECTS),
-    "ProjectRequest": ("v1", _OLD_PROJECTS),
-    "CronJob": ("batch/v1", ("batch/v1beta1", "batch/v2alpha1")),
-    "Job": ("batch/v1", ("extensions/v1beta1",)),
-    "Ingress": ("networking.k8s.io/v1", ("extensions/v1beta1", "networking.k8s.io/v1beta1")),
-    "NetworkPolicy": ("networking.k8s.io/v1", ("extensions/v1beta1",)),
-    "PodDisruptionBudget": ("policy/v1", ("policy/v1beta1",)),
-    **dict.fromkeys(WORKLOADS, ("apps/v1", _OLD_APPS)),
-    **dict.fromkeys((*ROLES, *BINDINGS), (RBAC_VERSION, _OLD_RBAC)),
-}
 
 _BUILD_ELSEWHERE = "build in CI, or with Shipwright or Tekton, and push to the cluster registry"
 _INSTEAD = {
@@ -49,7 +31,7 @@ _INSTEAD = {
     "OAuthClient": "register the client with your identity provider",
     "Group": "manage groups in your identity provider",
     "User": "manage users in your identity provider",
-    "Template": "pass it to rollkeeper apply by itself, since Templates are not stored",
+    "Template": "pass it to rollkeeper apply by itself, or store it with oc create",
     "TemplateInstance": "pass its Template to rollkeeper apply",
 }
 
@@ -67,10 +49,10 @@ def check_kind(obj: Json) -> None:
     is_closed_group = version == "v1" or version.lower().startswith((names.APPS_GROUP, names.IMAGE_GROUP))
     if is_config(obj) or is_stream(obj) or (version == "v1" and kind in _CORE_KINDS):
         return
-    if kind in (deploymentconfig.KIND, imagestream.KIND) or (is_closed_group and kind in _VERSIONS):
-        raise BadInput(f"apiVersion: {version!r} has no {kind}; use {_VERSIONS[kind][0]}")
+    if kind in (deploymentconfig.KIND, imagestream.KIND) or (is_closed_group and kind in VERSIONS):
+        raise BadInput(f"apiVersion: {version!r} has no {kind}; use {VERSIONS[kind][0]}")
     if is_closed_group:
-        known = {name.lower(): name for name in (*_CORE_KINDS, *_VERSIONS, *_INSTEAD, "List")}
+        known = {name.lower(): name for name in (*_CORE_KINDS, *VERSIONS, *_INSTEAD, "List")}
         close = difflib.get_close_matches(unicodedata.normalize("NFKC", kind[:80]).lower(), known, n=1)
         fix = f"did you mean {known[close[0]]}?" if close else "check the kind and the apiVersion"
         raise BadInput(f"kind: {version} has no {kind!r}; {fix}")
@@ -80,12 +62,6 @@ def label(obj: Json) -> str:
     """`DeploymentConfig/web`, for messages."""
     metadata = mapping(obj.get("metadata"))
     return f"{obj.get('kind')}/{metadata.get('name') or metadata.get('generateName') or '(unnamed)'}"
-
-
-def todays_version(obj: Json) -> str:
-    version = text(obj.get("apiVersion"))
-    today, old = _VERSIONS.get(text(obj.get("kind")), ("", ()))
-    return today if version in old else version
 
 
 def is_template(obj: Json) -> bool:
@@ -131,7 +107,7 @@ def replacement(obj: Json) -> str:
         return _INSTEAD[kind]
     if (
         is_openshift
-        and kind not in _VERSIONS
+        and kind not in VERSIONS
         and not version.startswith((names.APPS_GROUP, names.IMAGE_GROUP))
     ):
         return "use your platform's own equivalent"

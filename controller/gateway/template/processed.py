@@ -5,7 +5,7 @@ from itertools import islice
 
 from aiohttp import web
 
-from apis import processing
+from apis import legacy, processing
 from apis.kubeyaml import BadInput
 from apis.loose import Json, mapping, mappings, text
 from apis.shapes import FieldError
@@ -15,6 +15,12 @@ from controller.gateway.upstream import MAX_WARNINGS
 from controller.kube.resources import TEMPLATES
 
 PROCESSED = replace(TEMPLATES.public, plural="processedtemplates")
+_GROUPS = {
+    **dict.fromkeys(("ImageStreamTag", "ImageStreamImport"), "image"),
+    **dict.fromkeys(("Project", "ProjectRequest"), "project"),
+    **dict.fromkeys(("Build", "BuildConfig"), "build"),
+    "Route": "route",
+}
 
 
 async def create(call: Call) -> web.Response:
@@ -40,6 +46,8 @@ def process(template: Json) -> tuple[Json, list[str]]:
         raise refusals.invalid(PROCESSED, name, _required(parameters, set(error.names))) from None
     except BadInput as error:
         raise refusals.invalid(PROCESSED, name, [FieldError("template", str(error))]) from None
+    for obj in mappings(processed.objects):
+        _modernise(obj)
     # `oc new-app` prints the generated values from here.
     filled = [
         each | {"value": processed.generated[each["name"]]} if each["name"] in processed.generated else each
@@ -48,6 +56,16 @@ def process(template: Json) -> tuple[Json, list[str]]:
     header = {"apiVersion": PROCESSED.api_version, "kind": PROCESSED.kind}
     result = {"objects": processed.objects, "parameters": filled, "message": processed.message}
     return template | header | result, warnings
+
+
+def _modernise(obj: Json) -> None:
+    """As on OpenShift, a kind gets its group: `oc` would stop at a DeploymentConfig in `v1`."""
+    version, kind = text(obj.get("apiVersion")), text(obj.get("kind"))
+    if version == "v1" and kind in _GROUPS:
+        obj["apiVersion"] = f"{_GROUPS[kind]}.openshift.io/v1"
+    # A project stays one, since few of those who may request it may create a namespace.
+    elif version and kind and not kind.startswith("Project"):
+        legacy.upgrade(obj)
 
 
 def _required(parameters: list[Json], missing: set[str]) -> list[FieldError]:
