@@ -1945,11 +1945,11 @@ spec:
                 description: A repository, with no tag or digest, whose tags are imported.
                 type: string
               lookupPolicy:
-                description: Accepted for compatibility. Triggers ignore it.
+                description: What short image names mean. Triggers ignore it.
                 properties:
                   local:
-                    description: On OpenShift, resolves short image names to this
-                      stream.
+                    description: In DeploymentConfigs, and in what rollkeeper apply
+                      writes, they mean this stream's tags.
                     type: boolean
                 type: object
               tags:
@@ -2210,11 +2210,11 @@ spec:
                 description: A repository, with no tag or digest, whose tags are imported.
                 type: string
               lookupPolicy:
-                description: Accepted for compatibility. Triggers ignore it.
+                description: What short image names mean. Triggers ignore it.
                 properties:
                   local:
-                    description: On OpenShift, resolves short image names to this
-                      stream.
+                    description: In DeploymentConfigs, and in what rollkeeper apply
+                      writes, they mean this stream's tags.
                     type: boolean
                 type: object
               tags:

@@ -38,6 +38,7 @@ from controller.kube.client import APPLY_PATCH, JSON, MERGE_PATCH
 from controller.kube.converge import converge
 from controller.kube.errors import Conflict
 from controller.kube.resources import CONFIGS, STREAMS, Resource
+from triggers import lookup
 
 FIRST_STATUS_SECONDS = 3
 
@@ -241,6 +242,8 @@ class Objects:
         if errors:
             raise refusals.invalid(self._resource, name, errors)
         if self._resource != CONFIGS:
+            if reach := lookup.stream_warning(result, stored):
+                call.warn(reach)
             return
         if warning := validation.name_warning(name):
             call.warn(str(warning))

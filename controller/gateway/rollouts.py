@@ -8,6 +8,7 @@ from aiohttp import web
 from apis import names, snapshot
 from apis.core import Revision
 from apis.deploymentconfig import DeploymentConfig, StoredConfig
+from apis.imagestream import ImageStream
 from apis.loose import Json, mapping
 from apis.meta import ObjectReference, View
 from apis.shapes import FieldError
@@ -19,9 +20,10 @@ from controller.gateway.upstream import CONFLICT_ROUNDS, Upstream
 from controller.kube import decoding
 from controller.kube.client import MERGE_PATCH
 from controller.kube.converge import converge
-from controller.kube.resources import CONFIGS, REVISIONS
+from controller.kube.resources import CONFIGS, REVISIONS, STREAMS
 from controller.summary import standing
-from triggers import requests, tags
+from triggers import lookup, requests, shortnames, tags
+from triggers.hosts import Hosts
 
 # Scripts read latestVersion straight after asking for a rollout, so the answer waits for it this long.
 GRANT_SECONDS = 5
@@ -60,6 +62,7 @@ async def instantiate(upstream: Upstream, call: Call) -> web.Response:
         stored = await upstream.read(CONFIGS, namespace, name)
         config = await work.run(_startable, stored)
         await _check_images(upstream, config, latest=latest)
+        await _check_names(upstream, stored, config, latest=latest)
         # Without `force` a rollout needs a trigger, and the controller has fired those already.
         if not request.force:
             return stored, None
@@ -137,6 +140,21 @@ async def _last_good_version(upstream: Upstream, config: Json) -> int:
 
 def latest_version(config: Json) -> int:
     return int(mapping(config.get("status")).get("latestVersion", 0))
+
+
+async def _check_names(upstream: Upstream, stored: Json, config: DeploymentConfig, *, latest: bool) -> None:
+    """The same for short image names that mean a stream's tag."""
+    namespace, streams = config.metadata.namespace, {}
+    for name in {tag.stream for tag in shortnames.of_config(config).values()}:
+        if stream := await upstream.client.get(STREAMS, namespace, name, ImageStream):
+            streams[name] = stream
+    newest = await find_revision(upstream, stored, config.status.latest_version) if streams else None
+    repeating, revisions = None if latest else newest, [newest] if newest else []
+    found = await work.run(
+        lookup.resolve, config, streams, revisions, Hosts(), repeating=repeating, forced=latest
+    )
+    if found.waiting:
+        raise Refusal(400, f'cannot trigger a deployment for "{config.metadata.name}": {found.waiting}')
 
 
 async def find_revision(upstream: Upstream, config: Json, version: int) -> Revision | None:

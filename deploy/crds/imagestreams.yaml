@@ -40,9 +40,9 @@ spec:
               properties:
                 lookupPolicy:
                   type: object
-                  description: Accepted for compatibility. Triggers ignore it.
+                  description: What short image names mean. Triggers ignore it.
                   properties:
-                    local: {type: boolean, description: "On OpenShift, resolves short image names to this stream."}
+                    local: {type: boolean, description: "In DeploymentConfigs, and in what rollkeeper apply writes, they mean this stream's tags."}
                 dockerImageRepository:
                   type: string
                   description: A repository, with no tag or digest, whose tags are imported.

@@ -13,7 +13,9 @@ from apis.deploymentconfig import StoredConfig
 from apis.imagestream import ImageStream
 from apis.loose import mappings
 from apis.meta import Json, Object, parse_time
+from controller.gateway import groups
 from controller.gateway.registration import API_SERVICES, GROUPS
+from controller.gateway.settings import GatewaySettings
 from controller.kube import resources
 from controller.kube.client import Client
 from controller.kube.errors import ApiError, NotFound
@@ -95,6 +97,10 @@ class Checks:
             if failure.status == 403 and await self._crd_serves_v1():
                 return [installation.no_gateway(f"v1.{names.APPS_GROUP}")]
             raise
+        for group in groups.served(GatewaySettings(templates=True, projects=True)):
+            if (name := f"v1.{group.name}") not in found:
+                optional = await self._client.get(API_SERVICES, "", name, dict)
+                found |= {name: optional} if installation.gateway_service(optional) else {}
         return [installation.gateway(name, service, time.time()) for name, service in found.items()]
 
     async def _crd_serves_v1(self) -> bool:

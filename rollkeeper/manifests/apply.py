@@ -12,7 +12,7 @@ from controller.kube.errors import ApiError, NotFound, Unavailable
 from controller.kube.resources import CONFIGS, NAMESPACES, REVISIONS, Resource
 from rollkeeper.errors import UserError
 from rollkeeper.manifests import convert, generated, kinds, merge, podsecurity, restore
-from rollkeeper.manifests.exported import LAST_APPLIED
+from rollkeeper.manifests.exported import LAST_APPLIED, has_marker
 from rollkeeper.manifests.limits import BadInput
 from rollkeeper.manifests.resolver import NameResolver
 from rollkeeper.manifests.sources import InputFile
@@ -211,6 +211,9 @@ class _Applier:
     async def _attempt(self, item: _Item, dry_run: bool) -> str:
         address, manifest = item.address, merge.to_send(item.obj)
         live = await self._target.read(address)
+        if live and manifest["kind"] == "Namespace" and has_marker(item.obj):
+            # An export's Namespace is bare. A merge would take away labels that an earlier apply set.
+            return "unchanged"
         if config := kinds.config_of_revision(manifest):
             # A revision is history. Bringing one back under a running DeploymentConfig would start old pods.
             if live:

@@ -79,3 +79,16 @@ def test_an_empty_tag_stops_a_strict_apply_and_never_means_a_public_image(ns):
     assert ns.find("is", "api") is None
     assert "push one to" in ns.rollkeeper("apply", "-f", "-", input=manifests).stderr
     assert images_in(ns) == [f"{ns.sandbox.registry}/{ns.name}/api:latest"] * 4
+
+
+def test_oc_hears_how_far_a_lookup_reaches_and_cannot_roll_out_an_empty_tag(ns):
+    ns.create(stream())
+    assert "only in DeploymentConfigs" in ns.oc("set", "image-lookup", "web").stderr
+    ns.create(dc(image="web:next", triggers=[]))
+    refused = ns.oc("rollout", "latest", "dc/web", check=False)
+    assert refused.returncode and "waiting for an image at" in refused.stderr
+    image = ns.push("web:next")
+    ns.wait_tag("web:next", image)
+    assert ns.settle()["status"].get("latestVersion", 0) == 0
+    ns.oc("rollout", "latest", "dc/web")
+    assert image_of(ns.wait_complete("web", 1)) == image.reference

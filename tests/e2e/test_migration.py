@@ -224,7 +224,7 @@ def test_an_export_takes_what_its_configs_use_and_secrets_only_when_asked(bare_c
     assert new.get("secret", "password")["data"] == old.get("secret", "password")["data"]
 
 
-def test_every_namespace_moves_to_a_cluster_that_has_none_of_them(private_cluster, bare_ns):
+def test_every_namespace_moves_and_one_that_is_there_keeps_its_labels(private_cluster, bare_ns):
     shop, bank = private_cluster.namespace(), private_cluster.namespace()
     for size, old in enumerate((shop, bank), start=1):
         old.create(dc(replicas=size))
@@ -237,8 +237,15 @@ def test_every_namespace_moves_to_a_cluster_that_has_none_of_them(private_cluste
 
     merged = bare_ns.rollkeeper("apply", "-f", "-", "-n", bare_ns.name, input=exported.stdout, check=False)
     assert "-n would make one of the two" in merged.stderr
+    prepared = {
+        "apiVersion": "v1",
+        "kind": "Namespace",
+        "metadata": {"name": bank.name, "labels": {"a": "b"}},
+    }
     try:
+        bare_ns.kubectl("apply", "-f", "-", input=prepared)
         bare_ns.rollkeeper("apply", "--strict", "-f", "-", input=exported.stdout)
+        assert bank.name in bare_ns.kubectl("get", "namespaces", "-l", "a=b").stdout
         for size, old in enumerate((shop, bank), start=1):
             moved = json.loads(
                 bare_ns.kubectl("get", "dc/web", "svc/web", "-n", old.name, "-o", "json").stdout
