@@ -164,7 +164,7 @@ def gateway(name: str, api_service: Json | None, now: float) -> Finding:
         return error(
             f"the API server does not reach the gateway for {name}: {cause}",
             f"check {logs}, their Service and any firewall; "
-            f"`kubectl delete apiservice {name}` falls back to the plain CRD, if there is one, and loses no data",
+            f"`kubectl delete apiservice {name}` falls back to any plain CRD and loses no data",
         )
     if expires_at < now + CERTIFICATE_MARGIN_SECONDS:
         return warning(f"the certificate authority of {name} expires at {format_time(expires_at)}", renewal)

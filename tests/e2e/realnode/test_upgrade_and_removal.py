@@ -2,7 +2,7 @@
 
 import re
 
-from apis import names
+from apis import kubeyaml, names
 from tests.e2e.harness import eventually, is_ready, stream
 from tests.e2e.realnode.apps import busybox_dc, expose, held_hook, push_app, release_hook, web_dc
 from tests.e2e.realnode.load import Load
@@ -62,7 +62,18 @@ def test_turning_the_gateway_off_and_then_uninstalling_leave_the_cluster_healthy
     address = expose(ns)
     ns.wait_complete("web", 1)
 
+    release.install("templates.enabled=true", "projects.enabled=true")
+    eventually(lambda: ns.name in ns.oc("get", "projects").stdout, "the gateway to serve projects")
+    template = ROOT / "examples" / "legacy-template.yaml"
+    stored = kubeyaml.load_all(template.read_text())[0] | {"apiVersion": "template.openshift.io/v1"}
+    eventually(lambda: ns.oc("apply", "-n", "openshift", "-f", "-", input=stored), "Templates to be served")
+    shared = f"openshift//{stored['metadata']['name']}"
+    assert "apps.openshift.io/v1" in eventually(lambda: ns.oc("process", shared, "-p", "NAME=shop").stdout)
+    assert "amd64" in ns.oc("describe", "istag/web:latest").stdout
+
     release.install("gateway.enabled=false")
+    eventually(lambda: "project" not in ns.kubectl("api-versions").stdout, "projects to go")
+    eventually(lambda: ns.kubectl("get", "templates", "-n", "openshift", "-o", "name").stdout, "the Template")
     eventually(release.api_servers, "the plain CRDs to serve", equals={"crd"})
     eventually(lambda: release.pods("gateway"), "the gateway's pods to go", equals=[])
     ns.kubectl("api-resources")
