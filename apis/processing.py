@@ -39,25 +39,30 @@ def declared(template: Json) -> set[str]:
     return {text(parameter.get("name")) for parameter in mappings(template.get("parameters"))}
 
 
-def process(template: Json, given: Mapping[str, str], warn: Callable[[str], None]) -> Processed:
+def process(
+    template: Json, given: Mapping[str, str], warn: Callable[[str], None], *, may_be_empty: bool = False
+) -> Processed:
     for key, shape in (("objects", "[]any"), ("parameters", "[]{}any"), ("labels", "{}string")):
         if template.get(key) is not None and (errors := shapes.type_errors(template[key], shape, key)):
             raise BadInput(str(errors[0]))
-    if not template.get("objects"):
+    originals = template.get("objects") or []
+    if not (originals or may_be_empty):
         raise BadInput("objects: is empty; list the Template's objects there")
     values, generated = _values(mappings(template.get("parameters")), given)
     substitute = _Substitution(values)
-    labels = substitute(template.get("labels") or {})
-    substitute.count(
-        len(template["objects"]) * sum(VALUE_BYTES + len(k) + len(str(v)) for k, v in labels.items())
-    )
+    labels = {
+        substitute.in_text(key): substitute.as_text(value)
+        for key, value in mapping(template.get("labels")).items()
+    }
+    substitute.count(len(originals) * sum(VALUE_BYTES + len(k) + len(v) for k, v in labels.items()))
     objects = []
-    for original in template["objects"]:
+    for original in originals:
         obj = substitute(original)
+        if labels and isinstance(obj, dict) and obj.get("metadata") is None:
+            obj["metadata"] = {}
         metadata = mapping(mapping(obj).get("metadata"))
         namespace = text(mapping(mapping(original).get("metadata")).get("namespace"))
-        if namespace and "${" not in namespace:
-            del metadata["namespace"]
+        if namespace and "${" not in namespace and metadata.pop("namespace", None):
             name = metadata.get("name") or metadata.get("generateName") or "(unnamed)"
             warn(f"{obj.get('kind')}/{name}: a Template ignores the fixed namespace {namespace!r}")
         if labels and isinstance(metadata.get("labels") or {}, dict):
@@ -123,6 +128,11 @@ class _Substitution:
             return jsontext.json_value(replaced)
         except json.JSONDecodeError:
             return replaced
+
+    def as_text(self, value: str | None) -> str:
+        """For a label, which is text even if it is written as `${{NAME}}`."""
+        whole = _JSON_REFERENCE.fullmatch(value or "")
+        return self._look_up(whole) if whole else self.in_text(value or "")
 
     def in_text(self, value: str) -> str:
         return _TEXT_REFERENCE.sub(self._look_up, value)

@@ -3166,6 +3166,7 @@ metadata:
 rules:
 - apiGroups:
   - apps.openshift.io
+  - ""
   resources:
   - deploymentconfigs
   - deploymentconfigs/log
@@ -3177,6 +3178,7 @@ rules:
   - watch
 - apiGroups:
   - image.openshift.io
+  - ""
   resources:
   - imagestreams
   - imagestreams/status
@@ -3217,6 +3219,7 @@ metadata:
 rules:
 - apiGroups:
   - apps.openshift.io
+  - ""
   resources:
   - deploymentconfigs
   verbs:
@@ -3227,6 +3230,7 @@ rules:
   - deletecollection
 - apiGroups:
   - apps.openshift.io
+  - ""
   resources:
   - deploymentconfigs/scale
   verbs:
@@ -3234,6 +3238,7 @@ rules:
   - patch
 - apiGroups:
   - apps.openshift.io
+  - ""
   resources:
   - deploymentconfigs/instantiate
   - deploymentconfigs/rollback
@@ -3241,6 +3246,7 @@ rules:
   - create
 - apiGroups:
   - image.openshift.io
+  - ""
   resources:
   - imagestreams
   - imagestreamtags
@@ -3252,12 +3258,14 @@ rules:
   - deletecollection
 - apiGroups:
   - image.openshift.io
+  - ""
   resources:
   - imagestreamimports
   verbs:
   - create
 - apiGroups:
   - image.openshift.io
+  - ""
   resources:
   - imagestreams/layers
   verbs:

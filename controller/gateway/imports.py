@@ -79,6 +79,10 @@ async def _preview(
         for tag, image in wanted
     ]
     status: Json = {"images": await preview.images(sought)}
+    for failure in (outcome["status"] for outcome in status["images"] if "image" not in outcome):
+        # `oc new-app` would only say that it has found no such image.
+        if name == "newapp" and failure["reason"] not in ("NotFound", "Invalid"):
+            call.warn(failure["message"])
     if repository := spec.repository:
         insecure = is_insecure or repository.import_policy.insecure
         status["repository"] = await preview.repository(repository.source.name, insecure=insecure)
@@ -122,6 +126,9 @@ def _by_tag(name: str, spec: _Spec) -> list[tuple[str, _Wanted]]:
         try:
             return imageref.parse(wanted.source.name)
         except imageref.InvalidReference as error:
+            if not spec.store and wanted is not spec.repository:
+                # That image's entry will say so. `oc new-app --list` asks for `*`.
+                return imageref.ImageRef("", "")
             raise refuse(f"{field}.from.name", str(error)) from None
 
     if not (spec.images or spec.repository):

@@ -13,6 +13,10 @@ rules:
 - apiGroups: [template.openshift.io]
   resources: [templates]
   verbs: [get, list, watch]
+# For `oc process NAME -n openshift`. It stores nothing.
+- apiGroups: [template.openshift.io]
+  resources: [processedtemplates]
+  verbs: [create]
 - apiGroups: [image.openshift.io]
   resources: [imagestreams, imagestreamtags, imagestreamimages]
   verbs: [get, list, watch]

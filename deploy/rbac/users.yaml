@@ -1,4 +1,5 @@
 # These join the cluster's own view, edit and admin roles. Only the controller writes a status.
+# The group "" serves none of these kinds, but old Roles name it, and an admin may grant only what they hold.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -8,10 +9,10 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
-- apiGroups: [apps.openshift.io]
+- apiGroups: [apps.openshift.io, ""]
   resources: [deploymentconfigs, deploymentconfigs/log, deploymentconfigs/scale, deploymentconfigs/status]
   verbs: [get, list, watch]
-- apiGroups: [image.openshift.io]
+- apiGroups: [image.openshift.io, ""]
   resources: [imagestreams, imagestreams/status, imagestreamtags, imagestreamimages]
   verbs: [get, list, watch]
 - apiGroups: [rollkeeper.io]
@@ -30,24 +31,24 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
-- apiGroups: [apps.openshift.io]
+- apiGroups: [apps.openshift.io, ""]
   resources: [deploymentconfigs]
   verbs: [create, update, patch, delete, deletecollection]
-- apiGroups: [apps.openshift.io]
+- apiGroups: [apps.openshift.io, ""]
   resources: [deploymentconfigs/scale]
   verbs: [update, patch]
 # `oc rollout latest` and `oc rollout undo`.
-- apiGroups: [apps.openshift.io]
+- apiGroups: [apps.openshift.io, ""]
   resources: [deploymentconfigs/instantiate, deploymentconfigs/rollback]
   verbs: [create]
-- apiGroups: [image.openshift.io]
+- apiGroups: [image.openshift.io, ""]
   resources: [imagestreams, imagestreamtags]
   verbs: [create, update, patch, delete, deletecollection]
-- apiGroups: [image.openshift.io]
+- apiGroups: [image.openshift.io, ""]
   resources: [imagestreamimports]
   verbs: [create]
 # RBAC lets people grant only what they hold, and an admin must be able to bind system:image-puller.
-- apiGroups: [image.openshift.io]
+- apiGroups: [image.openshift.io, ""]
   resources: [imagestreams/layers]
   verbs: [get]
 - apiGroups: [rollkeeper.io]

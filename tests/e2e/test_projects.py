@@ -130,8 +130,7 @@ def test_nobody_sees_makes_changes_or_deletes_a_project_beyond_their_rights(ns):
     oc(f"delete project {name} --dry-run=server")
     assert ns.client.request("GET", path)["status"]["phase"] == "Active"
     oc(f"delete project {name}")
-    assert listed(owner) == []
-    eventually(lambda: status_of(ns, "GET", path), equals=404)
+    assert status_of(ns, "GET", path) == 404, "the command has waited, though its user's role went first"
 
 
 def test_an_admin_of_a_reserved_namespace_cannot_delete_it(ns):

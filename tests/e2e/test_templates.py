@@ -37,6 +37,10 @@ def test_a_template_is_processed_stored_changed_and_started(ns):
     oc("apply -f -", input=oc("process -f - -p NAME=web -p REPLICAS=2 -l stage=dev", input=shop))
     assert image_of(rolled(ns, 1)) == image.reference and ns.sizes("web") == {1: 2}
     assert {"template": "shop", "stage": "dev"}.items() <= ns.get("dc", "web")["metadata"]["labels"].items()
+    rules = [{"resources": ["deploymentconfigs", "imagestreams"], "verbs": ["get", "update"]}]
+    role = {"apiVersion": "v1", "kind": "Role", "metadata": {"name": "old"}, "rules": rules}
+    oc("apply -f -", input=oc("process -f - -p NAME=x", input=shop | {"objects": [role]}))
+    assert ["apps.openshift.io"] in [rule["apiGroups"] for rule in ns.get("role", "old")["rules"]]
     assert ns.get("rolebinding", "web")["roleRef"]["kind"] == "ClusterRole"
 
     oc("apply -f -", input=shop)
@@ -64,6 +68,8 @@ def test_everyone_uses_the_shared_namespace_and_only_an_administrator_writes_it(
     assert "forbidden" in oc("create -n openshift -f -", input=shared, fails=True)
     Shell(ns)("create -n openshift -f -", input=shared)
     assert oc.json(f"process openshift//{ns.name} -p NAME=a")["items"][0]["metadata"]["name"] == "a"
+    assert ns.name in oc("new-app --list")
+    assert oc.json(f"process {ns.name} -n openshift -p NAME=a")["items"]
     oc(f"new-app --template {ns.name} -p NAME=web -p REPLICAS=0")
     assert ns.find("dc", "web")
     viewer = Shell(ns.as_account("viewer", cluster_role="view"))

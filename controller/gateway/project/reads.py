@@ -63,8 +63,11 @@ class ProjectReads:
     async def watch(self, call: Call) -> web.StreamResponse:
         return await streaming.send(call.request, self._events(call), JSON)
 
-    async def _visible(self, call: Call) -> tuple[str, dict[str, Json]]:
-        """The list's version, and the projects by name. The API server applies the selectors."""
+    async def _visible(self, call: Call, shown: dict[str, Json] | None = None) -> tuple[str, dict[str, Json]]:
+        """The list's version, and the projects by name. The API server applies the selectors.
+
+        One that was `shown` stays while it is being deleted: its bindings go first, and `oc delete` waits.
+        """
         params = {key: call.request.query[key] for key in _SELECTORS if key in call.request.query}
         async with self._upstream.client.open("GET", NAMESPACES.path(), params=params) as response:
             data = await response.read()
@@ -72,6 +75,10 @@ class ProjectReads:
             raise refusal_for(response.status, data)
         version, undecoded = await work.run(_by_name, work.weigh(data))
         seen = await self._visibility.among(call.user, undecoded)
+        for name in (undecoded.keys() & (shown or {}).keys()) - seen:
+            now = msgspec.json.decode(undecoded[name], type=Object).metadata
+            if shown and now.deletion_timestamp and now.uid == shown[name]["metadata"]["uid"]:
+                seen.add(name)
         return version, await work.run(
             lambda: {name: rules.as_project(msgspec.json.decode(undecoded[name])) for name in sorted(seen)}
         )
@@ -98,7 +105,7 @@ class ProjectReads:
                 changed.clear()
                 woken.clear()
                 if concerns_user:
-                    before, (_, shown) = shown, await self._visible(call)
+                    before, (_, shown) = shown, await self._visible(call, shown)
                     yield await work.run(_changes, call, before, shown)
                 await asyncio.sleep(_WATCH_PAUSE_SECONDS)
 

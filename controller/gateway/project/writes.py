@@ -14,8 +14,9 @@ from apis.strategic_merge import Schema
 from controller.gateway import bodies, refusals, work
 from controller.gateway.calls import Call, Target, answer
 from controller.gateway.project import reads, rules
+from controller.gateway.refusals import Refusal
 from controller.gateway.upstream import CONFLICT_ROUNDS, Relayed, Upstream
-from controller.kube.client import JSON, MERGE_PATCH
+from controller.kube.client import APPLY_PATCH, JSON, MERGE_PATCH
 from controller.kube.converge import converge
 from controller.kube.errors import Conflict
 from controller.kube.resources import NAMESPACES, PROJECTS
@@ -39,6 +40,10 @@ class ProjectWrites:
         return answer(rules.as_project(created), code)
 
     async def change(self, call: Call) -> web.Response:
+        if call.request.content_type == APPLY_PATCH:
+            raise Refusal(
+                415, "a Project takes no server-side apply; apply it client-side, or as a Namespace"
+            )
         is_own_right = await self._judge(call)
         body = await (call.object_body() if call.verb == "update" else call.body())
         written = await converge(

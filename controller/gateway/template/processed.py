@@ -5,7 +5,7 @@ from itertools import islice
 
 from aiohttp import web
 
-from apis import legacy, processing
+from apis import legacy, processing, versions
 from apis.kubeyaml import BadInput
 from apis.loose import Json, mapping, mappings, text
 from apis.shapes import FieldError
@@ -41,7 +41,7 @@ def process(template: Json) -> tuple[Json, list[str]]:
     )
     warnings: list[str] = []
     try:
-        processed = processing.process(template, {}, warnings.append)
+        processed = processing.process(template, {}, warnings.append, may_be_empty=True)
     except processing.MissingValues as error:
         raise refusals.invalid(PROCESSED, name, _required(parameters, set(error.names))) from None
     except BadInput as error:
@@ -64,7 +64,7 @@ def _modernise(obj: Json) -> None:
     if version == "v1" and kind in _GROUPS:
         obj["apiVersion"] = f"{_GROUPS[kind]}.openshift.io/v1"
     # A project stays one, since few of those who may request it may create a namespace.
-    elif version and kind and not kind.startswith("Project"):
+    elif version not in ("", versions.RBAC_VERSION) and kind and not kind.startswith("Project"):
         legacy.upgrade(obj)
 
 

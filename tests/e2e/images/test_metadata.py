@@ -40,6 +40,9 @@ def test_a_dry_run_of_an_import_stores_nothing(ns):
     assert "does not exist" in oc(f"import-image db --from={repository}:3 --confirm --dry-run", fails=True)
     closed = "import-image db --from=registry.example.com/db --confirm --dry-run"
     assert "--allowed-registries" in oc(closed, fails=True)
+    no_docker = {"DOCKER_HOST": f"unix://{ns.cluster.directory}/absent.sock"}
+    hidden = ns.oc("new-app", "--image=registry.example.com/db", env=no_docker, check=False)
+    assert hidden.returncode and "--allowed-registries" in hidden.stderr
     assert ns.list("is") == []
     assert "5432/tcp" in oc(f"import-image db:1 --from={image.tagged} --confirm")
 

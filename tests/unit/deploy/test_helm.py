@@ -161,6 +161,13 @@ def test_flags_reach_the_command_line():
     )
 
 
+def test_values_reused_from_the_released_chart_still_render():
+    released = {"templates": None, "projects": None, "webhook": {"existingSecret": "token"}}
+    assert render(**released) == render(webhook=released["webhook"])
+    turned_on = released | {"templates": {"enabled": True, "sharedNamespace": None}}
+    assert "openshift" in named(render(**turned_on), "Namespace")
+
+
 def test_a_gateway_that_calls_no_registry_gets_no_credential():
     objects = render(controller={"registryAuthSecret": "auth"}, gateway={"flags": {"imageMetadata": False}})
     assert "volumes" not in pod_spec(objects, "rollkeeper-gateway")

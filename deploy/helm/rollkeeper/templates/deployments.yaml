@@ -22,7 +22,7 @@
     {{- if regexMatch "^(registry.*|.*Registries|sharedImageNamespaces)$" $key }}{{ $_ := set $flags $key $value }}{{ end }}
   {{- end }}
   {{- range list "templates" "projects" }}
-    {{- if (get $.Values .).enabled }}{{ $_ := set $flags . true }}{{ end }}
+    {{- if (get $.Values . | default dict).enabled }}{{ $_ := set $flags . true }}{{ end }}
   {{- end }}
 {{- end }}
 {{- if or $isController (ne (toString $flags.imageMetadata) "false") }}

@@ -1,9 +1,10 @@
+{{- /* With --reuse-values, a release from an earlier chart has none of these keys. */}}
 {{- $files := list }}
-{{- if .Values.templates.enabled }}
+{{- if (.Values.templates).enabled }}
 {{- $files = append $files "templates" }}
-{{- if .Values.templates.sharedNamespace }}{{ $files = append $files "shared-namespace" }}{{ end }}
+{{- if ne (toString .Values.templates.sharedNamespace) "false" }}{{ $files = append $files "shared-namespace" }}{{ end }}
 {{- end }}
-{{- if .Values.projects.enabled }}{{ $files = append $files "projects" }}{{ end }}
+{{- if (.Values.projects).enabled }}{{ $files = append $files "projects" }}{{ end }}
 {{- if and $files (not (include "rollkeeper.hasGateway" .)) }}
 {{- fail "templates.enabled and projects.enabled need the gateway; set gateway.enabled=true, or turn them off" }}
 {{- end }}

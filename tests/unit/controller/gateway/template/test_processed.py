@@ -48,6 +48,24 @@ def test_a_small_template_cannot_grow_without_bound(template, limit):
         processed.process(template)
 
 
+@pytest.mark.parametrize(
+    ("objects", "expected"),
+    [
+        pytest.param([], [], id="no objects"),
+        pytest.param([{"kind": "A"}], [{"kind": "A", "metadata": {"labels": {"n": "1"}}}], id="no metadata"),
+        pytest.param(
+            [{"metadata": {"namespace": "a"}, "${M}": 3}],
+            [{"metadata": 3}],
+            id="a key that replaces metadata",
+        ),
+    ],
+)
+def test_odd_objects_and_a_label_that_looks_like_a_number(objects, expected):
+    parameters = [{"name": "N", "value": "1"}, {"name": "M", "value": "metadata"}]
+    template = {"objects": objects, "parameters": parameters, "labels": {"n": "${{N}}"}}
+    assert processed.process(template)[0]["objects"] == expected
+
+
 FIELDS = st.sampled_from(["apiVersion", "kind", "metadata", "spec", "roleRef", "subjects", "rules"])
 OBJECTS = st.dictionaries(
     FIELDS, values | st.sampled_from(["v1", "RoleBinding", "Role", "Deployment", "Project"])
