@@ -135,6 +135,9 @@ class _Builder:
         if isinstance(event, yaml.ScalarEvent):
             self._size_bytes += len(event.value)
             value = _scalar(event)
+            if (event.tag or "").startswith("!") and not event.value:
+                # The tag is not quoted, since it is probably a password.
+                self._warn(f"{_at(event)}a value that starts with ! reads as empty; quote it to keep it")
             if self._spelt and isinstance(value, int | float):
                 value = Spelt(value, event.value)
         elif isinstance(event, yaml.SequenceStartEvent):

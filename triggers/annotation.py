@@ -1,15 +1,15 @@
 """The `image.openshift.io/triggers` annotation, which gives built-in workloads an image trigger."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 
 import msgspec
 
-from apis import imageref
+from apis import imageref, names
 from apis.deploymentconfig import containers
-from apis.meta import Json, ObjectReference, View
-from triggers import injection
+from apis.meta import Json, ObjectMeta, ObjectReference, View
+from triggers import injection, requests
 from triggers.hosts import Hosts
 from triggers.injection import ImageEdit
 from triggers.sources import is_object_name
@@ -60,8 +60,7 @@ def parse(text: str, namespace: str, template: Json, template_path: str) -> Trig
     for index, entry in enumerate(entries):
         if entry.paused and not entry.paused_for:
             continue
-        source = entry.source
-        tag = TagRef.of(ObjectReference(name=source.name or "", namespace=source.namespace or ""), namespace)
+        source, tag = entry.source, _tag_of(entry, namespace)
         named = is_object_name(tag.namespace) and is_object_name(tag.stream) and imageref.is_tag(tag.tag)
         if source.kind != "ImageStreamTag" or not named:
             problems.append(f"entry {index} is skipped: from must be an ImageStreamTag named STREAM:TAG")
@@ -75,6 +74,37 @@ def parse(text: str, namespace: str, template: Json, template_path: str) -> Trig
             example = f'{prefix}containers[?(@.name=="NAME")].image'
             return _ignored(f"the fieldPath of entry {index} names no container's image; write {example}")
     return Triggers(tags, tuple(f"{ANNOTATION}: {problem}" for problem in problems), paused_for)
+
+
+def with_holds(triggers: Triggers, meta: ObjectMeta) -> Triggers:
+    """Adds a rollback's holds. They have an annotation of their own, which no manifest overwrites."""
+    rejected = requests.rejected_images(meta)
+    held = {
+        container: (*triggers.paused_for.get(container, ()), *requests.holds_on(tag, rejected).values())
+        for container, tag in triggers.tags.items()
+    }
+    return replace(triggers, paused_for={container: images for container, images in held.items() if images})
+
+
+def released(meta: ObjectMeta, moved: Collection[TagRef]) -> dict[str, str | None]:
+    """The annotations that change once these tags have brought an image that nobody rejected."""
+    changes: dict[str, str | None] = {}
+    rejected = requests.rejected_images(meta)
+    if ended := {key for tag in moved for key in requests.holds_on(tag, rejected)}:
+        kept = {key: image for key, image in rejected.items() if key not in ended}
+        changes[names.REJECTED_IMAGES] = requests.encode_rejected(kept)
+    text = meta.annotations[ANNOTATION]
+    written = msgspec.json.decode(text)
+    for entry, fields in zip(msgspec.json.decode(text, type=list[_Entry]), written, strict=True):
+        if entry.paused and entry.paused_for and _tag_of(entry, meta.namespace) in moved:
+            del fields["paused"], fields["pausedFor"]
+            changes[ANNOTATION] = msgspec.json.encode(written).decode()
+    return changes
+
+
+def _tag_of(entry: _Entry, namespace: str) -> TagRef:
+    source = entry.source
+    return TagRef.of(ObjectReference(name=source.name or "", namespace=source.namespace or ""), namespace)
 
 
 def _ignored(why: str) -> Triggers:

@@ -5,7 +5,7 @@ from functools import partial
 
 from msgspec.structs import force_setattr, replace
 
-from apis import patches
+from apis import names, patches
 from apis.deploymentconfig import to_json
 from apis.imagestream import ImageStream
 from apis.meta import Json, Object, View
@@ -61,13 +61,16 @@ class _Spec(_JobSpec, frozen=True):
     job_template: _JobTemplate | None = None
 
 
+_READ = (ANNOTATION, names.REJECTED_IMAGES)
+
+
 class Workload(Object, frozen=True):
     spec: _Spec = _Spec()
 
     def __post_init__(self) -> None:
         # Every workload of the cluster is cached, and few have a trigger: keep next to nothing of the rest.
         text = self.metadata.annotations.get(ANNOTATION)
-        kept = {ANNOTATION: text} if text else {}
+        kept = {key: value for key in _READ if text and (value := self.metadata.annotations.get(key))}
         force_setattr(
             self, "metadata", replace(self.metadata, annotations=kept, labels={}, owner_references=())
         )
@@ -85,7 +88,8 @@ class Workload(Object, frozen=True):
     def triggers(self) -> Triggers:
         if not (text := self.metadata.annotations.get(ANNOTATION)):
             return Triggers({})
-        return annotation.parse(text, self.metadata.namespace, to_json(self.template), self.template_path)
+        parsed = annotation.parse(text, self.metadata.namespace, to_json(self.template), self.template_path)
+        return annotation.with_holds(parsed, self.metadata)
 
 
 _NO_SPEC = _Spec()
@@ -161,10 +165,11 @@ class Workloads:
             edits = annotation.edits(triggers, template, _images(live), runtime.hosts)
         if edits:
             path = patches.pointer(*workload.template_path.split("."))
+            patch = _guards(workload) + injection.json_patch(edits, path)
+            if ended := annotation.released(workload.metadata, {triggers.tags[e.container] for e in edits}):
+                patch += patches.annotate(workload.metadata, ended)
             try:
-                await cache.patch(
-                    runtime.writer, workload, _guards(workload) + injection.json_patch(edits, path)
-                )
+                await cache.patch(runtime.writer, workload, patch)
             except ApiError as error:
                 if not isinstance(error, Conflict | NotFound | Unavailable):
                     report("ImageTriggerFailed", f"cannot set the image: {error.message}", warning=True)
@@ -195,5 +200,5 @@ def _guards(workload: Workload) -> list[Json]:
     meta = workload.metadata
     return [
         *patches.same_spec(meta),
-        patches.expect(patches.annotation(ANNOTATION), meta.annotations[ANNOTATION]),
+        *(patches.expect(patches.annotation(key), value) for key, value in meta.annotations.items()),
     ]

@@ -101,4 +101,6 @@ def _totals(assessment: Assessment) -> Iterator[Text]:
     count = len(assessment.apps)
     verdicts = ", ".join(f"{number} {verdict}" for verdict, number in assessment.summary.items())
     total = f"{count} app{'s' * (count != 1)}: {verdicts}." if count else "No apps found."
+    if others := sum(row.verdict is not Readiness.READY for row in assessment.others):
+        total += f" Objects of no app are not ready in {others} more row{'s' * (others != 1)}."
     yield words(total + ("" if assessment.complete else " This is incomplete: see what was not read."))

@@ -26,6 +26,11 @@ if TYPE_CHECKING:
     from rollkeeper.manifests.convert import Conversion, Options
     from rollkeeper.manifests.sources import InputFile
 
+_STOPPED = "stopped at the warnings above; fix them, or drop --strict"
+_KEEP_RUNNING_VALUES = (
+    "this output would replace the passwords of an app that already runs; pass its values with -p"
+)
+
 
 def register(app: typer.Typer) -> None:
     for command in (convert, apply):
@@ -63,8 +68,11 @@ def convert(
         files, param, param_file, ignore_unknown_parameters, rewrite_image, namespace, doubts.append
     )
     _, conversion = _convert(files, options, doubts, recursive=recursive, strict=strict)
-    if names := sorted({name for _, name in conversion.generated}):
-        warn(f"generated {', '.join(names)}; each run differs, so keep this output or set them with -p")
+    if names := ", ".join(sorted({name for _, name in conversion.generated})):
+        fix = _KEEP_RUNNING_VALUES if deployments else "keep this output or set them with -p"
+        warn(f"generated {names}; each run differs, so {fix}")
+        if deployments and strict:
+            raise UserError(_STOPPED)
     objects = conversion.objects
     if deployments:
         from rollkeeper.leaving import files as leaving
@@ -147,5 +155,5 @@ def _convert(
     for message in warnings:
         warn(message)
     if strict and (doubts or warnings):
-        raise UserError("stopped at the warnings above; fix them, or drop --strict")
+        raise UserError(_STOPPED)
     return inputs, conversion

@@ -23,7 +23,7 @@ REVISION_ANNOTATIONS = (names.CONFIG_NAME, names.VERSION, names.REVISION_NAME)
 """What an RC adds to its pods' annotations."""
 
 _LEFT_BEHIND = (
-    *(names.LAST_APPLIED, names.REJECTED_IMAGES, names.SIZE_RESTORED, names.IGNORE_DEPLOYER),
+    *(names.LAST_APPLIED, names.SIZE_RESTORED, names.IGNORE_DEPLOYER),
     *(PAUSED_BEFORE, EXPORTED, ANNOTATION),
 )
 _MAX_INT32 = 2**31 - 1
@@ -35,6 +35,8 @@ def manifest(config: DeploymentConfig, template: Json) -> Json:
     annotations = {key: value for key, value in meta.annotations.items() if key not in _LEFT_BEHIND}
     if entries := _trigger_entries(config):
         annotations[ANNOTATION] = json.dumps(entries, separators=(",", ":"))
+    else:
+        annotations.pop(names.REJECTED_IMAGES, None)
     metadata = {
         "name": meta.name,
         "namespace": meta.namespace,

@@ -10,7 +10,7 @@ from apis.loose import items, mapping, mappings, text, without_nulls
 from apis.meta import Json
 from rollkeeper.errors import UserError
 from rollkeeper.leaving import deployments, losses
-from rollkeeper.manifests import kinds
+from rollkeeper.manifests import kinds, reliance
 from rollkeeper.manifests.convert import refusal
 from triggers.tags import TagRef
 
@@ -86,6 +86,9 @@ class _Rewrite:
 
         deployment = deployments.manifest(config, obj["spec"]["template"])
         self._fill_images(obj, config, deployment["spec"]["template"])
+        for found in reliance.of(deployment):
+            if found.topic is reliance.Topic.IMAGE_LOOKUP:
+                self._warn(deployment, str(found))
         for key in obj["metadata"].keys() & {"ownerReferences", "finalizers"}:
             deployment["metadata"][key] = obj["metadata"][key]
         if "replicas" not in obj["spec"]:

@@ -21,7 +21,7 @@ from rollkeeper.leaving.surroundings import (
     selects,
 )
 from strategies.scene import active_of
-from triggers import evaluator, requests
+from triggers import evaluator, requests, shortnames
 from triggers.hosts import Hosts
 from triggers.tags import TagRef
 
@@ -69,6 +69,8 @@ def _unrolled(around: Surroundings, seen: Observation, active: Revision) -> Iter
         yield f"the snapshot on {active.name} cannot be read; run `{seen.command('rollout')} --again` first"
     automatic = {name: t for name, t in deployments.followers(config.spec).items() if t.automatic}
     template = copy.deepcopy(config.spec.template)
+    if past := snapshot.of(active):
+        template = shortnames.as_run(template, past)
     for _, _, container in containers(template):
         if around.is_frozen and container["name"] in automatic:
             container["image"] = images(deployed).get(container["name"], "")

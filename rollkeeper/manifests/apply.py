@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from apis import patches, podspec, strategic_merge, validation
+from apis import names, patches, podspec, strategic_merge, validation
 from apis.loose import Json, mapping, mappings, without_nulls
 from controller.kube.client import MERGE_PATCH, Client
 from controller.kube.converge import converge
@@ -64,7 +64,7 @@ async def apply(
 ) -> None:
     """`conversion` is that of `inputs`, which are converted again if generated values can be kept.
 
-    `strict` stops at a name that cannot be resolved, and at a pod that Pod Security will refuse.
+    `strict` stops at an unresolved name, a pod that Pod Security will refuse, and a second copy of a DC.
     """
     target = TargetCluster(client, default_namespace)
     items = await _locate(target, conversion.objects)
@@ -183,7 +183,12 @@ class _Applier:
 
     async def _prepare(self, item: _Item, wanted: Json, live: Json | None, dry_run: bool) -> None:
         """Put the images of short names into `wanted`, and note what later objects will find."""
-        found = await self._names.resolve(wanted, live, dry_run=dry_run)
+        found = list(await self._names.resolve(wanted, live, dry_run=dry_run))
+        if live is None and await self._doubles_a_config(item):
+            found.append(
+                f"would run beside the pods of DeploymentConfig/{item.address.name}, on the same volumes; "
+                f"run `rollkeeper to-deployment {item.address.name}` first, or delete that"
+            )
         warnings = [f"{kinds.label(item.obj)}: {warning}" for warning in found]
         if not dry_run:
             for warning in warnings:
@@ -200,6 +205,19 @@ class _Applier:
             labels = podsecurity.labels_of(wanted)
             if live is None or labels != podsecurity.labels_of(live):
                 self._unsettled[item.address.name] = bool(labels or live)
+
+    async def _doubles_a_config(self, item: _Item) -> bool:
+        """Whether it is a Deployment that was converted from a DC which still has pods."""
+        labels = mapping(mapping(kinds.pod_template(item.obj)[1].get("metadata")).get("labels"))
+        if item.obj["kind"] != "Deployment" or labels.get(names.CONFIG_LABEL) != item.address.name:
+            return False
+        try:
+            config = await self._target.read(Address(CONFIGS, item.address.namespace, item.address.name))
+        except ApiError as error:
+            if error.status != 403:
+                raise
+            return False
+        return bool(mapping(mapping(config).get("status")).get("replicas"))
 
     async def write(self, item: _Item, *, dry_run: bool = False) -> str:
         return await converge(

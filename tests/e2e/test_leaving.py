@@ -177,9 +177,14 @@ def test_an_image_that_was_rolled_back_stays_out_and_the_next_goes_in(ns):
 
     [entry] = json.loads(ns.get("deployment", "web")["metadata"]["annotations"][ANNOTATION])
     assert (uids(ns), entry["pausedFor"]) == (before, [bad.reference])
+    manifest = dc("web", replicas=2, tag="web:latest")
+    ns.rollkeeper(
+        "apply", "-f", "-", input=ns.rollkeeper("convert", "--deployments", "-f", "-", input=manifest).stdout
+    )
     rolled_out(ns, good)
     fixed = ns.push("web:latest")
     rolled_out(ns, fixed)
+    assert names.REJECTED_IMAGES not in ns.get("deployment", "web")["metadata"]["annotations"]
     assert {image_of(replica_set) for replica_set in ns.list("replicaset")} == {
         good.reference,
         fixed.reference,
@@ -235,6 +240,8 @@ def test_converted_files_follow_their_tag_and_fit_a_deployment_that_was_handed_o
     converted = ns.rollkeeper("convert", "--deployments", "--strict", "-f", "-", input=manifest).stdout
     image = running(ns)
     before = uids(ns)
+    early = ns.rollkeeper("apply", "--strict", "-f", "-", input=converted, check=False)
+    assert early.returncode and "`rollkeeper to-deployment web` first" in early.stderr
     ns.rollkeeper("to-deployment", "web")
     ns.rollkeeper("apply", "-f", "-", input=converted)
     rolled_out(ns, image)
@@ -244,6 +251,26 @@ def test_converted_files_follow_their_tag_and_fit_a_deployment_that_was_handed_o
     fresh.kubectl("apply", "-f", "-", input=converted)
     fresh.create(stream("web"))
     rolled_out(fresh, fresh.push("web:latest"))
+
+
+def test_a_short_name_is_handed_over_as_the_image_that_runs(ns):
+    image = ns.push("web:latest")
+    ns.create(stream("web", lookupPolicy={"local": True}))
+    ns.create(dc("web", replicas=2, image="web"))
+    ns.wait_complete("web", 1)
+    before = uids(ns)
+    ns.rollkeeper("to-deployment", "web")
+    assert (uids(ns), image_of(ns.get("deployment", "web"))) == (before, image.reference)
+
+
+def test_a_strict_conversion_does_not_make_up_the_password_of_a_running_app(bare_ns):
+    parameter = {"name": "PASSWORD", "generate": "expression", "from": "[a-z]{8}"}
+    template = {"apiVersion": "template.openshift.io/v1", "kind": "Template", "metadata": {"name": "web"}}
+    template |= {"parameters": [parameter], "objects": [dc(env={"PASSWORD": "${PASSWORD}"})]}
+    convert = partial(bare_ns.rollkeeper, "convert", "--deployments", "--strict", "-f", "-", input=template)
+    refused = convert(check=False)
+    assert (refused.returncode, refused.stdout) == (1, "") and "already runs" in refused.stderr
+    assert "value: same" in convert("-p", "PASSWORD=same").stdout
 
 
 @corpus.needed

@@ -44,3 +44,9 @@ def test_merges_and_odd_keys_are_read_as_kubernetes_reads_them():
 def test_printed_text_reads_back_as_the_same_text(text):
     printed = kubeyaml.dump_all([{"k": text, f"{text}": 1}])
     assert parse(printed) == [{"k": text, text: 1}] == [yaml.safe_load(printed)]
+
+
+def test_a_value_that_is_taken_for_a_tag_is_warned_of_but_not_shown():
+    warnings = []
+    assert kubeyaml.load_all("a: !!str\nb: !hunter2\n", warnings.append) == [{"a": "", "b": ""}]
+    assert warnings == ["line 2: a value that starts with ! reads as empty; quote it to keep it"]

@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from apis import names
+from apis.meta import ObjectMeta
 from triggers import annotation
 from triggers.hosts import Hosts
 from triggers.tags import TagRef
@@ -78,3 +80,18 @@ def test_edits(image, edited):
 def test_a_trigger_that_is_paused_for_an_image_takes_any_other(paused, image, edited):
     triggers = parse([entry("initContainers[0]", paused=paused, pausedFor=[f"old.test/web@{DIGEST}"])])
     assert bool(annotation.edits(triggers, TEMPLATE, {TagRef("shop", "web", "v1"): image}, Hosts())) == edited
+
+
+def test_a_hold_outlasts_its_entry_and_ends_when_its_own_tag_brings_another_image():
+    holds = {"shop/web:v1": "bad", "shop/web:v1#1": "worse", "shop/db:v1": "other"}
+    meta = ObjectMeta(namespace="shop", annotations={names.REJECTED_IMAGES: json.dumps(holds)})
+    assert annotation.with_holds(parse([entry()]), meta).paused_for == {"app": ("bad", "worse")}
+
+    by_hand = entry("initContainers[0]", paused=True)
+    meta.annotations[annotation.ANNOTATION] = json.dumps([entry(paused=True, pausedFor=["bad"]), by_hand])
+    assert annotation.released(meta, [TagRef("shop", "cache", "v1")]) == {}
+    changes = annotation.released(meta, [TagRef("shop", "web", "v1")])
+    assert {key: json.loads(value) for key, value in changes.items()} == {
+        names.REJECTED_IMAGES: {"shop/db:v1": "other"},
+        annotation.ANNOTATION: [entry(), by_hand],
+    }
