@@ -103,7 +103,13 @@ def _apply_folder(client: BlockingClient, name: str) -> list[Any]:
     applied = []
     for file in sorted((assets.deploy_dir() / name).glob("*.y*ml")):
         try:
-            applied += [client.apply(item) for item in kubeyaml.load_all(file.read_text()) if item]
+            applied += [client.apply(_labelled(item)) for item in kubeyaml.load_all(file.read_text()) if item]
         except (RequestFailed, kubeyaml.BadInput) as error:
             raise UserError(f"cannot apply {file}: {error}") from error
     return applied
+
+
+def _labelled(obj: Any) -> Any:
+    """As the chart does, so that the documented removal works here too."""
+    labels = obj["metadata"].get("labels", {}) | {"app.kubernetes.io/name": "rollkeeper"}
+    return obj | {"metadata": obj["metadata"] | {"labels": labels}}
