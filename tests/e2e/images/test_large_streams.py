@@ -55,10 +55,15 @@ def test_case_70_a_poll_without_news_causes_no_pass_over_its_stream(bare_ns, scr
     def passes():
         return controller.metrics().total("rollkeeper_reconcile_duration_seconds_count", queue="imagestreams")
 
-    before, version = passes(), ns.get("is", "web")["metadata"]["resourceVersion"]
-    wait_lookups(controller, "image", 1500)
-    # The last write and its event may each still have had a pass to come.
-    assert before and passes() - before <= 2
+    def passes_during_polls():
+        before = passes()
+        wait_lookups(controller, "image", 750)
+        return passes() - before
+
+    version = ns.get("is", "web")["metadata"]["resourceVersion"]
+    # The last write, its event and the polls that overlapped it each still bring a pass, at their own time.
+    eventually(passes_during_polls, "polls without a pass", equals=0)
+    assert passes()
     assert ns.get("is", "web")["metadata"]["resourceVersion"] == version
     wait_head(ns, "web:1.2.700", server.push("1.2.700"))
 
