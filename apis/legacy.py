@@ -102,7 +102,7 @@ def _upgrade_binding(binding: Json) -> None:
     users, groups = items(binding.pop("userNames", None)), items(binding.pop("groupNames", None))
     if (users or groups) and not binding.get("subjects"):
         binding["subjects"] = [
-            *map(_user_subject, users),
+            *map(user_subject, users),
             *({"kind": "Group", "name": name} for name in groups),
         ]
     for subject in mappings(binding.get("subjects")):
@@ -112,7 +112,7 @@ def _upgrade_binding(binding: Json) -> None:
             subject.setdefault("apiGroup", _RBAC_GROUP)
 
 
-def _user_subject(name: object) -> Json:
+def user_subject(name: object) -> Json:
     match text(name).split(":"):
         case ["system", "serviceaccount", namespace, account]:
             return {"kind": "ServiceAccount", "namespace": namespace, "name": account}

@@ -16,7 +16,7 @@ MAX_GENERATED_BYTES = 256 * 2**10
 
 _NAME = re.compile(r"[A-Za-z0-9_]+")
 _TEXT_REFERENCE = re.compile(r"\$\{([A-Za-z0-9_]+)\}")
-_JSON_REFERENCE = re.compile(r"\$\{\{([A-Za-z0-9_]+)\}\}")
+JSON_REFERENCE = re.compile(r"\$\{\{([A-Za-z0-9_]+)\}\}")
 _PARAMETER_SHAPES = {"value": "string", "generate": "string", "from": "string", "required": "boolean"}
 
 
@@ -118,7 +118,7 @@ class _Substitution:
             return [self(item) for item in value]
         if not isinstance(value, str) or "${" not in value:
             return value
-        whole = _JSON_REFERENCE.fullmatch(value)
+        whole = JSON_REFERENCE.fullmatch(value)
         if whole is None:
             return self.in_text(value)
         replaced = self._look_up(whole)
@@ -131,7 +131,7 @@ class _Substitution:
 
     def as_text(self, value: str | None) -> str:
         """For a label, which is text even if it is written as `${{NAME}}`."""
-        whole = _JSON_REFERENCE.fullmatch(value or "")
+        whole = JSON_REFERENCE.fullmatch(value or "")
         return self._look_up(whole) if whole else self.in_text(value or "")
 
     def in_text(self, value: str) -> str:

@@ -5,6 +5,8 @@ EXIT_USAGE = 2
 EXIT_ROLLOUT_FAILED = 3
 EXIT_TIMED_OUT = 4
 
+STOPPED_BY_STRICT = "stopped at the warnings above; fix them, or drop --strict"
+
 
 class UserError(Exception):
     """A failure that a person can act on. The message names the object, the cause and the fix."""

@@ -53,13 +53,13 @@ def without_stream(tag: TagRef) -> str:
     )
 
 
+def is_local(stream: Json) -> bool:
+    return mapping(mapping(stream.get("spec")).get("lookupPolicy")).get("local") is True
+
+
 def stream_warning(stream: Json, stored: Json | None) -> str:
     """For a write that turns `lookupPolicy.local` on, which does less here than on OpenShift; else ""."""
-    is_local, was_local = (
-        mapping(mapping(mapping(obj).get("spec")).get("lookupPolicy")).get("local") is True
-        for obj in (stream, stored)
-    )
-    if was_local or not is_local:
+    if is_local(stored or {}) or not is_local(stream):
         return ""
     name = text(mapping(stream.get("metadata")).get("name"))
     return (

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from dataclasses import replace
 
 import msgspec
@@ -51,14 +51,16 @@ class Describer:
     async def of_stream(self, call: Call, stream: Json, image: Json) -> Json:
         """An image of the stream's history. If its registry fails, it stays as it is, with a warning."""
         try:
-            with _named_timeout():
-                async with asyncio.timeout(READ_SECONDS):
-                    namespace = await self._asking_namespace(call, image)
-                    insecure = await work.run(_is_insecure, stream, _reference(image))
-                    return await self.described(namespace, image, insecure=insecure)
+            async with asyncio.timeout(READ_SECONDS):
+                namespace = await self._asking_namespace(call, image)
+                insecure = await work.run(_is_insecure, stream, _reference(image))
+                return await self.described(namespace, image, insecure=insecure)
+        except TimeoutError:
+            cause = f"its registry did not answer within {READ_SECONDS} s"
         except (RegistryError, ApiError) as error:
-            call.warn(f"the size, ports and labels of {image['metadata']['name'][:19]} are unknown: {error}")
-            return image
+            cause = str(error)
+        call.warn(f"the size, ports and labels of {image['metadata']['name'][:19]} are unknown: {cause}")
+        return image
 
     async def _asking_namespace(self, call: Call, image: Json) -> str:
         """Someone who may pull from the namespace that a promoted image came from may read it there."""
@@ -91,11 +93,3 @@ def _is_insecure(stream: Json, image: imageref.ImageRef) -> bool:
         and text(mapping(tag.get("from")).get("name")).startswith(f"{image.registry}/")
         for tag in tagviews.spec_tags(stream)
     )
-
-
-@contextlib.contextmanager
-def _named_timeout() -> Iterator[None]:
-    try:
-        yield
-    except TimeoutError:
-        raise RegistryError("Timeout", f"its registry did not answer within {READ_SECONDS} s") from None

@@ -1,8 +1,6 @@
 """DeploymentConfigs and ImageStreams themselves: every verb, forwarded to `direct` as the user."""
 
-import time
-from collections.abc import AsyncGenerator, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncGenerator
 from functools import partial
 
 import msgspec
@@ -32,11 +30,10 @@ from controller.gateway.calls import Call, answer, answer_with, encoded_answer
 from controller.gateway.foresight import Foresight
 from controller.gateway.refusals import Refusal
 from controller.gateway.relay import STREAMING
-from controller.gateway.upstream import CONFLICT_ROUNDS, Relayed, Upstream, read_for
+from controller.gateway.upstream import CONFLICT_ROUNDS, Relayed, Upstream, as_conflict, read_for
 from controller.kube import decoding
 from controller.kube.client import APPLY_PATCH, JSON, MERGE_PATCH
 from controller.kube.converge import converge
-from controller.kube.errors import Conflict
 from controller.kube.resources import CONFIGS, STREAMS, Resource
 from triggers import lookup
 
@@ -131,19 +128,15 @@ class Objects:
         """None if the CRD's own columns will do."""
         return tables.STREAMS if self._resource == STREAMS else None
 
-    def _table_for(self, call: Call) -> tables.Layout | None:
-        return self._layout() if tables.wants_table(call.request.headers.get("Accept", "")) else None
-
     def _accept(self, call: Call) -> str:
-        return JSON if self._table_for(call) else tables.json_accept(call.request.headers.get("Accept", ""))
+        accept = call.request.headers.get("Accept", "")
+        return JSON if self._layout() and tables.wants_table(accept) else tables.json_accept(accept)
 
     def _present(self, call: Call, found: Json) -> Json:
         shown = views.show(found)
         if self._resource == CONFIGS and ocstatus.is_asking(call.request.headers, call.request.query):
             return ocstatus.with_an_end(shown)
-        if layout := self._table_for(call):
-            return layout.table(shown, call.request.query.get("includeObject", ""), time.time())
-        return shown
+        return layout.as_asked(call, shown) if (layout := self._layout()) else shown
 
     async def _events(self, call: Call) -> AsyncGenerator[bytes, None]:
         async with self._upstream.open_as_user(
@@ -199,7 +192,7 @@ class Objects:
         """With the user's own verb, so that RBAC judges what the user asked for."""
         body = await work.run(self._body_to_send, call, stored, result)
         content_type = MERGE_PATCH if call.verb == "patch" else JSON
-        with _as_conflict():
+        with as_conflict():
             written, _ = await self._upstream.as_user(
                 call, call.request.method, self._path(call), body=body, content_type=content_type
             )
@@ -281,7 +274,7 @@ class Objects:
                 raise
         # At the version that was read, or force could take a field that someone else has written since.
         body["metadata"] = {"resourceVersion": stored["metadata"]["resourceVersion"], **body["metadata"]}
-        with _as_conflict():
+        with as_conflict():
             return await self._send_apply(call, body, stored, params | {"force": "true"})
 
     async def _send_apply(
@@ -295,13 +288,3 @@ class Objects:
             merged, _ = await send(params=params | {"dryRun": "All"})
             await self._validate(call, merged, stored)
         return await send(params=params)
-
-
-@contextmanager
-def _as_conflict() -> Iterator[None]:
-    try:
-        yield
-    except Relayed as refusal:
-        if refusal.status["code"] == 409:
-            raise Conflict(409, str(refusal)) from None
-        raise

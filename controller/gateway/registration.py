@@ -20,6 +20,7 @@ from controller.gateway.tls import Tls
 from controller.kube.client import APPLY_PATCH, Client
 from controller.kube.converge import converge
 from controller.kube.errors import ApiError, NotFound
+from controller.kube.resources import CONFIG_MAPS as CONFIG_MAPS
 from controller.kube.resources import SECRETS, Resource
 from controller.serving import StartupError
 
@@ -27,7 +28,6 @@ log = structlog.get_logger()
 
 API_SERVICES = Resource("apiregistration.k8s.io", "v1", "apiservices", "APIService")
 CLUSTER_ROLES = Resource("rbac.authorization.k8s.io", "v1", "clusterroles", "ClusterRole")
-CONFIG_MAPS = Resource("", "v1", "configmaps", "ConfigMap")
 GROUPS = (names.APPS_GROUP, names.IMAGE_GROUP)
 
 # On the Secret, so that one replica does not take over again what another has just given back.

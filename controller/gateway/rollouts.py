@@ -8,7 +8,6 @@ from aiohttp import web
 from apis import names, snapshot
 from apis.core import Revision
 from apis.deploymentconfig import DeploymentConfig, StoredConfig
-from apis.imagestream import ImageStream
 from apis.loose import Json, mapping
 from apis.meta import ObjectReference, View
 from apis.shapes import FieldError
@@ -20,7 +19,7 @@ from controller.gateway.upstream import CONFLICT_ROUNDS, Upstream
 from controller.kube import decoding
 from controller.kube.client import MERGE_PATCH
 from controller.kube.converge import converge
-from controller.kube.resources import CONFIGS, REVISIONS, STREAMS
+from controller.kube.resources import CONFIGS, REVISIONS
 from controller.summary import standing
 from triggers import lookup, requests, shortnames, tags
 from triggers.hosts import Hosts
@@ -146,7 +145,7 @@ async def _check_names(upstream: Upstream, stored: Json, config: DeploymentConfi
     """The same for short image names that mean a stream's tag."""
     namespace, streams = config.metadata.namespace, {}
     for name in {tag.stream for tag in shortnames.of_config(config).values()}:
-        if stream := await upstream.client.get(STREAMS, namespace, name, ImageStream):
+        if stream := await heads.from_server(upstream.client)(namespace, name):
             streams[name] = stream
     newest = await find_revision(upstream, stored, config.status.latest_version) if streams else None
     repeating, revisions = None if latest else newest, [newest] if newest else []

@@ -1,7 +1,5 @@
 """`imagestreamtags`, behind `oc tag` and `oc get|describe|delete istag`."""
 
-import time
-
 import msgspec
 from aiohttp import web
 
@@ -15,7 +13,7 @@ from controller.gateway.calls import Call, answer, answer_with, encoded_answer
 from controller.gateway.metadata import Describer
 from controller.gateway.refusals import Refusal
 from controller.gateway.tagviews import TAGS
-from controller.gateway.upstream import CONFLICT_ROUNDS, Upstream, read_for, refusal_for
+from controller.gateway.upstream import CONFLICT_ROUNDS, Upstream, read_for
 from controller.kube.converge import converge
 from controller.kube.resources import STREAMS
 from triggers import history, sources
@@ -32,7 +30,7 @@ async def get(upstream: Upstream, call: Call, describer: Describer | None = None
     found = await work.run(_view, stream, tag)
     if describer and not tables.wants_table(call.request.headers.get("Accept", "")):
         found["image"] = await describer.of_stream(call, stream, found["image"])
-    return await answer_with(lambda: _present(call, found))
+    return await answer_with(lambda: tables.TAGS.as_asked(call, found))
 
 
 async def list_all(upstream: Upstream, call: Call) -> web.Response:
@@ -40,10 +38,7 @@ async def list_all(upstream: Upstream, call: Call) -> web.Response:
     query = call.request.query
     wanted = _field_selector(query.get("fieldSelector", ""))
     params = {key: query[key] for key in _LIST_OPTIONS if key in query}
-    async with upstream.client.open("GET", STREAMS.path(call.target.namespace), params=params) as response:
-        data = await response.read()
-    if response.status >= 300:
-        raise refusal_for(response.status, data)
+    data = await upstream.page(STREAMS, call.target.namespace, params)
 
     def is_wanted(tag: Json) -> bool:
         return all((tag["metadata"][key] == value) is equal for key, value, equal in wanted)
@@ -53,7 +48,7 @@ async def list_all(upstream: Upstream, call: Call) -> web.Response:
         items = [tag for stream in page["items"] for tag in tagviews.stream_tags(stream) if is_wanted(tag)]
         page["metadata"].pop("remainingItemCount", None)
         header = {"kind": f"{TAGS.kind}List", "apiVersion": API_VERSION, "metadata": page["metadata"]}
-        return _present(call, header | {"items": items})
+        return tables.TAGS.as_asked(call, header | {"items": items})
 
     return encoded_answer(await lists.rewritten(data, tags_of))
 
@@ -199,9 +194,3 @@ def _view(stream: Json, tag: str) -> Json:
     """Only this tag is defaulted, not the thousands beside it."""
     spec = [entry for entry in tagviews.spec_tags(stream) if entry.get("name") == tag]
     return tagviews.stream_tag(views.show({**stream, "spec": {**stream.get("spec", {}), "tags": spec}}), tag)
-
-
-def _present(call: Call, found: Json) -> Json:
-    if tables.wants_table(call.request.headers.get("Accept", "")):
-        return tables.TAGS.table(found, call.request.query.get("includeObject", ""), time.time())
-    return found

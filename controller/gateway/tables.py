@@ -1,10 +1,12 @@
 """The tables of `oc get is` and `oc get istag`, which a CRD's columns cannot express."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from apis.loose import Json, mappings
 from apis.meta import parse_time
+from controller.gateway.calls import Call
 
 _TAGS_WIDTH = 40
 _UNITS = ((365 * 86400, "year"), (30 * 86400, "month"), (86400, "day"), (3600, "hour"), (60, "minute"))
@@ -15,6 +17,12 @@ class Layout:
     columns: tuple[str, ...]
     wide_columns: tuple[str, ...]
     cells: Callable[[Json, float], list[str]]
+
+    def as_asked(self, call: Call, shown: Json) -> Json:
+        """Its table if the request wants one, or else `shown` itself."""
+        if wants_table(call.request.headers.get("Accept", "")):
+            return self.table(shown, call.request.query.get("includeObject", ""), time.time())
+        return shown
 
     def table(self, shown: Json, include: str, now: float) -> Json:
         """The table of one object or of a list. `include` is the request's `includeObject`."""

@@ -1,8 +1,8 @@
 """The gateway's two ways to the API server: as the user, and as itself after a review."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager, suppress
 from itertools import islice
 from typing import Any
 
@@ -36,6 +36,16 @@ class Relayed(Exception):
         super().__init__(status.get("message"))
         self.status = status
         self.retry_after = retry_after
+
+
+@contextmanager
+def as_conflict() -> Iterator[None]:
+    try:
+        yield
+    except Relayed as refusal:
+        if refusal.status["code"] == 409:
+            raise Conflict(409, str(refusal)) from None
+        raise
 
 
 def refusal_for(code: int, data: bytes, retry_after: str = "") -> Exception:
@@ -140,6 +150,14 @@ class Upstream:
         if response.status == 404:
             return None
         raise Refusal(503, f"the gateway cannot read {resource.plural}: {failure}")
+
+    async def page(self, resource: Resource, namespace: str, params: Mapping[str, str]) -> bytes:
+        """A list under the gateway's own account, undecoded."""
+        async with self.client.open("GET", resource.path(namespace), params=params) as response:
+            data = await response.read()
+        if response.status >= 300:
+            raise refusal_for(response.status, data)
+        return data
 
     async def read(self, resource: Resource, namespace: str, name: str) -> Json:
         found = await self.find(resource, namespace, name)

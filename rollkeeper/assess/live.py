@@ -19,9 +19,6 @@ from rollkeeper.manifests.convert import Sighting
 
 _RBAC = "rbac.authorization.k8s.io"
 _NETWORKING = "networking.k8s.io"
-_CONFIG_MAPS = Resource("", "v1", "configmaps", "ConfigMap")
-_TEMPLATES = Resource("template.openshift.io", "v1", "templates", "Template")
-_PROJECTS = Resource("project.openshift.io", "v1", "projects", "Project")
 _LISTED = (
     resources.CONFIGS.public,
     resources.STREAMS.public,
@@ -32,11 +29,11 @@ _LISTED = (
     Resource("batch", "v1", "cronjobs", "CronJob"),
     Resource("build.openshift.io", "v1", "buildconfigs", "BuildConfig"),
     Resource("route.openshift.io", "v1", "routes", "Route"),
-    _TEMPLATES,
+    resources.TEMPLATES.public,
     resources.PODS,
     resources.SERVICES,
     resources.SERVICE_ACCOUNTS,
-    _CONFIG_MAPS,
+    resources.CONFIG_MAPS,
     Resource("", "v1", "persistentvolumeclaims", uses.CLAIM),
     Resource("autoscaling", "v1", "horizontalpodautoscalers", "HorizontalPodAutoscaler"),
     Resource(_NETWORKING, "v1", "ingresses", "Ingress"),
@@ -108,7 +105,7 @@ class _Reader:
         found: list[Json]
         try:
             async with self._turns:
-                if resource in (_CONFIG_MAPS, _TEMPLATES, resources.PODS):
+                if resource in (resources.CONFIG_MAPS, resources.TEMPLATES.public, resources.PODS):
                     heads = await self._client.list_all(resource, namespace, Object)
                     found = msgspec.to_builtins(heads)
                 else:
@@ -140,7 +137,7 @@ class _Reader:
 
     async def _projects(self) -> list[str]:
         try:
-            projects = await self._client.list_all(_PROJECTS, "", Object)
+            projects = await self._client.list_all(resources.PROJECTS, "", Object)
         except ApiError:
             # The refused lists are reported as they are.
             return []

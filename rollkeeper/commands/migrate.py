@@ -20,13 +20,12 @@ from rollkeeper.commands.manifestio import (
     print_objects,
     warn,
 )
-from rollkeeper.errors import UserError
+from rollkeeper.errors import STOPPED_BY_STRICT, UserError
 
 if TYPE_CHECKING:
     from rollkeeper.manifests.convert import Conversion, Options
     from rollkeeper.manifests.sources import InputFile
 
-_STOPPED = "stopped at the warnings above; fix them, or drop --strict"
 _KEEP_RUNNING_VALUES = (
     "this output would replace the passwords of an app that already runs; pass its values with -p"
 )
@@ -72,7 +71,7 @@ def convert(
         fix = _KEEP_RUNNING_VALUES if deployments else "keep this output or set them with -p"
         warn(f"generated {names}; each run differs, so {fix}")
         if deployments and strict:
-            raise UserError(_STOPPED)
+            raise UserError(STOPPED_BY_STRICT)
     objects = conversion.objects
     if deployments:
         from rollkeeper.leaving import files as leaving
@@ -155,5 +154,5 @@ def _convert(
     for message in warnings:
         warn(message)
     if strict and (doubts or warnings):
-        raise UserError(_STOPPED)
+        raise UserError(STOPPED_BY_STRICT)
     return inputs, conversion

@@ -111,9 +111,11 @@ def history(
 
     async def read(client: "Client", home: str) -> tuple[Observation, list[report.RevisionReport]]:
         seen = await reading.one(client, home, name)
-        reports = [report.of_revision(each) for each in seen.revisions]
+        reports: list[report.RevisionReport]
         if revision or against:
             reports = [detail(seen, revision or seen.version, against or 0)]
+        else:
+            reports = [report.of_revision(each) for each in seen.revisions]
         async with ImageLabels(client) as labels:
             return seen, await labels.awaited(seen, reports)
 

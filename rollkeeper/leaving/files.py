@@ -8,7 +8,8 @@ from apis import defaults, imageref, names, podspec
 from apis.deploymentconfig import DeploymentConfig
 from apis.loose import items, mapping, mappings, text, without_nulls
 from apis.meta import Json
-from rollkeeper.errors import UserError
+from apis.podrules import MAX_LABEL_LENGTH
+from rollkeeper.errors import STOPPED_BY_STRICT, UserError
 from rollkeeper.leaving import deployments, losses
 from rollkeeper.manifests import kinds, reliance
 from rollkeeper.manifests.convert import refusal
@@ -17,7 +18,6 @@ from triggers.tags import TagRef
 PLACEHOLDER_HOST = "image-trigger.invalid"
 """No registry can have this name, so nobody else's image runs while a trigger has yet to fire."""
 
-_MAX_LABEL_CHARS = 63
 # The HorizontalPodAutoscaler's and KEDA's, and the VerticalPodAutoscaler's.
 _TARGET_FIELDS = ("scaleTargetRef", "targetRef")
 
@@ -36,7 +36,7 @@ def to_deployments(
     for message in warnings:
         warn(message)
     if strict and warnings:
-        raise UserError("stopped at the warnings above; fix them, or drop --strict")
+        raise UserError(STOPPED_BY_STRICT)
     return result
 
 
@@ -73,9 +73,9 @@ class _Rewrite:
 
     def _deployment(self, obj: Json) -> Json:
         name, label = _name(obj), kinds.label(obj)
-        if not 0 < len(name) <= _MAX_LABEL_CHARS:
+        if not 0 < len(name) <= MAX_LABEL_LENGTH:
             self.problems.append(
-                f"{label}: metadata.name: labels its pods, so it needs 1 to {_MAX_LABEL_CHARS} characters; "
+                f"{label}: metadata.name: labels its pods, so it needs 1 to {MAX_LABEL_LENGTH} characters; "
                 "rename it"
             )
         if self._find(obj, lambda other: other["kind"] == "Deployment", name):

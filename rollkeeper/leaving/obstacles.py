@@ -18,8 +18,8 @@ from rollkeeper.leaving.surroundings import (
     name_of,
     named,
     owner_of,
-    selects,
 )
+from rollkeeper.manifests.uses import selects
 from strategies.scene import active_of
 from triggers import evaluator, requests, shortnames
 from triggers.hosts import Hosts

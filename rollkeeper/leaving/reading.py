@@ -10,23 +10,30 @@ from apis.core import Revision
 from apis.deploymentconfig import StoredConfig
 from apis.imagestream import ImageStream
 from apis.meta import Json
+from apis.podrules import MAX_LABEL_LENGTH
 from controller import heads
 from controller.kube.client import Client
 from controller.kube.errors import NotFound
-from controller.kube.resources import CONFIGS, PODS, POLICIES, REVISIONS, SERVICES, STREAMS, Resource
+from controller.kube.resources import (
+    CONFIG_MAPS,
+    CONFIGS,
+    PODS,
+    POLICIES,
+    REVISIONS,
+    SERVICES,
+    STREAMS,
+    Resource,
+)
 from controller.summary.observation import Observation
 from rollkeeper.leaving import deployments, record
 from rollkeeper.leaving.surroundings import (
     AUTOSCALERS,
-    CONFIG_MAPS,
     DAEMON_SETS,
     DEPLOYMENTS,
     REPLICA_SETS,
     Surroundings,
     labels_of,
 )
-
-_MAX_LABEL_CHARS = 63
 
 
 @dataclass(frozen=True)
@@ -52,7 +59,7 @@ class SurroundingsReader:
         kinds = (REVISIONS, REPLICA_SETS, DEPLOYMENTS, DAEMON_SETS, SERVICES, AUTOSCALERS)
         lists = dict(zip(kinds, await asyncio.gather(*map(self._list, kinds)), strict=True))
         # No label can hold a longer name, and the server would refuse the selector.
-        fits = len(name) <= _MAX_LABEL_CHARS
+        fits = len(name) <= MAX_LABEL_LENGTH
         return Surroundings(
             namespace,
             name,

@@ -10,13 +10,12 @@ from dataclasses import dataclass
 from apis import deploymentconfig, names, patches
 from apis.loose import items, mapping
 from apis.meta import Json
-from controller.kube.resources import PODS, POLICIES, REVISIONS, SERVICES, Resource
+from controller.kube.resources import CONFIG_MAPS, PODS, POLICIES, REVISIONS, SERVICES, Resource
 from rollkeeper.leaving import deployments, proposal
 from rollkeeper.leaving.deployments import HASH_LABEL, PAUSED_BEFORE
 from rollkeeper.leaving.record import HandoverRecord
 from rollkeeper.leaving.surroundings import (
     AUTOSCALERS,
-    CONFIG_MAPS,
     DEPLOYMENTS,
     REPLICA_SETS,
     Surroundings,
@@ -98,8 +97,9 @@ def _retire_config(around: Surroundings, plan: HandoverRecord) -> Iterator[Stage
         if around.record != plan:
             yield _save(around, plan)
     # An autoscaler whose target does not exist does nothing, so this one write both holds and repoints it.
+    targeting = proposal.autoscalers(around)
     for hpa in around.autoscalers:
-        if name_of(hpa) in proposal.autoscalers(around):
+        if name_of(hpa) in targeting:
             call = _retarget(hpa, deployments.target(name))
             yield Stage(f"point hpa/{call.name} at deployment/{name}", (call,))
     if meta and not meta.deletion_timestamp:

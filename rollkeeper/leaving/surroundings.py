@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from apis.loose import items, mapping, mappings, text
+from apis.loose import mapping, mappings, text
 from apis.meta import Json
 from controller.kube.resources import CONFIGS, Resource
 from controller.summary.observation import Observation
@@ -13,7 +13,6 @@ from rollkeeper.leaving.deployments import HANDOVER, PAUSED_BEFORE
 from rollkeeper.leaving.record import HandoverRecord
 
 AUTOSCALERS = Resource("autoscaling", "v2", "horizontalpodautoscalers", "HorizontalPodAutoscaler")
-CONFIG_MAPS = Resource("", "v1", "configmaps", "ConfigMap")
 DAEMON_SETS = Resource("apps", "v1", "daemonsets", "DaemonSet")
 DEPLOYMENTS = Resource("apps", "v1", "deployments", "Deployment")
 REPLICA_SETS = Resource("apps", "v1", "replicasets", "ReplicaSet")
@@ -109,17 +108,3 @@ def is_finished(pod: Json) -> bool:
 
 def came_from(obj: Json, config_uid: str) -> bool:
     return annotations_of(obj).get(HANDOVER) == config_uid
-
-
-def selects(selector: Json, labels: Mapping[str, str]) -> bool:
-    """For a LabelSelector."""
-
-    def holds(expression: Json) -> bool:
-        key, operator = text(expression.get("key")), text(expression.get("operator"))
-        if operator in ("In", "NotIn"):
-            return (labels.get(key) in items(expression.get("values"))) == (operator == "In")
-        return (key in labels) == (operator == "Exists")
-
-    return mapping(selector.get("matchLabels")).items() <= labels.items() and all(
-        map(holds, mappings(selector.get("matchExpressions")))
-    )

@@ -10,7 +10,7 @@ from controller.kube.client import MERGE_PATCH, Client
 from controller.kube.converge import converge
 from controller.kube.errors import ApiError, NotFound, Unavailable
 from controller.kube.resources import CONFIGS, NAMESPACES, REVISIONS, Resource
-from rollkeeper.errors import UserError
+from rollkeeper.errors import STOPPED_BY_STRICT, UserError
 from rollkeeper.manifests import convert, generated, kinds, merge, podsecurity, restore
 from rollkeeper.manifests.exported import LAST_APPLIED, has_marker
 from rollkeeper.manifests.limits import BadInput
@@ -36,7 +36,6 @@ _ORDER = (
 )
 # Mid-rollout the controller writes status many times a second, and each write can cost us a round.
 _CONFLICT_ROUNDS = 50
-_STOPPED = "stopped at the warnings above; fix them, or drop --strict"
 
 
 @dataclass(frozen=True)
@@ -161,14 +160,14 @@ class _Applier:
         for name in (name for name, is_labelled in self._unsettled.items() if dry_run and is_labelled):
             self._warn(f"Namespace/{name}: Pod Security can judge its pods only once its labels are applied")
         if self._strict and (refused or self._unresolved):
-            raise UserError(f"nothing was applied: {_STOPPED}")
+            raise UserError(f"nothing was applied: {STOPPED_BY_STRICT}")
 
     async def judge_pods_after(self, item: _Item) -> None:
         """The server judges by the labels that a namespace has, so some verdicts come only now."""
         name = item.address.name
         is_due = item.obj["kind"] == NAMESPACES.kind and name in self._unsettled
         if is_due and await self._judge_pods(lambda namespace: namespace == name) and self._strict:
-            raise UserError(f"nothing after Namespace/{name} was applied: {_STOPPED}")
+            raise UserError(f"nothing after Namespace/{name} was applied: {STOPPED_BY_STRICT}")
 
     async def _judge_pods(self, is_wanted: Callable[[str], bool]) -> bool:
         """Whether any will be refused."""
@@ -194,7 +193,7 @@ class _Applier:
             for warning in warnings:
                 self._warn(warning)
             if warnings and self._strict:
-                raise BadInput(_STOPPED)
+                raise BadInput(STOPPED_BY_STRICT)
             return
         self._unresolved += warnings
         self._foreseen[id(item)] = wanted

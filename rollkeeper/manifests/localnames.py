@@ -7,7 +7,7 @@ from apis import defaults, imageref, podspec
 from apis.deploymentconfig import DEPLOYER_IMAGE
 from apis.imagestream import ImageStream
 from apis.loose import Json, mapping, text
-from rollkeeper.manifests import kinds, merge, reliance
+from rollkeeper.manifests import kinds, merge, reliance, uses
 from triggers import lookup, shortnames
 from triggers.hosts import Hosts
 from triggers.tags import Head, TagRef
@@ -18,12 +18,6 @@ class Naming:
     images: dict[str, str]
     """By container, the images to write. A DeploymentConfig gets none: the controller resolves its names."""
     warnings: tuple[str, ...]
-
-
-def template_of(obj: Json) -> Json:
-    """A pod is its own template."""
-    is_pod = (obj.get("apiVersion"), obj.get("kind")) == ("v1", "Pod")
-    return obj if is_pod else kinds.pod_template(obj)[1]
 
 
 def of_workload(obj: Json) -> dict[str, TagRef]:
@@ -140,8 +134,8 @@ def _is_applied_again(obj: Json, live: Json, container: str) -> bool:
 
 
 def _is_requested(obj: Json) -> bool:
-    return shortnames.is_requested(mapping(obj["metadata"].get("annotations")), template_of(obj))
+    return shortnames.is_requested(mapping(obj["metadata"].get("annotations")), uses.pod_of(obj))
 
 
 def _images(obj: Json) -> dict[str, str]:
-    return {text(c.get("name")): text(c.get("image")) for c in podspec.containers_of(template_of(obj))}
+    return {text(c.get("name")): text(c.get("image")) for c in podspec.containers_of(uses.pod_of(obj))}

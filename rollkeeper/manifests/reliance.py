@@ -13,6 +13,7 @@ from apis import podspec
 from apis.loose import Json, items, mapping, mappings, text
 from apis.podrules import quoted
 from rollkeeper.manifests import kinds, uses
+from triggers import lookup, shortnames
 
 
 class Topic(StrEnum):
@@ -54,7 +55,6 @@ class Reliance:
 
 
 SERVICE_CA = "openshift-service-ca.crt"
-RESOLVE_NAMES = "alpha.image.policy.openshift.io/resolve-names"
 POD_SECURITY_FIX = (
     "set what the pods need in securityContext, and label the namespace with a "
     "pod-security.kubernetes.io/enforce level that allows it"
@@ -236,9 +236,11 @@ def _platform_parts(peer: Json) -> set[str]:
 
 
 def _lookups(obj: Json) -> Iterator[Reliance]:
-    if kinds.is_stream(obj) and mapping(mapping(obj.get("spec")).get("lookupPolicy")).get("local") is True:
+    if kinds.is_stream(obj) and lookup.is_local(obj):
         yield Reliance(Topic.IMAGE_LOOKUP, f"here lookupPolicy.local {_LOOKUP_REACH}", _LOOKUP_FIX)
-    is_annotated = RESOLVE_NAMES in _annotations(obj) or RESOLVE_NAMES in _annotations(uses.pod_of(obj))
+    is_annotated = shortnames.ANNOTATION in _annotations(obj) or shortnames.ANNOTATION in _annotations(
+        uses.pod_of(obj)
+    )
     # On a DeploymentConfig it works whichever tool writes that.
     if is_annotated and not kinds.is_config(obj):
         yield Reliance(Topic.IMAGE_LOOKUP, f"here the annotation resolve-names {_LOOKUP_REACH}", _LOOKUP_FIX)

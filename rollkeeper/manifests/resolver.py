@@ -11,7 +11,7 @@ from apis.loose import Json, mapping, text
 from controller.kube.client import Client
 from controller.kube.errors import ApiError
 from controller.kube.resources import STREAMS
-from rollkeeper.manifests import localnames
+from rollkeeper.manifests import localnames, uses
 from triggers import gathering
 from triggers.tags import TagRef
 
@@ -55,7 +55,7 @@ class NameResolver:
                 streams[tag.stream] = stream
         unreadable = [tag.stream for tag in named if (tag.namespace, tag.stream) in self._unreadable]
         naming = localnames.decide(obj, live, streams, unreadable=unreadable, foreseeing=dry_run)
-        for container in podspec.containers_of(localnames.template_of(obj)):
+        for container in podspec.containers_of(uses.pod_of(obj)):
             if image := naming.images.get(text(container.get("name"))):
                 container["image"] = image
         return naming.warnings

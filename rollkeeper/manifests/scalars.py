@@ -13,6 +13,7 @@ from typing import Any
 from apis import jsontext, shapes
 from apis.kubeyaml import Spelt
 from apis.loose import Json, mapping, mappings, text
+from apis.processing import JSON_REFERENCE
 from rollkeeper.manifests import kinds
 
 # A shape of `apis.shapes`, a map of fields to shapes, or a list with its items' shape.
@@ -24,7 +25,6 @@ _BOOLEANS = {"true": True, "false": False, "yes": True, "no": False}
 # For a file mode it is the other way round: "0644" is octal, and "400" may be either.
 _MODE_FIELDS = (".mode", ".defaultMode")
 _OCTAL_MODE = re.compile(r"0[0-7]{3}")
-_JSON_REFERENCE = re.compile(r"\$\{\{(\w+)\}\}")
 
 
 def _all(shape: Shape, keys: str) -> dict[str, Shape]:
@@ -154,7 +154,7 @@ def _with_spelt_parameters(value: Any, spelt: Mapping[str, Spelt]) -> Any:
         return {key: _with_spelt_parameters(item, spelt) for key, item in value.items()}
     if isinstance(value, list):
         return [_with_spelt_parameters(item, spelt) for item in value]
-    reference = _JSON_REFERENCE.fullmatch(value) if isinstance(value, str) else None
+    reference = JSON_REFERENCE.fullmatch(value) if isinstance(value, str) else None
     return spelt.get(reference[1], value) if reference else value
 
 

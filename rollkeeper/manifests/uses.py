@@ -162,9 +162,14 @@ def _selects(selector: Json, workload: Json) -> bool:
         config, _, version = text(wanted.get(names.REVISION_LABEL)).rpartition("-")
         if config == name_of(workload) and version.isdigit():
             labels[names.REVISION_LABEL] = wanted[names.REVISION_LABEL]
-    return all(labels.get(key) == value for key, value in wanted.items()) and all(
-        _holds(term, labels) for term in mappings(selector.get("matchExpressions"))
-    )
+    return selects(selector, labels)
+
+
+def selects(selector: Json, labels: Json) -> bool:
+    """For a LabelSelector."""
+    return all(
+        labels.get(key) == value for key, value in mapping(selector.get("matchLabels")).items()
+    ) and all(_holds(term, labels) for term in mappings(selector.get("matchExpressions")))
 
 
 def _holds(term: Json, labels: Json) -> bool:

@@ -10,6 +10,7 @@ from apis.core import Pod, Revision
 from apis.deploymentconfig import StoredConfig
 from apis.imagestream import ImageStream
 from apis.meta import Object
+from apis.podrules import MAX_LABEL_LENGTH
 from controller.heads import from_server, is_closed, resolve
 from controller.kube.client import Client
 from controller.kube.errors import ApiError, NotFound
@@ -20,7 +21,6 @@ from triggers import shortnames
 from triggers.tags import Head, TagRef
 
 _NO_CRDS = "Rollkeeper's CRDs are not in this cluster; install Rollkeeper, or check --context"
-_MAX_LABEL_CHARS = 63
 
 
 async def config(client: Client, namespace: str, name: str) -> StoredConfig:
@@ -39,7 +39,7 @@ async def one(
     client: Client, namespace: str, name: str, *, pods: bool = False, heads: bool = False
 ) -> Observation:
     stored = await config(client, namespace, name)
-    if len(name) > _MAX_LABEL_CHARS:
+    if len(name) > MAX_LABEL_LENGTH:
         # No label can hold this name, so it has no RCs, and the server would refuse the selector.
         return Observation(stored, pods=())
     found = await client.list_all(REVISIONS, namespace, Revision, labels=f"{names.CONFIG_NAME}={name}")
@@ -95,7 +95,7 @@ async def _named_streams(client: Client, seen: Observation) -> dict[str, ImageSt
 async def pods_of(client: Client, seen: Observation) -> tuple[Pod, ...] | None:
     """The application's pods, and the latest revision's hook, deployer and rehearsal pods."""
     selectors = [f"{names.CONFIG_LABEL}={seen.name}"]
-    if seen.latest and len(seen.latest.name) <= _MAX_LABEL_CHARS:
+    if seen.latest and len(seen.latest.name) <= MAX_LABEL_LENGTH:
         selectors.append(f"{names.DEPLOYER_POD_FOR}={seen.latest.name}")
         if seen.config.spec.strategy.type == "Recreate":
             selectors.append(f"{names.REHEARSAL_FOR}={seen.latest.name}")

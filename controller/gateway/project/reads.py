@@ -12,12 +12,12 @@ from aiohttp import web
 from apis import nesting
 from apis.loose import Json
 from apis.meta import Object
-from controller.gateway import refusals, streaming, tables, work
+from controller.gateway import refusals, streaming, work
 from controller.gateway.calls import Call, answer_with
 from controller.gateway.project import rules
 from controller.gateway.project.visibility import Visibility
 from controller.gateway.refusals import Refusal
-from controller.gateway.upstream import Upstream, refusal_for
+from controller.gateway.upstream import Upstream
 from controller.kube.client import JSON
 from controller.kube.resources import NAMESPACES, PROJECTS
 
@@ -52,13 +52,13 @@ class ProjectReads:
         if not await self._visibility.sees(call.user, call.target.name):
             raise refusal(call, call.target.name)
         found = await namespace_of(self._upstream, call.target.name)
-        return await answer_with(lambda: _present(call, rules.as_project(found)))
+        return await answer_with(lambda: rules.LAYOUT.as_asked(call, rules.as_project(found)))
 
     async def list_all(self, call: Call) -> web.Response:
         version, projects = await self._visible(call)
         header = {"apiVersion": PROJECTS.api_version, "kind": f"{PROJECTS.kind}List"}
         found = header | {"metadata": {"resourceVersion": version}, "items": list(projects.values())}
-        return await answer_with(lambda: _present(call, found))
+        return await answer_with(lambda: rules.LAYOUT.as_asked(call, found))
 
     async def watch(self, call: Call) -> web.StreamResponse:
         return await streaming.send(call.request, self._events(call), JSON)
@@ -69,10 +69,7 @@ class ProjectReads:
         One that was `shown` stays while it is being deleted: its bindings go first, and `oc delete` waits.
         """
         params = {key: call.request.query[key] for key in _SELECTORS if key in call.request.query}
-        async with self._upstream.client.open("GET", NAMESPACES.path(), params=params) as response:
-            data = await response.read()
-        if response.status >= 300:
-            raise refusal_for(response.status, data)
+        data = await self._upstream.page(NAMESPACES, "", params)
         version, undecoded = await work.run(_by_name, work.weigh(data))
         seen = await self._visibility.among(call.user, undecoded)
         for name in (undecoded.keys() & (shown or {}).keys()) - seen:
@@ -135,14 +132,10 @@ def _changes(call: Call, before: dict[str, Json], after: dict[str, Json]) -> byt
             if p != before.get(name)
         ),
     ]
-    return msgspec.json.Encoder().encode_lines({"type": t, "object": _present(call, p)} for t, p in events)
+    return msgspec.json.Encoder().encode_lines(
+        {"type": t, "object": rules.LAYOUT.as_asked(call, p)} for t, p in events
+    )
 
 
 def _number(given: str) -> int:
     return int(given) if re.fullmatch(r"[0-9]{1,20}", given) else 0
-
-
-def _present(call: Call, found: Json) -> Json:
-    if tables.wants_table(call.request.headers.get("Accept", "")):
-        return rules.LAYOUT.table(found, call.request.query.get("includeObject", ""), time.time())
-    return found

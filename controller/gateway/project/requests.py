@@ -6,7 +6,7 @@ import contextlib
 import structlog
 from aiohttp import web
 
-from apis import podrules
+from apis import legacy, names, podrules
 from apis.loose import Json, mapping, without_nulls
 from apis.meta import Object
 from apis.shapes import FieldError
@@ -96,7 +96,7 @@ class ProjectRequests:
 
     async def _hand_over(self, call: Call, namespace: Json) -> Json:
         name, uid = namespace["metadata"]["name"], namespace["metadata"]["uid"]
-        subject, path = rules.subject_for(call.user), ROLE_BINDINGS.path(name)
+        subject, path = legacy.user_subject(call.user.name), ROLE_BINDINGS.path(name)
         try:
             await self._upstream.write(call, "POST", path, _binding({"name": "admin"}, "admin", subject))
         except Conflict:
@@ -115,12 +115,12 @@ class ProjectRequests:
 
     async def _furnish(self, call: Call, name: str) -> None:
         """As the new admin. The project exists by now, so a failure is only a warning."""
-        deployer = {"kind": "ServiceAccount", "namespace": name, "name": "deployer"}
+        deployer = {"kind": "ServiceAccount", "namespace": name, "name": names.DEPLOYER_ACCOUNT}
         try:
             async with asyncio.timeout(_USABLE_SECONDS):
                 await self._until_usable(call, name)
             for resource, body in (
-                (SERVICE_ACCOUNTS, {"metadata": {"name": "deployer"}}),
+                (SERVICE_ACCOUNTS, {"metadata": {"name": names.DEPLOYER_ACCOUNT}}),
                 (ROLE_BINDINGS, _binding({"name": "system:deployers"}, "system:deployer", deployer)),
             ):
                 await self._upstream.as_user(call, "POST", resource.path(name), body=body, params={})

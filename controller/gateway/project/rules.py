@@ -60,13 +60,6 @@ def identities(user: User) -> set[tuple[str, str]]:
     return {("User", user.name), *(("Group", group) for group in user.groups)}
 
 
-def subject_for(user: User) -> Json:
-    match user.name.split(":"):
-        case ["system", "serviceaccount", namespace, name]:
-            return {"kind": "ServiceAccount", "namespace": namespace, "name": name}
-    return {"kind": "User", "apiGroup": "rbac.authorization.k8s.io", "name": user.name}
-
-
 def beyond_an_admin(changes: Json) -> list[str]:
     """The fields of a metadata patch that only someone who may change the namespace may set."""
     annotations = [

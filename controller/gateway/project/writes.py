@@ -15,10 +15,9 @@ from controller.gateway import bodies, refusals, work
 from controller.gateway.calls import Call, Target, answer
 from controller.gateway.project import reads, rules
 from controller.gateway.refusals import Refusal
-from controller.gateway.upstream import CONFLICT_ROUNDS, Relayed, Upstream
+from controller.gateway.upstream import CONFLICT_ROUNDS, Upstream, as_conflict
 from controller.kube.client import APPLY_PATCH, JSON, MERGE_PATCH
 from controller.kube.converge import converge
-from controller.kube.errors import Conflict
 from controller.kube.resources import NAMESPACES, PROJECTS
 
 _EDITABLE = ("labels", "annotations")
@@ -99,10 +98,8 @@ class ProjectWrites:
             fault = "is for a cluster administrator to change; an admin sets the display name and description"
             raise refusals.invalid(PROJECTS, name, [FieldError(field, fault) for field in fields])
         patch = patches.merge_at_version(old["resourceVersion"], {"metadata": changes})
-        try:
+        with as_conflict():
             return await self._send(call, "PATCH", patch, MERGE_PATCH, is_own_right=is_own_right)
-        except Relayed as failure:
-            raise Conflict(409, str(failure)) if failure.status["code"] == 409 else failure from None
 
     async def _send(
         self, call: Call, method: str, body: Json, content_type: str, *, is_own_right: bool

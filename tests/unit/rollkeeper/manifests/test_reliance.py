@@ -7,6 +7,7 @@ from rollkeeper.cli import app
 from rollkeeper.errors import UserError
 from rollkeeper.manifests import reliance
 from tests.unit.sample_manifests import changed, config, stream
+from triggers import shortnames
 
 RBAC = "rbac.authorization.k8s.io/v1"
 ROUTER = {"namespaceSelector": {"matchLabels": {"network.openshift.io/policy-group": "ingress"}}}
@@ -94,8 +95,8 @@ CASES = {
     ),
     "local lookup": (stream(lookupPolicy={"local": True}), ["image-lookup"]),
     "no local lookup": (stream(lookupPolicy={"local": False}), []),
-    "resolve-names": (named("Pod", metadata__annotations={reliance.RESOLVE_NAMES: "*"}), ["image-lookup"]),
-    "resolve-names on a config": (config(metadata__annotations={reliance.RESOLVE_NAMES: "*"}), []),
+    "resolve-names": (named("Pod", metadata__annotations={shortnames.ANNOTATION: "*"}), ["image-lookup"]),
+    "resolve-names on a config": (config(metadata__annotations={shortnames.ANNOTATION: "*"}), []),
     "a plain config": (config(), []),
 }
 
