@@ -59,6 +59,12 @@ REJECTED_IMAGES = "rollkeeper.io/rejected-images"
 # On a DC, from when a dropped `spec.replicas` is put back until our claim to that field is given up.
 SIZE_RESTORED = "rollkeeper.io/size-restored"
 
+# On what is made from a Route: a label, and the host as an annotation.
+MADE_FROM_ROUTE = "rollkeeper.io/made-from-route"
+ROUTE_HOST = "rollkeeper.io/route-host"
+# On a reencrypt Route: the name in its backends' certificates.
+BACKEND_HOSTNAME = "rollkeeper.io/backend-hostname"
+
 # Values of the status-reason annotation.
 CANCELLED_BY_USER = "cancelled by the user"
 SUPERSEDED = "newer deployment was found running"

@@ -24,12 +24,13 @@ from controller.kube.events import Recorder
 from controller.kube.informer import Informers
 from controller.kube.leader import Elector, Scope
 from controller.rollouts.component import Rollouts
+from controller.routes.component import Routes
 from controller.runtime import Component, Runtime
 from controller.settings import Settings
 
 log = structlog.get_logger()
 
-COMPONENTS: tuple[Callable[[Runtime], Component], ...] = (Rollouts, Images)
+COMPONENTS: tuple[Callable[[Runtime], Component], ...] = (Rollouts, Images, Routes)
 
 _LABEL = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 

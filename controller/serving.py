@@ -12,6 +12,7 @@ import structlog
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, disable_created_metrics, generate_latest
 
+from apis import routerules
 from controller.settings import ProcessSettings
 
 
@@ -102,3 +103,8 @@ def stop_signal() -> asyncio.Event:
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     return stop
+
+
+def check_route_domain(domain: str) -> None:
+    if domain and (fault := routerules.host_fault(domain)):
+        raise StartupError(f"--route-domain {fault}; write it like apps.example.com")

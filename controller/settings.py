@@ -71,3 +71,12 @@ class Settings(RegistrySettings, ProcessSettings):
         60, "Go back if a new revision crashes within this time of completing. 0 turns that off.", minimum=0
     )
     rehearse: bool = flag(True, "Before Recreate stops pods, try whether their successors can start.")
+    route_domain: str = flag("", "Serve every namespace's Routes, with generated hosts under this domain.")
+    route_gateway: str = flag("", "NAMESPACE/NAME: attach Routes to this Gateway. Default: make Ingresses.")
+    route_ingress_class: str = flag("", "The class of those Ingresses. Default: the cluster's default.")
+    route_https_only_annotations: tuple[str, ...] = flag(
+        (), "KEY=VALUE: annotations with which an Ingress serves no plain HTTP."
+    )
+    route_redirect_annotations: tuple[str, ...] = flag(
+        (), "KEY=VALUE: annotations with which an Ingress redirects plain HTTP to HTTPS."
+    )

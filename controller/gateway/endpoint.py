@@ -30,3 +30,13 @@ def every_verb(objects: Objects) -> dict[str, Handler]:
         "watch": objects.watch,
         "create": objects.create,
     }
+
+
+def with_status(objects: Objects, kind: str, *short_names: str) -> dict[str, Endpoint]:
+    """A stored kind in the category `all`, and its `/status`."""
+    one: dict[str, Handler] = {"get": objects.read, "update": objects.change, "patch": objects.change}
+    aliases = {"shortNames": [*short_names], "categories": ["all"]}
+    return {
+        f"{kind.lower()}s": Endpoint(kind, every_verb(objects), discovery=aliases),
+        f"{kind.lower()}s/status": Endpoint(kind, one),
+    }

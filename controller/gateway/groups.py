@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from apis import names
 from controller.gateway.settings import GatewaySettings
-from controller.kube.resources import AUTHORIZATION_GROUP, PROJECTS, TEMPLATES
+from controller.kube.resources import AUTHORIZATION_GROUP, PROJECTS, ROUTES, TEMPLATES
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,8 @@ def served(settings: GatewaySettings) -> list[ApiGroup]:
     groups = [ApiGroup(names.APPS_GROUP, role), ApiGroup(names.IMAGE_GROUP, role)]
     if settings.templates:
         groups.append(ApiGroup(TEMPLATES.group, f"{role}-templates", only_resource=TEMPLATES.plural))
+    if settings.route_domain:
+        groups.append(ApiGroup(ROUTES.group, f"{role}-routes", only_resource=ROUTES.plural))
     if settings.projects:
         groups += [
             ApiGroup(name, f"{role}-projects", False) for name in (AUTHORIZATION_GROUP, PROJECTS.group)
@@ -33,4 +35,5 @@ def served(settings: GatewaySettings) -> list[ApiGroup]:
 
 def is_ours(group: ApiGroup, public: Set[str], direct: Set[str]) -> bool:
     """Whether the resources that CRDs serve as `v1` and as `direct` are just those of our own CRD."""
-    return group.has_crd and public == direct == {group.only_resource}
+    plurals = {name.partition("/")[0] for name in direct}
+    return group.has_crd and public == direct and plurals == {group.only_resource}

@@ -266,7 +266,7 @@ class Objects:
         stored = await self._upstream.find(self._resource, call.target.namespace, call.target.name)
         params = dict(call.request.query)
         manager = params.get("fieldManager", "")
-        body = await work.run(applying.claim, self._resource, manifest, stored, manager)
+        body = await work.run(self._claim, call, manifest, stored)
         try:
             return await self._send_apply(call, body, stored, params)
         except Relayed as refusal:
@@ -276,6 +276,10 @@ class Objects:
         body["metadata"] = {"resourceVersion": stored["metadata"]["resourceVersion"], **body["metadata"]}
         with as_conflict():
             return await self._send_apply(call, body, stored, params | {"force": "true"})
+
+    def _claim(self, call: Call, manifest: Json, stored: Json | None) -> Json:
+        """What a server-side apply sends in place of the manifest."""
+        return applying.claim(self._resource, manifest, stored, call.request.query.get("fieldManager", ""))
 
     async def _send_apply(
         self, call: Call, body: Json, stored: Json | None, params: dict[str, str]

@@ -31,16 +31,17 @@ from controller.gateway.calls import Call, answer
 from controller.gateway.catalog import Catalog
 from controller.gateway.endpoint import Endpoint as Endpoint
 from controller.gateway.endpoint import Handler as Handler
-from controller.gateway.endpoint import every_verb
+from controller.gateway.endpoint import with_status
 from controller.gateway.metadata import Describer
 from controller.gateway.objects import Objects
 from controller.gateway.refusals import Refusal
+from controller.gateway.route import routes as route_routes
 from controller.gateway.template import routes as template_routes
 from controller.gateway.tls import Tls
 from controller.gateway.upstream import Relayed, Upstream
 from controller.kube.client import JSON
 from controller.kube.errors import ApiError, Conflict
-from controller.kube.resources import CONFIGS, STREAMS, TEMPLATES
+from controller.kube.resources import CONFIGS, ROUTES, STREAMS, TEMPLATES
 
 log = structlog.get_logger()
 
@@ -56,14 +57,6 @@ def endpoints(
 ) -> dict[str, dict[str, Endpoint]]:
     """By group, then by resource."""
 
-    def stored(objects: Objects, kind: str, short_name: str) -> dict[str, Endpoint]:
-        one: dict[str, Handler] = {"get": objects.read, "update": objects.change, "patch": objects.change}
-        aliases = {"shortNames": [short_name], "categories": ["all"]}
-        return {
-            f"{kind.lower()}s": Endpoint(kind, every_verb(objects), discovery=aliases),
-            f"{kind.lower()}s/status": Endpoint(kind, one),
-        }
-
     def virtual(
         kind: str, discovery: Json | None = None, **verbs: Callable[..., Awaitable[web.StreamResponse]]
     ) -> Endpoint:
@@ -74,7 +67,7 @@ def endpoints(
     configs, streams = (Objects(upstream, r, schemas[r.kind]) for r in (CONFIGS, STREAMS))
     return {
         names.APPS_GROUP: {
-            **stored(configs, CONFIGS.kind, "dc"),
+            **with_status(configs, CONFIGS.kind, "dc"),
             "deploymentconfigs/scale": Endpoint(
                 "Scale",
                 dict.fromkeys(("get", "update", "patch"), configs.scale),
@@ -85,7 +78,7 @@ def endpoints(
             "deploymentconfigs/log": virtual("DeploymentLog", get=logs.get),
         },
         names.IMAGE_GROUP: {
-            **stored(streams, STREAMS.kind, "is"),
+            **with_status(streams, STREAMS.kind, "is"),
             "imagestreamtags": virtual(
                 "ImageStreamTag",
                 {"shortNames": ["istag"]},
@@ -123,6 +116,8 @@ class Router:
         self._endpoints = endpoints(upstream, schemas, describer) | dict(more or {})
         if upstream.settings.templates:
             self._endpoints[TEMPLATES.group] = template_routes.endpoints(upstream, schemas[TEMPLATES.kind])
+        if upstream.settings.route_domain:
+            self._endpoints[ROUTES.group] = route_routes.endpoints(upstream, schemas[ROUTES.kind])
         self._discovery = {
             f"/apis/{g}/v1": _resource_list(g, _resources(served)) for g, served in self._endpoints.items()
         }

@@ -6,7 +6,7 @@ from apis import strategic_merge
 from apis.loose import Json
 from apis.strategic_merge import Schema
 from controller.kube.client import Client
-from controller.kube.resources import CONFIGS, STREAMS, TEMPLATES
+from controller.kube.resources import CONFIGS, ROUTES, STREAMS, TEMPLATES
 
 METADATA = "io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta"
 TEMPLATE = "io.k8s.api.core.v1.PodTemplateSpec"
@@ -29,7 +29,7 @@ async def load(client: Client) -> dict[str, Schema]:
     document = await client.request("GET", "/openapi/v3/api/v1")
     definitions = msgspec.json.decode(document, type=_Document).components.schemas
     metadata, template = (strategic_merge.from_openapi(definitions, name) for name in (METADATA, TEMPLATE))
-    found = {TEMPLATES.kind: Schema({"metadata": metadata})}
+    found = dict.fromkeys((TEMPLATES.kind, ROUTES.kind), Schema({"metadata": metadata}))
     for kind, keys in MERGE_KEYS.items():
         parts = {"spec": {"template": template} if kind == CONFIGS.kind else {}, "status": {}}
         for path, key in keys.items():

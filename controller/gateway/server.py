@@ -30,6 +30,7 @@ _START_RETRY_SECONDS = 0.5
 
 async def run(settings: GatewaySettings) -> None:
     serving.configure_logging(settings)
+    serving.check_route_domain(settings.route_domain)
     _allow_open_files()
     stop, listening = serving.stop_signal(), asyncio.Event()
     connection = connect(settings.kubeconfig, settings.context)

@@ -48,3 +48,6 @@ class GatewaySettings(RegistrySettings, _Serving):
     project_labels: tuple[str, ...] = flag(
         ("pod-security.kubernetes.io/enforce=baseline",), "KEY=VALUE: labels of each requested project."
     )
+    route_domain: str = flag(
+        "", "Serve route.openshift.io, with generated hosts under this domain. Match the controller's."
+    )

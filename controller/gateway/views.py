@@ -7,9 +7,11 @@ from collections.abc import Iterator
 
 from apis import defaults
 from apis.loose import Json, mapping, mappings, text
-from controller.kube.resources import CONFIGS, STREAMS, TEMPLATES
+from controller.kube.resources import CONFIGS, ROUTES, STREAMS, TEMPLATES
 
-_PUBLIC = {resource.api_version: resource.public.api_version for resource in (CONFIGS, STREAMS, TEMPLATES)}
+_PUBLIC = {
+    resource.api_version: resource.public.api_version for resource in (CONFIGS, ROUTES, STREAMS, TEMPLATES)
+}
 _COUNTERS = ("latestVersion", "replicas", "updatedReplicas", "availableReplicas", "unavailableReplicas")
 
 
@@ -26,6 +28,8 @@ def show(stored: Json) -> Json:
     elif kind == STREAMS.kind:
         shown["spec"] = defaults.default_stream({"spec": stored.get("spec")})["spec"]
         shown["status"] = {"dockerImageRepository": "", **mapping(stored.get("status"))}
+    elif kind == ROUTES.kind:
+        shown["status"] = mapping(stored.get("status"))
     elif kind == "Table":
         rows = mappings(stored.get("rows"))
         shown["rows"] = [{**row, "object": show(row["object"])} if row.get("object") else row for row in rows]

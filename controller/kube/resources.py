@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from urllib.parse import quote
 
-from apis import names
+from apis import names, route
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,7 @@ CONFIGS = Resource(names.APPS_GROUP, "direct", "deploymentconfigs", "DeploymentC
 STREAMS = Resource(names.IMAGE_GROUP, "direct", "imagestreams", "ImageStream")
 POLICIES = Resource(names.ROLLKEEPER_GROUP, "v1", "rolloutpolicies", "RolloutPolicy")
 TEMPLATES = Resource("template.openshift.io", "direct", "templates", "Template")
+ROUTES = Resource(route.GROUP, "direct", "routes", route.KIND)
 PROJECTS = Resource("project.openshift.io", "v1", "projects", "Project")
 AUTHORIZATION_GROUP = "authorization.openshift.io"
 REVISIONS = Resource("", "v1", "replicationcontrollers", "ReplicationController")

@@ -7,18 +7,16 @@ answers: a standby holds the same objects, and would double every sum and every 
 import heapq
 import time
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Iterator
 
-from prometheus_client import REGISTRY
 from prometheus_client.core import GaugeMetricFamily
-from prometheus_client.registry import Collector
 
 from apis import format1, names
 from apis.causes import Cause, Hold
 from apis.core import Phase, Revision
 from apis.deploymentconfig import StoredConfig
 from apis.meta import parse_time
+from controller.kube.gauges import LeaderCollector, Row, by_label, gauge
 from controller.kube.store import Key, Store, key_of
 from controller.rollouts import metrics
 from controller.summary import standing
@@ -33,10 +31,8 @@ _LAST_FAILED = f"{_OPENSHIFT}last_failed_rollout_time"
 _STATE = "rollkeeper_deploymentconfig_state"
 _NAMED = (StateLabel.ROLLING, StateLabel.STUCK, StateLabel.FAILED, StateLabel.DEFERRED, StateLabel.INVALID)
 
-_Row = tuple[Sequence[str], float]
 
-
-class StateCollector(Collector):
+class StateCollector(LeaderCollector):
     def __init__(
         self, configs: Store[StoredConfig], revisions: Store[Revision], leading: Callable[[], bool]
     ) -> None:
@@ -47,14 +43,6 @@ class StateCollector(Collector):
         self._complete_by_config = revisions.index(_config_if_complete)
         configs.listen(_forget_deleted)
 
-    @contextmanager
-    def exposed(self) -> Iterator[None]:
-        REGISTRY.register(self)
-        try:
-            yield
-        finally:
-            REGISTRY.unregister(self)
-
     def collect(self) -> Iterator[GaugeMetricFamily]:
         if not self._leading():
             return
@@ -62,7 +50,7 @@ class StateCollector(Collector):
         yield from self._states(omitted)
         yield from self._openshift(omitted)
         rows = (([name], count) for name, count in omitted.items())
-        yield _gauge("rollkeeper_omitted_series", "Series left out by a cap.", ["metric"], rows)
+        yield gauge("rollkeeper_omitted_series", "Series left out by a cap.", ["metric"], rows)
 
     def _states(self, omitted: dict[str, int]) -> Iterator[GaugeMetricFamily]:
         groups = self._configs_by_group
@@ -71,30 +59,30 @@ class StateCollector(Collector):
             keys[StateLabel.STUCK] += marked
             keys[StateLabel.ROLLING] = [key for key in keys[StateLabel.ROLLING] if key not in marked]
         counts = ((s, len(keys[s]) if s in keys else groups.count(s)) for s in StateLabel)
-        yield _gauge("rollkeeper_deploymentconfigs", "DCs by state.", ["state"], _by_label(counts))
+        yield gauge("rollkeeper_deploymentconfigs", "DCs by state.", ["state"], by_label(counts))
 
         causes = Counter(map(self._cause, keys[StateLabel.STUCK]))
-        stuck = _by_label((cause, causes[cause]) for cause in Cause)
-        yield _gauge("rollkeeper_stuck_deploymentconfigs", "Stuck DCs by cause.", ["cause"], stuck)
+        stuck = by_label((cause, causes[cause]) for cause in Cause)
+        yield gauge("rollkeeper_stuck_deploymentconfigs", "Stuck DCs by cause.", ["cause"], stuck)
 
-        held = _by_label((hold, groups.count(("hold", hold))) for hold in Hold)
-        yield _gauge("rollkeeper_held_rollouts", "Rollouts at a policy's hold.", ["waiting_for"], held)
+        held = by_label((hold, groups.count(("hold", hold))) for hold in Hold)
+        yield gauge("rollkeeper_held_rollouts", "Rollouts at a policy's hold.", ["waiting_for"], held)
 
-        on_probation: list[_Row] = [([], self._revisions_by_outcome.count("probation"))]
-        yield _gauge("rollkeeper_revisions_on_probation", "Running revisions on probation.", [], on_probation)
+        on_probation: list[Row] = [([], self._revisions_by_outcome.count("probation"))]
+        yield gauge("rollkeeper_revisions_on_probation", "Running revisions on probation.", [], on_probation)
 
         # By name, so that the same DCs are shown from one scrape to the next.
         named = [(key, s) for s in _NAMED for key in heapq.nsmallest(MAX_NAMED_PER_STATE, keys[s])]
         omitted[_STATE] = sum(map(len, keys.values())) - len(named)
         rows = (((*key, state.value, self._cause(key)), 1) for key, state in named)
         labels = ["namespace", "name", "state", "cause"]
-        yield _gauge(_STATE, "1 for each DC that is rolling or in trouble.", labels, rows)
+        yield gauge(_STATE, "1 for each DC that is rolling or in trouble.", labels, rows)
 
         under_way = [
             self._configs.get(*key) for key, s in named if s in (StateLabel.ROLLING, StateLabel.STUCK)
         ]
         sizes = (row for config in under_way if config for row in _sizes(config))
-        yield _gauge(
+        yield gauge(
             "rollkeeper_rollout_replicas",
             "Pods of a rollout under way.",
             ["namespace", "name", "count"],
@@ -108,12 +96,10 @@ class StateCollector(Collector):
 
     def _openshift(self, omitted: dict[str, int]) -> Iterator[GaugeMetricFamily]:
         revisions, configs, now = self._revisions_by_outcome, self._configs_by_group, time.time()
-        finished = _by_label(
-            (phase, revisions.count(phase)) for phase in ("available", "failed", "cancelled")
-        )
-        yield _gauge(f"{_OPENSHIFT}complete_rollouts_total", "Finished RCs that exist.", ["phase"], finished)
-        types = _by_label((name, configs.count(("strategy", name))) for name in metrics.STRATEGIES)
-        yield _gauge(f"{_OPENSHIFT}strategy_total", "DCs by strategy.", ["type"], types)
+        finished = by_label((phase, revisions.count(phase)) for phase in ("available", "failed", "cancelled"))
+        yield gauge(f"{_OPENSHIFT}complete_rollouts_total", "Finished RCs that exist.", ["phase"], finished)
+        types = by_label((name, configs.count(("strategy", name))) for name in metrics.STRATEGIES)
+        yield gauge(f"{_OPENSHIFT}strategy_total", "DCs by strategy.", ["type"], types)
 
         # Alerts look for the longest rollouts and the latest failures, so a cap keeps those.
         active = heapq.nsmallest(MAX_OPENSHIFT_SERIES, revisions.get("active"), key=_creation_order)
@@ -124,14 +110,14 @@ class StateCollector(Collector):
         }
         # A counter on OpenShift. Queries read the two types alike, and a counter would be renamed `_total`.
         labels = ["namespace", "name", "phase", "latest_version"]
-        yield _gauge(_ACTIVE, "Age of each unfinished RC.", labels, ages.items())
+        yield gauge(_ACTIVE, "Age of each unfinished RC.", labels, ages.items())
 
         failures = self._last_failures()
         shown = heapq.nlargest(MAX_OPENSHIFT_SERIES, failures, key=_creation_order)
         omitted[_LAST_FAILED] = len(failures) - len(shown)
         times = (((*_config_of(rc), str(rc.version)), _created_at(rc)) for rc in shown)
         labels = ["namespace", "name", "latest_version"]
-        yield _gauge(_LAST_FAILED, "When the failed RC was created, if none completed since.", labels, times)
+        yield gauge(_LAST_FAILED, "When the failed RC was created, if none completed since.", labels, times)
 
     def _last_failures(self) -> list[Revision]:
         newest: dict[Key, Revision] = {}
@@ -146,18 +132,7 @@ class StateCollector(Collector):
         ]
 
 
-def _gauge(name: str, help: str, labels: list[str], rows: Iterable[_Row]) -> GaugeMetricFamily:
-    family = GaugeMetricFamily(name, help, labels=labels)
-    for values, value in rows:
-        family.add_metric(values, value)
-    return family
-
-
-def _by_label(counts: Iterable[tuple[str, int]]) -> list[_Row]:
-    return [([str(label)], count) for label, count in counts]
-
-
-def _sizes(config: StoredConfig) -> Iterator[_Row]:
+def _sizes(config: StoredConfig) -> Iterator[Row]:
     yield (*key_of(config), "desired"), standing.outline(config).replicas or 0
     yield (*key_of(config), "updated"), config.status.updated_replicas
     yield (*key_of(config), "available"), config.status.available_replicas

@@ -1,0 +1,1 @@
+"""route.openshift.io: Routes, as `oc` needs them."""

@@ -1,0 +1,75 @@
+"""Which of the Routes that ask for one host may have it. Nothing behind us would decide that.
+
+OpenShift gives a host to the namespace of the oldest Route. Here a namespace also keeps the host for as long
+as it has a Route that holds it, so an older Route that is pointed at the host later cannot take it.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from apis import route as api
+from apis.route import Refusal, Route
+from controller.routes import annotations
+from controller.routes.outcomes import Refused
+
+WILDCARD = "wildcard Routes are not served; make a Route for each host, or write an Ingress or HTTPRoute"
+
+
+def judge(host: str, routes: Sequence[Route]) -> Iterator[tuple[Route, Refused | None]]:
+    """Each Route with its refusal, in the order of their claims."""
+    claims = sorted(routes, key=lambda route: (*_rank(route, host), route.metadata.name))
+    plain = [route for route in claims if not is_wildcard(route)]
+    # Creation times are whole seconds. Versions tell which of two new Routes came first.
+    first = min(plain, key=lambda r: (*_rank(r, host), int(r.metadata.resource_version or 0)), default=None)
+    by_path: dict[str, Route] = {}
+    secure: Route | None = None
+    for route in claims:
+        if first is None or is_wildcard(route):
+            yield route, Refused(Refusal.WILDCARD, WILDCARD)
+        elif route.metadata.namespace != first.metadata.namespace:
+            # It is not named, since this tenant may not see it.
+            yield route, _lost(f"a Route in another namespace holds {host}; use another host")
+        elif holder := by_path.get(prefix(route)):
+            taken = f"Route/{holder.metadata.name} already serves {host}{holder.spec.path}"
+            yield route, _lost(f"{taken}; change the path, or delete one of the two")
+        elif (
+            secure and route.spec.tls and api.PASSTHROUGH in (secure.spec.termination, route.spec.termination)
+        ):
+            cause = f"it shares {host} with Route/{secure.metadata.name}, and passthrough takes a whole host"
+            yield route, _lost(f"{cause}; use another host")
+        else:
+            by_path[prefix(route)] = route
+            secure = secure or (route if route.spec.tls else None)
+            yield route, None
+
+
+def is_wildcard(route: Route) -> bool:
+    return route.spec.wildcard_policy == "Subdomain"
+
+
+def prefix(route: Route) -> str:
+    """Both targets ignore a final slash."""
+    return route.spec.path.rstrip("/")
+
+
+def bypassed(holders: Sequence[Route]) -> dict[str, Route]:
+    """By name, the Routes that would get the requests of one whose allow-list keeps it from being served.
+
+    With `/admin` refused, `/` would answer for `/admin/users`, to anyone.
+    """
+    open_ones = {prefix(route): route for route in holders if not annotations.allow_list(route)}
+    found = {}
+    for guarded in filter(annotations.allow_list, holders):
+        path = prefix(guarded)
+        for shorter in (shorter for shorter in open_ones if path.startswith(f"{shorter}/")):
+            found[open_ones[shorter].metadata.name] = guarded
+    return found
+
+
+def _rank(route: Route, host: str) -> tuple[bool, str]:
+    verdict = route.verdict
+    holds = verdict.host == host and verdict.admitted.reason not in (Refusal.HOST_CLAIMED, Refusal.WILDCARD)
+    return not holds, route.metadata.creation_timestamp or ""
+
+
+def _lost(message: str) -> Refused:
+    return Refused(Refusal.HOST_CLAIMED, message)

@@ -1,0 +1,79 @@
+"""A Route as an Ingress."""
+
+from collections.abc import Mapping
+
+from apis import route as api
+from apis.loose import Json
+from apis.route import Refusal
+from controller.routes import annotations, backends, claims
+from controller.routes.backends import Destination
+from controller.routes.outcomes import Outcome, Refused
+from controller.routes.targets import HTTPS_ONLY_FLAG, REDIRECT_FLAG, IngressTarget
+
+API_VERSION = "networking.k8s.io/v1"
+_USE_GATEWAY_API = "translate to Gateway API"
+
+
+def build(outcome: Outcome, target: IngressTarget, destinations: list[Destination], secret: str) -> None:
+    """`secret` has the host's certificate, or is "" for the ingress controller's own."""
+    route, spec = outcome.route, outcome.route.spec
+    if spec.termination in (api.PASSTHROUGH, api.REENCRYPT):
+        raise Refused(
+            Refusal.TLS, f"an Ingress cannot do {spec.termination}; {_USE_GATEWAY_API}, or use edge"
+        )
+    # Without these the app would get requests that it was promised never to see.
+    for setting, is_set in (
+        (annotations.REWRITE, bool(annotations.rewrite(route))),
+        ("spec.httpHeaders.actions.request", bool(spec.http_headers.actions.request)),
+    ):
+        if is_set:
+            raise Refused(
+                Refusal.UNSUPPORTED, f"an Ingress has no {setting}; {_USE_GATEWAY_API}, or remove it"
+            )
+    shutters = _shutters(outcome, target)
+    for setting, is_lost in (
+        (annotations.TIMEOUT, bool(annotations.timeout(route))),
+        (annotations.HSTS, bool(annotations.hsts(route))),
+        ("spec.httpHeaders.actions.response", bool(spec.http_headers.actions.response)),
+    ):
+        if is_lost:
+            outcome.warnings.append(f"an Ingress has no {setting}; set it in your ingress controller")
+    if not destinations:
+        return
+    chosen = max(backends.serving(destinations), key=lambda destination: destination.weight)
+    if len(destinations) > 1:
+        outcome.warnings.append(
+            f"an Ingress has no weights, so Service/{chosen.service} gets every request; {_USE_GATEWAY_API}"
+        )
+    port = {"number": chosen.port.port} if chosen.port.port else {"name": chosen.port.name}
+    path = {
+        "path": claims.prefix(route) or "/",
+        "pathType": "Prefix",
+        "backend": {"service": {"name": chosen.service, "port": port}},
+    }
+    body: Json = {"ingressClassName": target.class_name} if target.class_name else {}
+    body["rules"] = [{"host": outcome.host, "http": {"paths": [path]}}]
+    if spec.tls:
+        body["tls"] = [{"hosts": [outcome.host]} | ({"secretName": secret} if secret else {})]
+    ingress = outcome.add(API_VERSION, "Ingress", spec=body)
+    if shutters:
+        ingress["metadata"]["annotations"] = dict(shutters)
+
+
+def _shutters(outcome: Outcome, target: IngressTarget) -> Mapping[str, str]:
+    """The annotations that keep plain HTTP from the app. Either kind does that, so one may stand in."""
+    policy = outcome.route.spec.insecure
+    if policy == api.ALLOW:
+        return {}
+    if wanted := (target.redirect if policy == api.REDIRECT else target.https_only):
+        return wanted
+    flag = REDIRECT_FLAG if policy == api.REDIRECT else HTTPS_ONLY_FLAG
+    if not (other := target.redirect or target.https_only):
+        raise Refused(
+            Refusal.TLS,
+            f"an Ingress would also serve plain HTTP; give your ingress controller's annotations in {flag}, "
+            "or set spec.tls.insecureEdgeTerminationPolicy to Allow",
+        )
+    effect = "refused, not redirected" if policy == api.REDIRECT else "redirected, not refused"
+    outcome.warnings.append(f"plain HTTP is {effect}; give your ingress controller's annotations in {flag}")
+    return other

@@ -1,0 +1,43 @@
+"""What becomes of one Route."""
+
+import hashlib
+from dataclasses import dataclass, field
+
+from apis.loose import Json
+from apis.route import Refusal, Route
+
+_MAX_NAME_LENGTH = 253
+
+
+class Refused(Exception):
+    """The message gives the cause, then the fix."""
+
+    def __init__(self, reason: Refusal, message: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+@dataclass
+class Outcome:
+    route: Route
+    host: str
+    objects: list[Json] = field(default_factory=list, repr=False)
+    """Those that others refer to come first. They have no namespace."""
+    listener: Json | None = None
+    """One to add to the Gateway."""
+    warnings: list[str] = field(default_factory=list)
+    unreachable: list[str] = field(default_factory=list)
+    """Why each backend that gets no request has no port to send it to."""
+    refusal: Refused | None = None
+
+    def add(self, api_version: str, kind: str, purpose: str = "", **content: object) -> Json:
+        obj = {"apiVersion": api_version, "kind": kind, "metadata": {"name": self.name(purpose)}, **content}
+        self.objects.append(obj)
+        return obj
+
+    def name(self, purpose: str = "") -> str:
+        """`web`, or `web-route-tls`: teams have Secrets called `web-tls` already."""
+        name = self.route.metadata.name + (purpose and f"-route-{purpose}")
+        if len(name) <= _MAX_NAME_LENGTH:
+            return name
+        return f"{name[:200].rstrip('-.')}-{hashlib.sha256(name.encode()).hexdigest()[:10]}"

@@ -1,0 +1,223 @@
+"""Brings one host in step with its Routes.
+
+What may no longer be served goes first, so that a host never answers for two namespaces. Then come the wanted
+objects, the listener, the supports that nothing needs now, and the status. A crash may cut this anywhere.
+"""
+
+import asyncio
+import base64
+import re
+import time
+from collections.abc import Sequence
+from weakref import WeakValueDictionary
+
+from cachetools import TTLCache
+
+from apis import names, patches
+from apis import route as api
+from apis.loose import Json
+from apis.route import Refusal, Route, Tls
+from controller.kube import decoding, resources
+from controller.kube.client import APPLY_PATCH
+from controller.kube.converge import converge
+from controller.kube.errors import ApiError, Conflict, NotFound, Unavailable
+from controller.kube.store import Key, key_of
+from controller.routes import made, status, targets, translation
+from controller.routes.caches import Caches
+from controller.routes.made import Made
+from controller.routes.outcomes import Outcome, Refused
+from controller.routes.targets import IngressTarget
+from controller.runtime import Runtime
+
+RETRY_SECONDS = 15
+"""For what no watch reports: a write that was turned down, and someone else's Secret."""
+MAX_REMEMBERED = 10_000
+_NAME = re.compile(r"[-a-z0-9.]{1,253}")
+_COMPONENT = "route-controller"
+
+
+class _Secret(Made, frozen=True):
+    type: str = ""
+
+
+class Reconciler:
+    def __init__(self, runtime: Runtime, caches: Caches, ingress: IngressTarget) -> None:
+        self._client = runtime.writer
+        self._recorder = runtime.recorder
+        self._caches = caches
+        self._ingress = ingress
+        # The queue is fair by namespace, so two namespaces' keys for one host may come up together.
+        self._hosts: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._gateway = asyncio.Lock()
+        self._refused: TTLCache[tuple[str, int], Refused] = TTLCache(MAX_REMEMBERED, RETRY_SECONDS)
+
+    async def reconcile(self, key: Key) -> float | None:
+        async with self._hosts.setdefault(key[1], asyncio.Lock()):
+            return await converge(lambda: self._attempt(key[1]), resource=resources.ROUTES.plural)
+
+    async def _attempt(self, host: str) -> float | None:
+        routes = self._caches.routes_by_host.get(host)
+        routes = [route for route in routes if not route.metadata.deletion_timestamp]
+        secrets = await self._external_certificates(routes)
+        refused = {r.metadata.uid: found for r in routes if (found := self._refused.get(_version(r)))}
+        while True:
+            around = translation.Surroundings(self._caches.services_of(routes), secrets, refused)
+            outcomes = translation.translate(host, routes, self._caches.target or self._ingress, around)
+            if not (failure := await self._carry_out(host, outcomes)):
+                break
+            # Half of a Route may be worse than none, so plan again without it.
+            route, refusal = failure
+            refused[route.metadata.uid] = self._refused[_version(route)] = refusal
+        for outcome in outcomes:
+            await self._report(outcome)
+        return RETRY_SECONDS if secrets or refused else None
+
+    async def _carry_out(self, host: str, outcomes: Sequence[Outcome]) -> tuple[Route, Refused] | None:
+        wanted = {
+            (obj["kind"], outcome.route.metadata.namespace, obj["metadata"]["name"])
+            for outcome in outcomes
+            for obj in outcome.objects
+        }
+        stale = [
+            (kind, obj) for kind, obj in self._caches.made_for(host) if (kind, *key_of(obj)) not in wanted
+        ]
+        await self._delete([(kind, obj) for kind, obj in stale if kind in made.ENTRANCES])
+        for outcome in outcomes:
+            try:
+                for obj in outcome.objects:
+                    await self._apply(made.marked(obj, outcome))
+                if outcome.listener:
+                    await self._listen(host, outcome.listener)
+            except Refused as refusal:
+                return outcome.route, refusal
+        if not any(outcome.listener for outcome in outcomes):
+            await self._listen(host, None)
+        await self._delete([(kind, obj) for kind, obj in stale if kind not in made.ENTRANCES])
+        return None
+
+    async def _delete(self, stale: list[tuple[str, Made]]) -> None:
+        for kind, obj in (pair for pair in stale if not pair[1].metadata.deletion_timestamp):
+            cache = self._caches.made[kind]
+            try:
+                # If its Route has moved to another host, that host's reconcile may have rewritten it.
+                await cache.delete(self._client, obj, unchanged=True)
+            except Conflict:
+                await cache.reread(self._client, *key_of(obj))
+                raise
+
+    async def _apply(self, wanted: Json) -> None:
+        cache, meta = self._caches.made[wanted["kind"]], wanted["metadata"]
+        key, label = (meta["namespace"], meta["name"]), f"{wanted['kind']}/{meta['name']}"
+        live = cache.get(*key) or await cache.reread(self._client, *key)
+        if live and made.is_current(live, wanted):
+            return
+        if live and not self._may_replace(live, meta["ownerReferences"][0]["uid"]):
+            raise Refused(
+                Refusal.NOT_ACCEPTED, f"{label} exists and is not this Route's; rename or delete one"
+            )
+        try:
+            data = await self._client.request(
+                "PATCH",
+                cache.resource.path(*key),
+                body=wanted,
+                params={"force": "true", "fieldManager": names.FIELD_MANAGER},
+                content_type=APPLY_PATCH,
+                resource=cache.resource.plural,
+            )
+        except (Conflict, Unavailable):
+            raise
+        except ApiError as error:
+            # A webhook's message may quote the object.
+            cause = f"{error.status} {error.reason}" if wanted["kind"] == "Secret" else error.message
+            raise _turned_down(label, cause) from None
+        cache.take(decoding.decode(data, Made))
+
+    def _may_replace(self, live: Made, route_uid: str) -> bool:
+        """Ours, and not another living Route's. One from a backup has no owner, or a former one."""
+        meta = live.metadata
+        if meta.controller_uid == route_uid:
+            return True
+        owners = [self._caches.routes.get(meta.namespace, owner.name) for owner in meta.owner_references]
+        is_anothers = any(owner and owner.metadata.uid == meta.controller_uid for owner in owners)
+        return names.MADE_FROM_ROUTE in meta.labels and not is_anothers
+
+    async def _listen(self, host: str, listener: Json | None) -> None:
+        """Give the Gateway this listener for the host, or none. The operator's own are never touched."""
+        gateways, target = self._caches.gateways, self._caches.target
+        if gateways is None or target is None:
+            return
+        async with self._gateway:
+            gateway = gateways.get(target.namespace, target.name)
+            if not (
+                gateway and (change := targets.listener_patch(gateway.spec["listeners"], host, listener))
+            ):
+                return
+            try:
+                await gateways.patch(self._client, gateway, [*patches.same_spec(gateway.metadata), change])
+            except Conflict:
+                await gateways.reread(self._client, target.namespace, target.name)
+                raise
+            except ApiError as error:
+                if listener is None or isinstance(error, Unavailable):
+                    raise
+                raise _turned_down(f"a listener on {target}", error.message) from None
+
+    async def _external_certificates(self, routes: Sequence[Route]) -> dict[str, dict[str, Tls | None]]:
+        """They are read each time, and never kept."""
+        found: dict[str, dict[str, Tls | None]] = {}
+        asked = {
+            (route.metadata.namespace, route.spec.tls.external.name) for route in routes if route.spec.tls
+        }
+        for namespace, name in (key for key in asked if key[1]):
+            is_a_name = _NAME.fullmatch(name)
+            secret = (
+                await self._client.get(resources.SECRETS, namespace, name, _Secret) if is_a_name else None
+            )
+            found.setdefault(namespace, {})[name] = _pair_in(secret) if secret else None
+        return found
+
+    async def _report(self, outcome: Outcome) -> None:
+        route, meta = outcome.route, outcome.route.metadata
+        attached = [
+            self._caches.made[obj["kind"]].get(meta.namespace, obj["metadata"]["name"])
+            for obj in outcome.objects
+            if obj["kind"] in made.ENTRANCES
+        ]
+        entry = status.entry(outcome, filter(None, attached), time.time())
+        if route.status.ingress == (entry,):
+            return
+        change = patches.merge_at_version(meta.resource_version, {"status": {"ingress": [entry]}})
+        try:
+            await self._caches.routes.patch(self._client, route, change, "status")
+        except (Conflict, NotFound) as error:
+            await self._caches.routes.reread(self._client, *key_of(route))
+            raise Conflict(409, error.message) from None
+        condition = entry.admitted
+        if condition.status != "Unknown":
+            self._recorder.record(
+                resources.ROUTES,
+                meta,
+                condition.reason or api.ADMITTED,
+                condition.message or f"Serving {outcome.host}{route.spec.path}",
+                warning=bool(condition.message),
+                component=_COMPONENT,
+            )
+
+
+def _version(route: Route) -> tuple[str, int]:
+    return route.metadata.uid, route.metadata.generation
+
+
+def _turned_down(what: str, cause: str) -> Refused:
+    return Refused(
+        Refusal.NOT_ACCEPTED, f"the API server refused {what} ({cause}); ask the cluster's operator"
+    )
+
+
+def _pair_in(secret: _Secret) -> Tls | None:
+    if secret.type != "kubernetes.io/tls":
+        return None
+    texts = (
+        base64.b64decode(secret.data.get(key, "")).decode(errors="replace") for key in ("tls.crt", "tls.key")
+    )
+    return Tls(certificate=next(texts), key=next(texts))
