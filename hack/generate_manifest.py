@@ -19,7 +19,10 @@ SCHEMA = CHART / "values.schema.json"
 MANIFEST = DEPLOY / "install.yaml"
 
 # The chart sets these itself or relies on their defaults.
-_FIXED = {"kubeconfig", "context", "metrics_address"}
+_FIXED = {
+    *("kubeconfig", "context", "metrics_address"),
+    *(field.name for field in dataclasses.fields(Settings) if field.name.startswith("route_")),
+}
 _FIXED_FOR_CONTROLLER = _FIXED | {
     *("namespaces", "shard_selector", "leader_elect", "lease_namespace", "lease_name"),
     *("registry_auth_file", "registry_ca_file", "webhook_address", "webhook_token_file"),

@@ -10,9 +10,15 @@ from controller.gateway import groups
 from controller.gateway.settings import GatewaySettings
 from rollkeeper import assets
 from rollkeeper.errors import UserError
-from rollkeeper.sandbox import certificates
+from rollkeeper.sandbox import certificates, programs
 from rollkeeper.sandbox.client import BlockingClient, RequestFailed
-from rollkeeper.sandbox.state import CONTROLLER_ACCOUNT, GATEWAY_ACCOUNT, SYSTEM_NAMESPACE, Sandbox
+from rollkeeper.sandbox.state import (
+    CONTROLLER_ACCOUNT,
+    GATEWAY_ACCOUNT,
+    ROUTE_DOMAIN,
+    SYSTEM_NAMESPACE,
+    Sandbox,
+)
 
 _ACCOUNTS = (CONTROLLER_ACCOUNT, GATEWAY_ACCOUNT)
 _RBAC = "rbac.authorization.k8s.io"
@@ -65,7 +71,8 @@ def install_manifests(client: BlockingClient) -> None:
 
 def wait_for_gateway(client: BlockingClient) -> None:
     """Until the APIServices reach the gateway, and the discovery that `oc` reads has its resources."""
-    for group in groups.served(GatewaySettings(templates=True, projects=True)):
+    domain = ROUTE_DOMAIN if _has_routes(client) else ""
+    for group in groups.served(GatewaySettings(templates=True, projects=True, route_domain=domain)):
         wait_for_object(
             client,
             f"/apis/apiregistration.k8s.io/v1/apiservices/v1.{group.name}",
@@ -99,9 +106,15 @@ def wait_for_object(
         time.sleep(0.05)
 
 
+def _has_routes(client: BlockingClient) -> bool:
+    return programs.has_routes(client.request("GET", "/version")["gitVersion"])
+
+
 def _apply_folder(client: BlockingClient, name: str) -> list[Any]:
     applied = []
     for file in sorted((assets.deploy_dir() / name).glob("*.y*ml")):
+        if file.name.startswith("routes") and not _has_routes(client):
+            continue
         try:
             applied += [client.apply(_labelled(item)) for item in kubeyaml.load_all(file.read_text()) if item]
         except (RequestFailed, kubeyaml.BadInput) as error:

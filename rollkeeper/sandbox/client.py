@@ -72,7 +72,7 @@ class BlockingClient:
 def collection_path(api_version: str, kind: str, namespace: str | None) -> str:
     root = f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
     name = kind.lower()
-    if name.endswith("y"):
+    if name.endswith("y") and not name.endswith("ay"):
         plural = name[:-1] + "ies"
     elif name.endswith("ss"):
         plural = name + "es"

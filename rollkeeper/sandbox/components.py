@@ -26,6 +26,7 @@ _KUBE_CONTROLLERS = (
     "daemonset",
     "deployment",
     "endpoint",
+    "endpointslice",
     "garbagecollector",
     "horizontalpodautoscaling",
     "job",
@@ -174,6 +175,7 @@ def gateway(sandbox: Sandbox, *flags: str) -> Command:
         "ROLLKEEPER_DRAIN_SECONDS": "0",
         "ROLLKEEPER_TEMPLATES": "true",
         "ROLLKEEPER_PROJECTS": "true",
+        "ROLLKEEPER_ROUTE_DOMAIN": sandbox.route_domain,
         **sandbox.registry_settings(),
     }
     ready_url = f"http://{sandbox.address('gateway-metrics')}/readyz"

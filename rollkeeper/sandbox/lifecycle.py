@@ -14,7 +14,7 @@ import msgspec
 from rollkeeper.errors import UserError
 from rollkeeper.sandbox import bootstrap, components, processes, programs
 from rollkeeper.sandbox.ports import free_port
-from rollkeeper.sandbox.state import STATE_FILE, Sandbox, resolve_directory
+from rollkeeper.sandbox.state import ROUTE_DOMAIN, STATE_FILE, Sandbox, resolve_directory
 
 # The lock file also marks the folder as ours, and so its contents as safe to delete.
 _LOCK_FILE = "sandbox.lock"
@@ -48,6 +48,7 @@ def up(
             bin_path=str(programs.install(pins, report=report)),
             ports={name: free_port() for name in components.PORT_NAMES},
             distribution=shutil.which("docker-registry"),
+            route_domain=ROUTE_DOMAIN if programs.has_routes(pins["kubernetes-server"]) else "",
         )
         try:
             if owner_pid:
@@ -58,7 +59,8 @@ def up(
             report("Starting etcd, kube-apiserver, kube-controller-manager, a registry and a simulated node")
             # Defined even when they are left off, so that `sandbox.process(name).start()` works later.
             sandbox.process("gateway").define(components.gateway(sandbox))
-            sandbox.process("controller").define(components.controller(sandbox.controller_settings()))
+            settings = sandbox.controller_settings() | sandbox.route_settings()
+            sandbox.process("controller").define(components.controller(settings))
             _start_cluster(sandbox, gateway=gateway)
             if controller:
                 sandbox.process("controller").start()

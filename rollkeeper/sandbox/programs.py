@@ -39,6 +39,11 @@ def for_sandbox(kubernetes: str | None = None) -> Mapping[str, str]:
     return {**SANDBOX_PROGRAMS, **HELM, "kubernetes-server": release, "kubernetes-client": release}
 
 
+def has_routes(kubernetes: str) -> bool:
+    """Whether that release (`1.29.4`, `v1.34.3`) has the admission policies that Routes need."""
+    return int(kubernetes.split(".")[1]) >= 30
+
+
 def cache_dir() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "rollkeeper"
 

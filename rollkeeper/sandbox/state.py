@@ -17,6 +17,7 @@ STATE_FILE = "sandbox.json"
 # Each is also the name of a service account, its ClusterRole and its kubeconfig.
 CONTROLLER_ACCOUNT = "rollkeeper-controller"
 GATEWAY_ACCOUNT = "rollkeeper-gateway"
+ROUTE_DOMAIN = "apps.sandbox.test"
 
 
 def resolve_directory(directory: Path | None) -> Path:
@@ -29,6 +30,8 @@ class Sandbox(msgspec.Struct, frozen=True):
     ports: dict[str, int]
     # The path of CNCF distribution; without it, crane serves the registry.
     distribution: str | None
+    # "" if it serves no Routes.
+    route_domain: str = ""
 
     @classmethod
     def load(cls, directory: Path | None = None) -> "Sandbox":
@@ -127,6 +130,14 @@ class Sandbox(msgspec.Struct, frozen=True):
             "ROLLKEEPER_POLL_ALL_TAGS": "false" if self.distribution else "true",
             "ROLLKEEPER_LEASE_NAMESPACE": SYSTEM_NAMESPACE,
             "ROLLKEEPER_LEASE_NAME": "rollkeeper",
+        }
+
+    def route_settings(self) -> dict[str, str]:
+        """For the one controller that serves Routes. Nothing reads the Ingresses here."""
+        return {
+            "ROLLKEEPER_ROUTE_DOMAIN": self.route_domain,
+            "ROLLKEEPER_ROUTE_HTTPS_ONLY_ANNOTATIONS": "kubernetes.io/ingress.allow-http=false",
+            "ROLLKEEPER_ROUTE_REDIRECT_ANNOTATIONS": "ingress.kubernetes.io/force-ssl-redirect=true",
         }
 
     def env(self) -> dict[str, str]:

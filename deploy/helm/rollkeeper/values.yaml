@@ -21,6 +21,19 @@ templates:
 projects:
   # This also lets each namespace's `admin` delete it, as on OpenShift.
   enabled: false
+routes:
+  # Needs Kubernetes 1.30. See docs/routes.md.
+  enabled: false
+  # A Route with no host gets NAME-NAMESPACE.DOMAIN. Point *.DOMAIN at your ingress controller.
+  domain: ""
+  # NAMESPACE/NAME of the Gateway that Routes attach to. Without it, they become Ingresses.
+  gateway: ""
+  ingress:
+    className: ""
+    # Your ingress controller's annotations that keep plain HTTP from an Ingress, and that redirect it.
+    # With neither, a TLS Route is served only if it allows plain HTTP.
+    httpsOnlyAnnotations: {}
+    redirectAnnotations: {}
 
 # Serve only these namespaces, with a Role in each and no cluster-wide right. They must exist.
 namespaces: []

@@ -63,6 +63,19 @@ labels: {{- toYaml $labels | nindent 2 }}
 {{- end }}
 {{- end }}
 
+{{/* The controller's flags for the value `routes`, as JSON. */}}
+{{- define "rollkeeper.routeFlags" -}}
+{{- $flags := dict "routeDomain" .domain }}
+{{- with .gateway }}{{ $_ := set $flags "routeGateway" . }}{{ end }}
+{{- with (.ingress).className }}{{ $_ := set $flags "routeIngressClass" . }}{{ end }}
+{{- range $flag, $annotations := dict "routeHttpsOnlyAnnotations" (.ingress).httpsOnlyAnnotations "routeRedirectAnnotations" (.ingress).redirectAnnotations }}
+{{- range $key, $value := $annotations }}
+{{- $_ := set $flags $flag (append (get $flags $flag | default list) (printf "%s=%v" $key $value)) }}
+{{- end }}
+{{- end }}
+{{- toJson $flags }}
+{{- end }}
+
 {{/* The objects in the files that match a pattern, with our labels, as a JSON list. Takes root and pattern. */}}
 {{- define "rollkeeper.read" -}}
 {{- $objects := list }}

@@ -1,4 +1,4 @@
-{{- range $workload := include "rollkeeper.workloads" . | fromYamlArray }}
+{{- range $index, $workload := include "rollkeeper.workloads" . | fromYamlArray }}
 {{- $values := get $.Values .component }}
 {{- $isController := eq .component "controller" }}
 {{- $hasWebhook := and $isController $.Values.webhook.enabled }}
@@ -11,6 +11,8 @@
   {{- with .shard }}{{ $_ := set $flags "shardSelector" .selector }}{{ end }}
   {{- /* Named, so that old and new pods still exclude each other while an upgrade changes their scope. */}}
   {{- if or .shard $.Values.namespaces }}{{ $_ := set $flags "leaseName" (printf "rollkeeper%s" (trimPrefix "rollkeeper-controller" .name)) }}{{ end }}
+  {{- /* Hosts are claimed across namespaces, so the first shard serves every Route. */}}
+  {{- if and ($.Values.routes).enabled (eq $index 0) }}{{ $flags = merge $flags (include "rollkeeper.routeFlags" $.Values.routes | fromJson) }}{{ end }}
   {{- if $hasWebhook }}
     {{- $_ := set $flags "webhookTokenFile" "/etc/rollkeeper/webhook/token" }}
     {{- $secret := $.Values.webhook.existingSecret | default "rollkeeper-webhook" }}
@@ -21,6 +23,7 @@
   {{- range $key, $value := $.Values.controller.flags }}
     {{- if regexMatch "^(registry.*|.*Registries|sharedImageNamespaces)$" $key }}{{ $_ := set $flags $key $value }}{{ end }}
   {{- end }}
+  {{- if ($.Values.routes).enabled }}{{ $_ := set $flags "routeDomain" $.Values.routes.domain }}{{ end }}
   {{- range list "templates" "projects" }}
     {{- if (get $.Values . | default dict).enabled }}{{ $_ := set $flags . true }}{{ end }}
   {{- end }}
