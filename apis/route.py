@@ -16,7 +16,7 @@ NONE, ALLOW, REDIRECT = INSECURE_POLICIES = ("None", "Allow", "Redirect")
 DEFAULT_WEIGHT = 100
 
 
-class Refusal(StrEnum):
+class RouteReason(StrEnum):
     """Why `Admitted` is False. The first four are OpenShift's."""
 
     HOST_CLAIMED = "HostAlreadyClaimed"
@@ -31,7 +31,7 @@ class Refusal(StrEnum):
     NOT_ACCEPTED = "NotAccepted"
 
 
-class State(StrEnum):
+class RouteState(StrEnum):
     ADMITTED = "admitted"
     WARNED = "warned"
     """Admitted, but the condition's message names something that is lost."""
@@ -57,7 +57,7 @@ _TLS_NAMES = {
 }
 
 
-class Tls(View, frozen=True, rename=_TLS_NAMES):
+class RouteTls(View, frozen=True, rename=_TLS_NAMES):
     termination: str = ""
     certificate: str = ""
     key: str = ""
@@ -68,7 +68,7 @@ class Tls(View, frozen=True, rename=_TLS_NAMES):
 
     def __repr__(self) -> str:
         """Without the key."""
-        return f"Tls({self.termination!r})"
+        return f"RouteTls({self.termination!r})"
 
 
 class HeaderValue(View, frozen=True):
@@ -101,7 +101,7 @@ class RouteSpec(View, frozen=True):
     to: Backend = Backend()
     alternate_backends: tuple[Backend, ...] = ()
     port: Port | None = None
-    tls: Tls | None = None
+    tls: RouteTls | None = None
     wildcard_policy: str = ""
     http_headers: Headers = Headers()
 
@@ -146,11 +146,11 @@ class Route(Object, frozen=True):
         return entries[0] if entries else RouteIngress()
 
     @property
-    def state(self) -> State:
+    def state(self) -> RouteState:
         condition = self.verdict.admitted
         if condition.status == "True":
-            return State.WARNED if condition.message else State.ADMITTED
-        return State.REFUSED if condition.status == "False" else State.PENDING
+            return RouteState.WARNED if condition.message else RouteState.ADMITTED
+        return RouteState.REFUSED if condition.status == "False" else RouteState.PENDING
 
     @property
     def url(self) -> str:

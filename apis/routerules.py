@@ -7,7 +7,7 @@ import msgspec
 
 from apis import route
 from apis.loose import Json, mapping, mappings, text, without_nulls
-from apis.route import Backend, Header, Route, RouteSpec, Tls
+from apis.route import Backend, Header, Route, RouteSpec, RouteTls
 from apis.shapes import FieldError
 
 MAX_ALTERNATES = 3
@@ -132,7 +132,7 @@ def _backend_errors(path: str, backend: Backend) -> Iterator[FieldError]:
         yield FieldError(f"{path}.weight", f"is {backend.weight}; use 0 to {MAX_WEIGHT}")
 
 
-def _tls_errors(spec: RouteSpec, tls: Tls) -> Iterator[FieldError]:
+def _tls_errors(spec: RouteSpec, tls: RouteTls) -> Iterator[FieldError]:
     termination = spec.termination
     if termination not in route.TERMINATIONS or (tls.destination_ca and not tls.termination):
         yield FieldError("spec.tls.termination", "is missing or unknown; use edge, passthrough or reencrypt")

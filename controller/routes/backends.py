@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from apis.meta import View
 from apis.route import Route
-from controller.routes.outcomes import Outcome
+from controller.routes.outcomes import RouteOutcome
 
 
 class ServicePort(View, frozen=True):
@@ -19,14 +19,14 @@ class ServicePort(View, frozen=True):
     protocol: str = "TCP"
 
 
-class ServiceSpec(View, frozen=True):
+class ServicePorts(View, frozen=True):
     type: str = ""
     ports: tuple[ServicePort, ...] = ()
 
 
 @dataclass(frozen=True)
 class KnownService:
-    spec: ServiceSpec
+    spec: ServicePorts
     pod_ports: Mapping[str, Set[int]] = field(default_factory=dict)
     """By the Service port's name. Only the pods know the number behind a named `targetPort`."""
     is_ready: bool = True
@@ -41,7 +41,7 @@ class Destination:
     is_ready: bool
 
 
-def resolve(outcome: Outcome, services: Mapping[str, KnownService]) -> list[Destination]:
+def resolve(outcome: RouteOutcome, services: Mapping[str, KnownService]) -> list[Destination]:
     """The backends that have a weight and a port. Those without a port are noted in `outcome`."""
     found: dict[str, Destination] = {}
     # Of two entries for one Service, the later counts.

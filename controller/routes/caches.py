@@ -17,7 +17,7 @@ from controller.kube.informer import Informers
 from controller.kube.resources import Resource
 from controller.kube.store import Key, key_of
 from controller.routes import made, targets
-from controller.routes.backends import KnownService, ServicePort, ServiceSpec
+from controller.routes.backends import KnownService, ServicePort, ServicePorts
 from controller.routes.made import Made
 from controller.routes.targets import GATEWAY_API, GatewayTarget
 
@@ -38,7 +38,7 @@ _SERVICE_NAME = "kubernetes.io/service-name"
 
 
 class _Service(Object, frozen=True):
-    spec: ServiceSpec = ServiceSpec()
+    spec: ServicePorts = ServicePorts()
 
 
 class _Readiness(View, frozen=True):
@@ -58,7 +58,7 @@ class _Slice(Object, frozen=True):
         return any(endpoint.conditions.ready is not False for endpoint in self.endpoints or ())
 
 
-class Caches:
+class RouteCaches:
     def __init__(
         self,
         informers: Informers,

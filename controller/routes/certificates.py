@@ -14,14 +14,14 @@ from cryptography.hazmat.primitives.serialization import (
 from cryptography.x509.oid import NameOID
 
 from apis.loose import Json
-from apis.route import Refusal, Tls
+from apis.route import RouteReason, RouteTls
 from controller.routes.outcomes import Refused
 
 _UNREADABLE = (ValueError, UnsupportedAlgorithm, x509.InvalidVersion, x509.DuplicateExtension)
 
 
 @dataclass(frozen=True)
-class KeyPair:
+class HostCertificate:
     chain: str
     key: str = field(repr=False)
     names: frozenset[str]
@@ -35,8 +35,8 @@ class KeyPair:
 
 
 def key_pair(
-    tls: Tls, certificate_field: str = "spec.tls.certificate", key_field: str = "spec.tls.key"
-) -> KeyPair:
+    tls: RouteTls, certificate_field: str = "spec.tls.certificate", key_field: str = "spec.tls.key"
+) -> HostCertificate:
     """As on OpenShift, the key may stand in the certificate's field."""
     chain = _certificates(tls.certificate, certificate_field)
     chain += _certificates(tls.ca, "spec.tls.caCertificate") if tls.ca.strip() else []
@@ -55,10 +55,10 @@ def key_pair(
             f"{key_field} is not the key of the first certificate in {certificate_field}; pair them"
         )
     written = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
-    return KeyPair(_pem(chain), written.decode(), names)
+    return HostCertificate(_pem(chain), written.decode(), names)
 
 
-def destination_ca(tls: Tls) -> str:
+def destination_ca(tls: RouteTls) -> str:
     """Certificates only, since it goes into a ConfigMap and people paste keys along with them."""
     return _pem(_certificates(tls.destination_ca, "spec.tls.destinationCACertificate"))
 
@@ -84,4 +84,4 @@ def _pem(certificates: list[x509.Certificate]) -> str:
 
 
 def _invalid(message: str) -> Refused:
-    return Refused(Refusal.INVALID, message)
+    return Refused(RouteReason.INVALID, message)

@@ -7,7 +7,7 @@ as it has a Route that holds it, so an older Route that is pointed at the host l
 from collections.abc import Iterator, Sequence
 
 from apis import route as api
-from apis.route import Refusal, Route
+from apis.route import Route, RouteReason
 from controller.routes import annotations
 from controller.routes.outcomes import Refused
 
@@ -24,7 +24,7 @@ def judge(host: str, routes: Sequence[Route]) -> Iterator[tuple[Route, Refused |
     secure: Route | None = None
     for route in claims:
         if first is None or is_wildcard(route):
-            yield route, Refused(Refusal.WILDCARD, WILDCARD)
+            yield route, Refused(RouteReason.WILDCARD, WILDCARD)
         elif route.metadata.namespace != first.metadata.namespace:
             # It is not named, since this tenant may not see it.
             yield route, _lost(f"a Route in another namespace holds {host}; use another host")
@@ -67,9 +67,12 @@ def bypassed(holders: Sequence[Route]) -> dict[str, Route]:
 
 def _rank(route: Route, host: str) -> tuple[bool, str]:
     verdict = route.verdict
-    holds = verdict.host == host and verdict.admitted.reason not in (Refusal.HOST_CLAIMED, Refusal.WILDCARD)
+    holds = verdict.host == host and verdict.admitted.reason not in (
+        RouteReason.HOST_CLAIMED,
+        RouteReason.WILDCARD,
+    )
     return not holds, route.metadata.creation_timestamp or ""
 
 
 def _lost(message: str) -> Refused:
-    return Refused(Refusal.HOST_CLAIMED, message)
+    return Refused(RouteReason.HOST_CLAIMED, message)

@@ -14,9 +14,9 @@ from controller.kube.resources import Resource
 from controller.kube.store import Key
 from controller.kube.workqueue import WorkQueue
 from controller.routes import targets
-from controller.routes.caches import GATEWAY_RESOURCES, Caches
+from controller.routes.caches import GATEWAY_RESOURCES, RouteCaches
 from controller.routes.collector import RouteCollector
-from controller.routes.reconciler import Reconciler
+from controller.routes.reconciler import HostReconciler
 from controller.routes.targets import IngressTarget
 from controller.runtime import Runtime
 from controller.serving import StartupError
@@ -57,14 +57,14 @@ class Routes:
         informers = Informers(
             runtime.client, namespaces=(), shard_selector="", timeout_seconds=settings.watch_timeout_seconds
         )
-        caches = Caches(informers, served, settings.route_domain, self._gateway, queue.add)
+        caches = RouteCaches(informers, served, settings.route_domain, self._gateway, queue.add)
         collector = RouteCollector(caches.routes, lambda: runtime.writer.may_write)
         async with asyncio.TaskGroup() as group:
             group.create_task(informers.run())
             await informers.synced.wait()
             log.info("serving Routes", domain=settings.route_domain, target=str(caches.target or "Ingress"))
             with collector.exposed():
-                await queue.run(Reconciler(runtime, caches, self._ingress).reconcile, workers=WORKERS)
+                await queue.run(HostReconciler(runtime, caches, self._ingress).reconcile, workers=WORKERS)
 
     async def _discover(self) -> frozenset[Resource]:
         """The part of Gateway API that the cluster serves."""

@@ -8,10 +8,10 @@ TLS connections, so every secure Route of the host attaches to it.
 from apis import names, routerules
 from apis import route as api
 from apis.loose import Json
-from apis.route import Refusal, Tls
+from apis.route import RouteReason, RouteTls
 from controller.routes import annotations, backends, certificates, httprules, targets
 from controller.routes.backends import Destination
-from controller.routes.outcomes import Outcome, Refused
+from controller.routes.outcomes import Refused, RouteOutcome
 from controller.routes.targets import GATEWAY_API, GatewayTarget
 
 API_VERSION = f"{GATEWAY_API}/v1"
@@ -20,14 +20,18 @@ GRANT_VERSION = f"{GATEWAY_API}/v1beta1"
 
 
 def build(
-    outcome: Outcome, target: GatewayTarget, destinations: list[Destination], secret: str, supplier: Outcome
+    outcome: RouteOutcome,
+    target: GatewayTarget,
+    destinations: list[Destination],
+    secret: str,
+    supplier: RouteOutcome,
 ) -> None:
     """`secret` has the host's own certificate, if it has one, and `supplier` is the Route that gave it."""
     spec, host = outcome.route.spec, outcome.host
-    _require(target, "HTTPRoute", Refusal.NO_LISTENER)
+    _require(target, "HTTPRoute", RouteReason.NO_LISTENER)
     if not target.listeners:
         raise Refused(
-            Refusal.NO_LISTENER, f"{target} does not exist; ask the cluster's operator to create it"
+            RouteReason.NO_LISTENER, f"{target} does not exist; ask the cluster's operator to create it"
         )
     refs = [
         {"name": each.service, "port": each.port.port, "weight": each.weight}
@@ -60,12 +64,12 @@ def build(
         outcome.warnings.append(f"plain HTTP is not redirected; {target} needs an HTTP listener for {host}")
 
 
-def _attach(outcome: Outcome, kind: str, purpose: str, parents: list[Json], rule: Json) -> None:
+def _attach(outcome: RouteOutcome, kind: str, purpose: str, parents: list[Json], rule: Json) -> None:
     spec = {"parentRefs": parents, "hostnames": [outcome.host], "rules": [rule]}
     outcome.add(API_VERSION, kind, purpose, spec=spec)
 
 
-def _require(target: GatewayTarget, kind: str, reason: Refusal) -> None:
+def _require(target: GatewayTarget, kind: str, reason: RouteReason) -> None:
     if kind not in target.kinds:
         raise Refused(reason, f"this cluster serves no {kind}; ask its operator for Gateway API 1.5's CRDs")
     if kind in ("TLSRoute", "BackendTLSPolicy") and not target.supports(kind):
@@ -81,19 +85,19 @@ def _given_parent(target: GatewayTarget, host: str, protocol: str) -> Json:
         return _parent(target, listener["name"])
     other = ", or give the Route a certificate" if protocol == "HTTPS" else ""
     raise Refused(
-        Refusal.NO_LISTENER,
+        RouteReason.NO_LISTENER,
         f"{target} has no {protocol} listener for {host}; ask its operator, or change the host{other}",
     )
 
 
-def _own_parent(target: GatewayTarget, supplier: Outcome) -> Json:
+def _own_parent(target: GatewayTarget, supplier: RouteOutcome) -> Json:
     if target.takes_listener_sets:
         return {"kind": "ListenerSet", "name": supplier.name("listener")}
     return _parent(target, targets.listener_name(supplier.host))
 
 
-def _pass_through(outcome: Outcome, target: GatewayTarget, refs: list[Json]) -> None:
-    _require(target, "TLSRoute", Refusal.TLS)
+def _pass_through(outcome: RouteOutcome, target: GatewayTarget, refs: list[Json]) -> None:
+    _require(target, "TLSRoute", RouteReason.TLS)
     given, rival = (target.listener_for(outcome.host, protocol) for protocol in ("TLS", "HTTPS"))
     if given and not (
         rival and rival["port"] == given["port"] and targets.closeness(rival) > targets.closeness(given)
@@ -108,26 +112,26 @@ def _pass_through(outcome: Outcome, target: GatewayTarget, refs: list[Json]) -> 
         _attach(outcome, "TLSRoute", "", [parent], {"backendRefs": refs})
 
 
-def _present_certificate(outcome: Outcome, target: GatewayTarget, secret: str) -> None:
+def _present_certificate(outcome: RouteOutcome, target: GatewayTarget, secret: str) -> None:
     reference = {"group": "", "kind": "Secret", "name": secret}
     if not target.takes_listener_sets:
-        _require(target, "ReferenceGrant", Refusal.TLS)
+        _require(target, "ReferenceGrant", RouteReason.TLS)
         reader = {"group": GATEWAY_API, "kind": "Gateway", "namespace": target.namespace}
         outcome.add(GRANT_VERSION, "ReferenceGrant", "tls", spec={"from": [reader], "to": [reference]})
         reference = reference | {"namespace": outcome.route.metadata.namespace}
     _listen(outcome, target, "HTTPS", {"mode": "Terminate", "certificateRefs": [reference]})
 
 
-def _listen(outcome: Outcome, target: GatewayTarget, protocol: str, tls: Json) -> None:
+def _listen(outcome: RouteOutcome, target: GatewayTarget, protocol: str, tls: Json) -> None:
     """A listener for the host, on the port of the operator's own for HTTPS."""
     host, name = outcome.host, targets.listener_name(outcome.host)
     secure = [each for each in target.given_listeners if each["protocol"] == "HTTPS"]
     model = target.listener_for(host, "HTTPS") or next(iter(secure), None)
     if model is None:
-        raise Refused(Refusal.NO_LISTENER, f"{target} has no HTTPS listener; ask its operator for one")
+        raise Refused(RouteReason.NO_LISTENER, f"{target} has no HTTPS listener; ask its operator for one")
     if model.get("hostname") == host:
         raise Refused(
-            Refusal.TLS,
+            RouteReason.TLS,
             f"{target} has its own certificate for {host}; use edge with no certificate, or another host",
         )
     listener = {"name": name, "hostname": host, "port": model["port"], "protocol": protocol, "tls": tls}
@@ -139,7 +143,7 @@ def _listen(outcome: Outcome, target: GatewayTarget, protocol: str, tls: Json) -
         return
     if sum(each["name"] != name for each in target.listeners) >= targets.MAX_LISTENERS:
         raise Refused(
-            Refusal.NO_LISTENER,
+            RouteReason.NO_LISTENER,
             f"{target} has {targets.MAX_LISTENERS} listeners, the most that it can, and this host needs its "
             "own; use edge with no certificate, or ask the operator to allow ListenerSets",
         )
@@ -149,20 +153,20 @@ def _listen(outcome: Outcome, target: GatewayTarget, protocol: str, tls: Json) -
 
 
 def _verify_backends(
-    outcome: Outcome, target: GatewayTarget, destinations: list[Destination], tls: Tls
+    outcome: RouteOutcome, target: GatewayTarget, destinations: list[Destination], tls: RouteTls
 ) -> None:
-    _require(target, "BackendTLSPolicy", Refusal.TLS)
+    _require(target, "BackendTLSPolicy", RouteReason.TLS)
     meta = outcome.route.metadata
     if not tls.destination_ca.strip():
         raise Refused(
-            Refusal.TLS,
+            RouteReason.TLS,
             "reencrypt would trust OpenShift's service CA, which this cluster lacks; "
             "put the CA of the pods' certificate in spec.tls.destinationCACertificate",
         )
     outcome.add("v1", "ConfigMap", "ca", data={"ca.crt": certificates.destination_ca(tls)})
     stated = meta.annotations.get(names.BACKEND_HOSTNAME, "")
     if stated and (fault := routerules.host_fault(stated)):
-        raise Refused(Refusal.INVALID, f"{names.BACKEND_HOSTNAME} {fault}; correct it")
+        raise Refused(RouteReason.INVALID, f"{names.BACKEND_HOSTNAME} {fault}; correct it")
     for each in destinations:
         hostname = stated or f"{each.service}.{meta.namespace}.svc"
         port = {"sectionName": each.port.name} if each.port.name else {}

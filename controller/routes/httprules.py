@@ -3,9 +3,9 @@
 import re
 
 from apis.loose import Json
-from apis.route import Header, Refusal
+from apis.route import Header, RouteReason
 from controller.routes import annotations, claims
-from controller.routes.outcomes import Outcome, Refused
+from controller.routes.outcomes import Refused, RouteOutcome
 from controller.routes.targets import GatewayTarget
 
 MAX_HEADERS = 16
@@ -15,16 +15,16 @@ MAX_HEADER_LENGTH = 4096
 _EXPRESSION = re.compile(r"%[\[{]")
 
 
-def matches(outcome: Outcome) -> Json:
+def matches(outcome: RouteOutcome) -> Json:
     return {"matches": [{"path": {"type": "PathPrefix", "value": claims.prefix(outcome.route) or "/"}}]}
 
 
-def redirect(outcome: Outcome) -> Json:
+def redirect(outcome: RouteOutcome) -> Json:
     to_https = {"type": "RequestRedirect", "requestRedirect": {"scheme": "https", "statusCode": 302}}
     return matches(outcome) | {"filters": [to_https]}
 
 
-def forward(outcome: Outcome, target: GatewayTarget) -> Json:
+def forward(outcome: RouteOutcome, target: GatewayTarget) -> Json:
     """The rule, but for its backends."""
     route, rule = outcome.route, matches(outcome)
     actions, filters = route.spec.http_headers.actions, []
@@ -38,7 +38,9 @@ def forward(outcome: Outcome, target: GatewayTarget) -> Json:
             outcome.warnings.append(f"{target} cannot change an answer's headers; set them in the app")
     if replacement := annotations.rewrite(route):
         if not target.supports("HTTPRoutePathRewrite"):
-            raise Refused(Refusal.UNSUPPORTED, f"{target} cannot rewrite paths; remove {annotations.REWRITE}")
+            raise Refused(
+                RouteReason.UNSUPPORTED, f"{target} cannot rewrite paths; remove {annotations.REWRITE}"
+            )
         path = {"type": "ReplacePrefixMatch", "replacePrefixMatch": replacement}
         filters.append({"type": "URLRewrite", "urlRewrite": {"path": path}})
     if timeout := annotations.timeout(route):
@@ -51,7 +53,7 @@ def forward(outcome: Outcome, target: GatewayTarget) -> Json:
     return rule | ({"filters": filters} if filters else {})
 
 
-def _modifier(outcome: Outcome, headers: tuple[Header, ...], more: list[Json]) -> Json:
+def _modifier(outcome: RouteOutcome, headers: tuple[Header, ...], more: list[Json]) -> Json:
     to_set, to_remove = list(more), []
     for header in headers:
         value = header.action.set.value if header.action.set else ""
@@ -68,7 +70,7 @@ def _modifier(outcome: Outcome, headers: tuple[Header, ...], more: list[Json]) -
     too_long = any(len(each["value"]) > MAX_HEADER_LENGTH for each in to_set)
     if too_long or max(len(to_set), len(to_remove)) > MAX_HEADERS:
         raise Refused(
-            Refusal.UNSUPPORTED,
+            RouteReason.UNSUPPORTED,
             f"spec.httpHeaders: Gateway API sets or removes up to {MAX_HEADERS} headers, "
             f"of up to {MAX_HEADER_LENGTH} characters each; use fewer or shorter ones",
         )

@@ -4,22 +4,22 @@ from collections.abc import Mapping
 
 from apis import route as api
 from apis.loose import Json
-from apis.route import Refusal
+from apis.route import RouteReason
 from controller.routes import annotations, backends, claims
 from controller.routes.backends import Destination
-from controller.routes.outcomes import Outcome, Refused
+from controller.routes.outcomes import Refused, RouteOutcome
 from controller.routes.targets import HTTPS_ONLY_FLAG, REDIRECT_FLAG, IngressTarget
 
 API_VERSION = "networking.k8s.io/v1"
 _USE_GATEWAY_API = "translate to Gateway API"
 
 
-def build(outcome: Outcome, target: IngressTarget, destinations: list[Destination], secret: str) -> None:
+def build(outcome: RouteOutcome, target: IngressTarget, destinations: list[Destination], secret: str) -> None:
     """`secret` has the host's certificate, or is "" for the ingress controller's own."""
     route, spec = outcome.route, outcome.route.spec
     if spec.termination in (api.PASSTHROUGH, api.REENCRYPT):
         raise Refused(
-            Refusal.TLS, f"an Ingress cannot do {spec.termination}; {_USE_GATEWAY_API}, or use edge"
+            RouteReason.TLS, f"an Ingress cannot do {spec.termination}; {_USE_GATEWAY_API}, or use edge"
         )
     # Without these the app would get requests that it was promised never to see.
     for setting, is_set in (
@@ -28,7 +28,7 @@ def build(outcome: Outcome, target: IngressTarget, destinations: list[Destinatio
     ):
         if is_set:
             raise Refused(
-                Refusal.UNSUPPORTED, f"an Ingress has no {setting}; {_USE_GATEWAY_API}, or remove it"
+                RouteReason.UNSUPPORTED, f"an Ingress has no {setting}; {_USE_GATEWAY_API}, or remove it"
             )
     shutters = _shutters(outcome, target)
     for setting, is_lost in (
@@ -60,7 +60,7 @@ def build(outcome: Outcome, target: IngressTarget, destinations: list[Destinatio
         ingress["metadata"]["annotations"] = dict(shutters)
 
 
-def _shutters(outcome: Outcome, target: IngressTarget) -> Mapping[str, str]:
+def _shutters(outcome: RouteOutcome, target: IngressTarget) -> Mapping[str, str]:
     """The annotations that keep plain HTTP from the app. Either kind does that, so one may stand in."""
     policy = outcome.route.spec.insecure
     if policy == api.ALLOW:
@@ -70,7 +70,7 @@ def _shutters(outcome: Outcome, target: IngressTarget) -> Mapping[str, str]:
     flag = REDIRECT_FLAG if policy == api.REDIRECT else HTTPS_ONLY_FLAG
     if not (other := target.redirect or target.https_only):
         raise Refused(
-            Refusal.TLS,
+            RouteReason.TLS,
             f"an Ingress would also serve plain HTTP; give your ingress controller's annotations in {flag}, "
             "or set spec.tls.insecureEdgeTerminationPolicy to Allow",
         )

@@ -9,7 +9,7 @@ from apis import names
 from apis import route as api
 from apis.loose import Json, mapping
 from apis.meta import Object
-from controller.routes.outcomes import Outcome
+from controller.routes.outcomes import RouteOutcome
 
 ENTRANCES = ("Ingress", "HTTPRoute", "TLSRoute")
 """The kinds that let requests in. The others only support them."""
@@ -21,7 +21,7 @@ class Made(Object, frozen=True):
     status: Json = {}
 
 
-def marked(obj: Json, outcome: Outcome) -> Json:
+def marked(obj: Json, outcome: RouteOutcome) -> Json:
     """As the controller applies it. The label's value changes with the content, so a dropped field shows."""
     meta = outcome.route.metadata
     owner = {"apiVersion": api.API_VERSION, "kind": api.KIND, "name": meta.name, "uid": meta.uid}

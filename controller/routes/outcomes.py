@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass, field
 
 from apis.loose import Json
-from apis.route import Refusal, Route
+from apis.route import Route, RouteReason
 
 _MAX_NAME_LENGTH = 253
 
@@ -12,13 +12,13 @@ _MAX_NAME_LENGTH = 253
 class Refused(Exception):
     """The message gives the cause, then the fix."""
 
-    def __init__(self, reason: Refusal, message: str) -> None:
+    def __init__(self, reason: RouteReason, message: str) -> None:
         super().__init__(message)
         self.reason = reason
 
 
 @dataclass
-class Outcome:
+class RouteOutcome:
     route: Route
     host: str
     objects: list[Json] = field(default_factory=list, repr=False)

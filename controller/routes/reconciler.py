@@ -16,16 +16,16 @@ from cachetools import TTLCache
 from apis import names, patches
 from apis import route as api
 from apis.loose import Json
-from apis.route import Refusal, Route, Tls
+from apis.route import Route, RouteReason, RouteTls
 from controller.kube import decoding, resources
 from controller.kube.client import APPLY_PATCH
 from controller.kube.converge import converge
 from controller.kube.errors import ApiError, Conflict, NotFound, Unavailable
 from controller.kube.store import Key, key_of
 from controller.routes import made, status, targets, translation
-from controller.routes.caches import Caches
+from controller.routes.caches import RouteCaches
 from controller.routes.made import Made
-from controller.routes.outcomes import Outcome, Refused
+from controller.routes.outcomes import Refused, RouteOutcome
 from controller.routes.targets import IngressTarget
 from controller.runtime import Runtime
 
@@ -40,8 +40,8 @@ class _Secret(Made, frozen=True):
     type: str = ""
 
 
-class Reconciler:
-    def __init__(self, runtime: Runtime, caches: Caches, ingress: IngressTarget) -> None:
+class HostReconciler:
+    def __init__(self, runtime: Runtime, caches: RouteCaches, ingress: IngressTarget) -> None:
         self._client = runtime.writer
         self._recorder = runtime.recorder
         self._caches = caches
@@ -61,7 +61,7 @@ class Reconciler:
         secrets = await self._external_certificates(routes)
         refused = {r.metadata.uid: found for r in routes if (found := self._refused.get(_version(r)))}
         while True:
-            around = translation.Surroundings(self._caches.services_of(routes), secrets, refused)
+            around = translation.RouteSurroundings(self._caches.services_of(routes), secrets, refused)
             outcomes = translation.translate(host, routes, self._caches.target or self._ingress, around)
             if not (failure := await self._carry_out(host, outcomes)):
                 break
@@ -72,7 +72,7 @@ class Reconciler:
             await self._report(outcome)
         return RETRY_SECONDS if secrets or refused else None
 
-    async def _carry_out(self, host: str, outcomes: Sequence[Outcome]) -> tuple[Route, Refused] | None:
+    async def _carry_out(self, host: str, outcomes: Sequence[RouteOutcome]) -> tuple[Route, Refused] | None:
         wanted = {
             (obj["kind"], outcome.route.metadata.namespace, obj["metadata"]["name"])
             for outcome in outcomes
@@ -113,7 +113,7 @@ class Reconciler:
             return
         if live and not self._may_replace(live, meta["ownerReferences"][0]["uid"]):
             raise Refused(
-                Refusal.NOT_ACCEPTED, f"{label} exists and is not this Route's; rename or delete one"
+                RouteReason.NOT_ACCEPTED, f"{label} exists and is not this Route's; rename or delete one"
             )
         try:
             data = await self._client.request(
@@ -162,9 +162,9 @@ class Reconciler:
                     raise
                 raise _turned_down(f"a listener on {target}", error.message) from None
 
-    async def _external_certificates(self, routes: Sequence[Route]) -> dict[str, dict[str, Tls | None]]:
+    async def _external_certificates(self, routes: Sequence[Route]) -> dict[str, dict[str, RouteTls | None]]:
         """They are read each time, and never kept."""
-        found: dict[str, dict[str, Tls | None]] = {}
+        found: dict[str, dict[str, RouteTls | None]] = {}
         asked = {
             (route.metadata.namespace, route.spec.tls.external.name) for route in routes if route.spec.tls
         }
@@ -176,7 +176,7 @@ class Reconciler:
             found.setdefault(namespace, {})[name] = _pair_in(secret) if secret else None
         return found
 
-    async def _report(self, outcome: Outcome) -> None:
+    async def _report(self, outcome: RouteOutcome) -> None:
         route, meta = outcome.route, outcome.route.metadata
         attached = [
             self._caches.made[obj["kind"]].get(meta.namespace, obj["metadata"]["name"])
@@ -210,14 +210,14 @@ def _version(route: Route) -> tuple[str, int]:
 
 def _turned_down(what: str, cause: str) -> Refused:
     return Refused(
-        Refusal.NOT_ACCEPTED, f"the API server refused {what} ({cause}); ask the cluster's operator"
+        RouteReason.NOT_ACCEPTED, f"the API server refused {what} ({cause}); ask the cluster's operator"
     )
 
 
-def _pair_in(secret: _Secret) -> Tls | None:
+def _pair_in(secret: _Secret) -> RouteTls | None:
     if secret.type != "kubernetes.io/tls":
         return None
     texts = (
         base64.b64decode(secret.data.get(key, "")).decode(errors="replace") for key in ("tls.crt", "tls.key")
     )
-    return Tls(certificate=next(texts), key=next(texts))
+    return RouteTls(certificate=next(texts), key=next(texts))

@@ -7,17 +7,17 @@ import msgspec
 from apis import route as api
 from apis.loose import Json, mappings, text
 from apis.meta import Condition, format_time
-from apis.route import Refusal, RouteIngress
+from apis.route import RouteIngress, RouteReason
 from controller.routes import made
 from controller.routes.made import Made
-from controller.routes.outcomes import Outcome
+from controller.routes.outcomes import RouteOutcome
 
 MAX_MESSAGE_CHARS = 2000
 WITH_WARNINGS = "WithWarnings"
 PENDING = "Pending"
 
 
-def entry(outcome: Outcome, attached: Iterable[Made], now: float) -> RouteIngress:
+def entry(outcome: RouteOutcome, attached: Iterable[Made], now: float) -> RouteIngress:
     """`attached` are its HTTPRoutes and TLSRoutes, on which the Gateway's controller answers."""
     condition, before = _admitted(outcome, attached), outcome.route.verdict.admitted
     since = before.last_transition_time if before.status == condition.status else None
@@ -30,14 +30,14 @@ def entry(outcome: Outcome, attached: Iterable[Made], now: float) -> RouteIngres
     return RouteIngress(outcome.host, api.ROUTER_NAME, policy, (condition,))
 
 
-def _admitted(outcome: Outcome, attached: Iterable[Made]) -> Condition:
+def _admitted(outcome: RouteOutcome, attached: Iterable[Made]) -> Condition:
     if outcome.refusal:
         return Condition(api.ADMITTED, "False", outcome.refusal.reason, str(outcome.refusal))
     answers = [answer for obj in attached for answer in _answers(obj)]
     if refusal := next((answer for answer in answers if answer.get("status") == "False"), None):
         cause = ": ".join(filter(None, (text(refusal.get("reason")), text(refusal.get("message")))))
         message = f"the Gateway does not accept it ({cause}); ask its operator to check the listeners"
-        return Condition(api.ADMITTED, "False", Refusal.NOT_ACCEPTED, message)
+        return Condition(api.ADMITTED, "False", RouteReason.NOT_ACCEPTED, message)
     if any(answer.get("status") != "True" for answer in answers):
         message = "the Gateway has not answered yet; if this lasts, check that its controller runs"
         return Condition(api.ADMITTED, "Unknown", PENDING, message)

@@ -8,10 +8,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from apis import routerules
-from apis.route import Refusal, Route, Tls
+from apis.route import Route, RouteReason, RouteTls
 from controller.routes import annotations, backends, certificates, claims, gatewayapi, ingress
 from controller.routes.backends import KnownService
-from controller.routes.outcomes import Outcome, Refused
+from controller.routes.outcomes import Refused, RouteOutcome
 from controller.routes.targets import IngressTarget, Target
 
 MAX_PATH_LENGTH = 1024
@@ -22,17 +22,19 @@ _ADDRESS = re.compile(r"\d+(?:\.\d+){3}")
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class RouteSurroundings:
     """What the Routes refer to, by namespace and then by name."""
 
     services: Mapping[str, Mapping[str, KnownService]] = field(default_factory=dict)
-    secrets: Mapping[str, Mapping[str, Tls | None]] = field(default_factory=dict)
+    secrets: Mapping[str, Mapping[str, RouteTls | None]] = field(default_factory=dict)
     """The certificate and key in each external certificate, or None if it is missing. Others are trusted."""
     refused: Mapping[str, Refused] = field(default_factory=dict)
     """By UID, the Routes whose objects the API server has turned down."""
 
 
-def translate(host: str, routes: Sequence[Route], target: Target, around: Surroundings) -> list[Outcome]:
+def translate(
+    host: str, routes: Sequence[Route], target: Target, around: RouteSurroundings
+) -> list[RouteOutcome]:
     """One outcome for each Route that asks for `host`. One that is refused has no objects."""
     judged = list(claims.judge(host, routes))
     holders = [route for route, refusal in judged if refusal is None]
@@ -43,30 +45,30 @@ def translate(host: str, routes: Sequence[Route], target: Target, around: Surrou
         translator.outcome(route, bypassed.get(route.metadata.name))
         for route in sorted(holders, key=lambda route: not _has_certificate(route))
     ]
-    return won + [Outcome(route, host, refusal=refusal) for route, refusal in judged if refusal]
+    return won + [RouteOutcome(route, host, refusal=refusal) for route, refusal in judged if refusal]
 
 
 class _Host:
-    def __init__(self, host: str, target: Target, around: Surroundings) -> None:
+    def __init__(self, host: str, target: Target, around: RouteSurroundings) -> None:
         self._host = host
         self._target = target
         self._around = around
-        self._supplier: Outcome | None = None
+        self._supplier: RouteOutcome | None = None
 
-    def outcome(self, route: Route, bypasses: Route | None) -> Outcome:
-        outcome = Outcome(route, self._host)
+    def outcome(self, route: Route, bypasses: Route | None) -> RouteOutcome:
+        outcome = RouteOutcome(route, self._host)
         try:
             _check(route, self._host, bypasses)
             self._build(outcome)
         except Refused as refusal:
-            return Outcome(route, self._host, refusal=refusal)
+            return RouteOutcome(route, self._host, refusal=refusal)
         if refused := self._around.refused.get(route.metadata.uid):
-            return Outcome(route, self._host, refusal=refused)
+            return RouteOutcome(route, self._host, refusal=refused)
         if self._supplier is None and _has_certificate(route):
             self._supplier = outcome
         return outcome
 
-    def _build(self, outcome: Outcome) -> None:
+    def _build(self, outcome: RouteOutcome) -> None:
         route = outcome.route
         destinations = backends.resolve(outcome, self._around.services.get(route.metadata.namespace, {}))
         if route.spec.tls and _has_certificate(route):
@@ -78,7 +80,7 @@ class _Host:
             gatewayapi.build(outcome, self._target, destinations, _secret_of(supplier), supplier)
         outcome.warnings += annotations.lost_tuning(route)
 
-    def _certify(self, outcome: Outcome, tls: Tls) -> None:
+    def _certify(self, outcome: RouteOutcome, tls: RouteTls) -> None:
         name, secrets = tls.external.name, self._around.secrets.get(outcome.route.metadata.namespace, {})
         if not name:
             pair = certificates.key_pair(tls)
@@ -87,7 +89,9 @@ class _Host:
         elif stored := secrets[name]:
             pair = certificates.key_pair(stored, f"tls.crt of Secret/{name}", f"tls.key of Secret/{name}")
         else:
-            raise Refused(Refusal.INVALID, f"Secret/{name} is no kubernetes.io/tls Secret here; create it")
+            raise Refused(
+                RouteReason.INVALID, f"Secret/{name} is no kubernetes.io/tls Secret here; create it"
+            )
         if self._supplier:
             first = self._supplier.route
             if _certificate_of(first) != _certificate_of(outcome.route):
@@ -104,28 +108,28 @@ class _Host:
 def _check(route: Route, host: str, bypasses: Route | None) -> None:
     """What no target can serve. A Route that was written past the gateway has not been validated."""
     if fault := routerules.host_fault(host) or (_ADDRESS.fullmatch(host) and f"{host} is an address"):
-        raise Refused(Refusal.INVALID_HOST, f"the host {fault}; set spec.host to a DNS name")
+        raise Refused(RouteReason.INVALID_HOST, f"the host {fault}; set spec.host to a DNS name")
     if errors := routerules.spec_errors(route):
-        raise Refused(Refusal.INVALID, str(errors[0]))
+        raise Refused(RouteReason.INVALID, str(errors[0]))
     if annotations.allow_list(route):
-        raise Refused(Refusal.ALLOW_LIST, annotations.allow_list_refusal(route))
+        raise Refused(RouteReason.ALLOW_LIST, annotations.allow_list_refusal(route))
     if bypasses:
         raise Refused(
-            Refusal.BYPASS,
+            RouteReason.BYPASS,
             f"it would let anyone reach {bypasses.spec.path}, which Route/{bypasses.metadata.name} limits "
             "to an allow-list; enforce that list elsewhere and remove its annotation, or delete that Route",
         )
     for where, path in (("spec.path", route.spec.path), (annotations.REWRITE, annotations.rewrite(route))):
         if len(path) > MAX_PATH_LENGTH or _AMBIGUOUS_PATH.search(path) or not _URL_PATH.fullmatch(path):
             raise Refused(
-                Refusal.UNSUPPORTED,
+                RouteReason.UNSUPPORTED,
                 f"{where} is no plain URL path of up to {MAX_PATH_LENGTH} characters; "
                 "percent-encode other characters, and remove any //, /./, /../ or %2F",
             )
 
 
 def _certificate_of(route: Route) -> str:
-    tls = route.spec.tls or Tls()
+    tls = route.spec.tls or RouteTls()
     return tls.external.name or tls.certificate.strip()
 
 
@@ -134,6 +138,6 @@ def _has_certificate(route: Route) -> bool:
     return bool(_certificate_of(route) or (route.spec.tls and route.spec.tls.key.strip()))
 
 
-def _secret_of(supplier: Outcome) -> str:
+def _secret_of(supplier: RouteOutcome) -> str:
     tls = supplier.route.spec.tls
     return (tls.external.name or supplier.name("tls")) if tls and _has_certificate(supplier.route) else ""
