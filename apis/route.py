@@ -9,6 +9,8 @@ API_VERSION = f"{GROUP}/v1"
 KIND = "Route"
 ROUTER_NAME = "rollkeeper"
 ADMITTED = "Admitted"
+HOLDS_HOST = "HoldsHost"
+"""A second condition, on a Route that waits behind another of its own namespace."""
 HOST_GENERATED = "openshift.io/host.generated"
 
 EDGE, PASSTHROUGH, REENCRYPT = TERMINATIONS = ("edge", "passthrough", "reencrypt")

@@ -7,9 +7,10 @@ as it has a Route that holds it, so an older Route that is pointed at the host l
 from collections.abc import Iterator, Sequence
 
 from apis import route as api
+from apis.meta import find_condition
 from apis.route import Route, RouteReason
 from controller.routes import annotations
-from controller.routes.outcomes import Refused
+from controller.routes.outcomes import Displaced, Refused
 
 WILDCARD = "wildcard Routes are not served; make a Route for each host, or write an Ingress or HTTPRoute"
 
@@ -27,15 +28,16 @@ def judge(host: str, routes: Sequence[Route]) -> Iterator[tuple[Route, Refused |
             yield route, Refused(RouteReason.WILDCARD, WILDCARD)
         elif route.metadata.namespace != first.metadata.namespace:
             # It is not named, since this tenant may not see it.
-            yield route, _lost(f"a Route in another namespace holds {host}; use another host")
+            message = f"a Route in another namespace holds {host}; use another host"
+            yield route, Refused(RouteReason.HOST_CLAIMED, message)
         elif holder := by_path.get(prefix(route)):
             taken = f"Route/{holder.metadata.name} already serves {host}{holder.spec.path}"
-            yield route, _lost(f"{taken}; change the path, or delete one of the two")
+            yield route, Displaced(f"{taken}; change the path, or delete one of the two")
         elif (
             secure and route.spec.tls and api.PASSTHROUGH in (secure.spec.termination, route.spec.termination)
         ):
             cause = f"it shares {host} with Route/{secure.metadata.name}, and passthrough takes a whole host"
-            yield route, _lost(f"{cause}; use another host")
+            yield route, Displaced(f"{cause}; use another host")
         else:
             by_path[prefix(route)] = route
             secure = secure or (route if route.spec.tls else None)
@@ -51,28 +53,24 @@ def prefix(route: Route) -> str:
     return route.spec.path.rstrip("/")
 
 
-def bypassed(holders: Sequence[Route]) -> dict[str, Route]:
+def bypassed(judged: Sequence[tuple[Route, Refused | None]]) -> dict[str, Route]:
     """By name, the Routes that would get the requests of one whose allow-list keeps it from being served.
 
-    With `/admin` refused, `/` would answer for `/admin/users`, to anyone.
+    With `/admin` refused, `/` would answer for `/admin/users`, to anyone. So would `/admin` for `/admin/`,
+    which is another path on OpenShift.
     """
-    open_ones = {prefix(route): route for route in holders if not annotations.allow_list(route)}
-    found = {}
-    for guarded in filter(annotations.allow_list, holders):
-        path = prefix(guarded)
-        for shorter in (shorter for shorter in open_ones if path.startswith(f"{shorter}/")):
-            found[open_ones[shorter].metadata.name] = guarded
-    return found
+    holders = [route for route, refusal in judged if refusal is None]
+    displaced = [route for route, refusal in judged if isinstance(refusal, Displaced)]
+    return {
+        holder.metadata.name: guarded
+        for guarded in filter(annotations.allow_list, holders + displaced)
+        for holder in holders
+        if holder.spec.path != guarded.spec.path and f"{prefix(guarded)}/".startswith(f"{prefix(holder)}/")
+    }
 
 
 def _rank(route: Route, host: str) -> tuple[bool, str]:
     verdict = route.verdict
-    holds = verdict.host == host and verdict.admitted.reason not in (
-        RouteReason.HOST_CLAIMED,
-        RouteReason.WILDCARD,
-    )
+    is_outsider = verdict.admitted.reason in (RouteReason.HOST_CLAIMED, RouteReason.WILDCARD)
+    holds = verdict.host == host and (not is_outsider or find_condition(verdict.conditions, api.HOLDS_HOST))
     return not holds, route.metadata.creation_timestamp or ""
-
-
-def _lost(message: str) -> Refused:
-    return Refused(RouteReason.HOST_CLAIMED, message)

@@ -17,6 +17,13 @@ class Refused(Exception):
         self.reason = reason
 
 
+class Displaced(Refused):
+    """By a Route of its own namespace. It holds the host all the same, and can take that one's place."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(RouteReason.HOST_CLAIMED, message)
+
+
 @dataclass
 class RouteOutcome:
     route: Route

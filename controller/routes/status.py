@@ -10,7 +10,7 @@ from apis.meta import Condition, format_time
 from apis.route import RouteIngress, RouteReason
 from controller.routes import made
 from controller.routes.made import Made
-from controller.routes.outcomes import RouteOutcome
+from controller.routes.outcomes import Displaced, RouteOutcome
 
 MAX_MESSAGE_CHARS = 2000
 WITH_WARNINGS = "WithWarnings"
@@ -26,8 +26,9 @@ def entry(outcome: RouteOutcome, attached: Iterable[Made], now: float) -> RouteI
         message=condition.message[:MAX_MESSAGE_CHARS],
         last_transition_time=since or format_time(now),
     )
+    holds = [Condition(api.HOLDS_HOST, "True")] if isinstance(outcome.refusal, Displaced) else []
     policy = outcome.route.spec.wildcard_policy or api.NONE
-    return RouteIngress(outcome.host, api.ROUTER_NAME, policy, (condition,))
+    return RouteIngress(outcome.host, api.ROUTER_NAME, policy, (condition, *holds))
 
 
 def _admitted(outcome: RouteOutcome, attached: Iterable[Made]) -> Condition:

@@ -38,7 +38,7 @@ def translate(
     """One outcome for each Route that asks for `host`. One that is refused has no objects."""
     judged = list(claims.judge(host, routes))
     holders = [route for route, refusal in judged if refusal is None]
-    bypassed = claims.bypassed(holders)
+    bypassed = claims.bypassed(judged)
     translator = _Host(host, target, around)
     # The oldest certificate that can be served is the host's, so those Routes go first.
     won = [
@@ -116,7 +116,7 @@ def _check(route: Route, host: str, bypasses: Route | None) -> None:
     if bypasses:
         raise Refused(
             RouteReason.BYPASS,
-            f"it would let anyone reach {bypasses.spec.path}, which Route/{bypasses.metadata.name} limits "
+            f"it would let anyone reach {bypasses.spec.path or '/'}, which Route/{bypasses.metadata.name} limits "
             "to an allow-list; enforce that list elsewhere and remove its annotation, or delete that Route",
         )
     for where, path in (("spec.path", route.spec.path), (annotations.REWRITE, annotations.rewrite(route))):
