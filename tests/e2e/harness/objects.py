@@ -3,9 +3,14 @@
 from rollkeeper.sandbox.client import ApiError, collection_path
 
 _RBAC = "rbac.authorization.k8s.io/v1"
+_TWO_VERSIONS = ("apps.openshift.io", "image.openshift.io", "route.openshift.io")
 KINDS = {
     "dc": ("apps.openshift.io/v1", "DeploymentConfig"),
     "is": ("image.openshift.io/v1", "ImageStream"),
+    "route": ("route.openshift.io/v1", "Route"),
+    "ingress": ("networking.k8s.io/v1", "Ingress"),
+    "gateway": ("gateway.networking.k8s.io/v1", "Gateway"),
+    "httproute": ("gateway.networking.k8s.io/v1", "HTTPRoute"),
     "rc": ("v1", "ReplicationController"),
     "pod": ("v1", "Pod"),
     "event": ("v1", "Event"),
@@ -115,9 +120,7 @@ class Objects:
 
     def _served(self, api_version):
         group = api_version.partition("/")[0]
-        return (
-            f"{group}/{self.version}" if group in ("apps.openshift.io", "image.openshift.io") else api_version
-        )
+        return f"{group}/{self.version}" if group in _TWO_VERSIONS else api_version
 
     def _localised(self, obj):
         metadata = obj["metadata"] | {"namespace": self.name}

@@ -5,6 +5,7 @@ from rollkeeper.sandbox import programs
 HELM_3 = {"kubernetes-helm": "3.19.0"}
 # Argo CD's interpreter is one of Lua 5.1.
 ARGO_RULES = {"lua": "5.1.5", "jq": "1.7.1"}
+TRAEFIK = {"traefik": "3.7.1"}
 
 
 def helm_3():
@@ -13,3 +14,7 @@ def helm_3():
 
 def argo_rules(program):
     return programs.install(ARGO_RULES) / program
+
+
+def traefik():
+    return programs.install(TRAEFIK) / "traefik"

@@ -29,6 +29,7 @@ def main(arguments):
         bin_path=str(programs.install(report=print)),
         helm=str(programs.install(programs.HELM, report=print) / "helm"),
         helm_3=str(tools.helm_3()),
+        traefik=str(tools.traefik()),
         distribution=shutil.which("docker-registry", path=host.PATH),
         ports=PORTS,
         # The node puts scratch folders over /run and /var/lib, which TMPDIR could point into.

@@ -23,10 +23,11 @@ class Load:
     Each request has a new connection, so kube-proxy's rules of that moment route it. None is retried.
     """
 
-    def __init__(self, address, *, clients=2, pause_seconds=0.04, timeout_seconds=20):
+    def __init__(self, address, *, clients=2, pause_seconds=0.04, timeout_seconds=20, host=None):
         assert RealNode.entered(), "the node's addresses mean something else outside its network namespace"
         self.answers = []
         self._address = address
+        self._headers = {"Host": host} if host else {}
         self._pause_seconds = pause_seconds
         self._timeout_seconds = timeout_seconds
         self._stop = threading.Event()
@@ -71,7 +72,7 @@ class Load:
         connection = http.client.HTTPConnection(*self._address, timeout=timeout_seconds)
         try:
             with contextlib.closing(connection):
-                connection.request("GET", "/")
+                connection.request("GET", "/", headers=self._headers)
                 response = connection.getresponse()
                 body = response.read().decode()
         except (OSError, http.client.HTTPException) as error:

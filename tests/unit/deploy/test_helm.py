@@ -13,6 +13,8 @@ import yaml
 from typer.testing import CliRunner
 
 from controller.gateway.settings import GatewaySettings
+from controller.routes.component import targets_of
+from controller.routes.targets import IngressTarget
 from controller.settings import Settings
 from hack import generate_manifest
 from hack.generate_manifest import CHART, DEPLOY
@@ -20,6 +22,7 @@ from rollkeeper.commands.flags import settings_command
 from rollkeeper.sandbox import programs
 
 STALE = "deploy/ is out of date; run `make manifest`"
+ROUTES = {"enabled": True, "domain": "apps.example.com"}
 SHARDS = [
     {"name": "eu", "selector": "region in (eu,uk)"},
     {"name": "rest", "selector": "region notin (eu,uk)"},
@@ -27,9 +30,9 @@ SHARDS = [
 
 
 @functools.cache
-def _template(values, chart):
+def _template(values, chart, *options):
     helm = programs.install(programs.HELM) / "helm"
-    argv = [helm, "template", "any", chart, "--namespace=platform", "--values=-"]
+    argv = [helm, "template", "any", chart, "--namespace=platform", "--values=-", *options]
     return subprocess.run(argv, input=values, capture_output=True, text=True)
 
 
@@ -162,7 +165,7 @@ def test_flags_reach_the_command_line():
 
 
 def test_values_reused_from_the_released_chart_still_render():
-    released = {"templates": None, "projects": None, "webhook": {"existingSecret": "token"}}
+    released = {"templates": None, "projects": None, "routes": None, "webhook": {"existingSecret": "token"}}
     assert render(**released) == render(webhook=released["webhook"])
     turned_on = released | {"templates": {"enabled": True, "sharedNamespace": None}}
     assert "openshift" in named(render(**turned_on), "Namespace")
@@ -188,6 +191,32 @@ def test_templates_and_projects_are_opt_in_and_nobody_may_make_a_project():
     assert "self-provisioner" in named(objects, "ClusterRole")
     assert "self-provisioner" not in [obj["roleRef"]["name"] for obj in objects if "roleRef" in obj]
     assert not named(render(templates={"enabled": True, "sharedNamespace": False}), "Namespace")
+
+
+def test_routes_are_opt_in_and_one_shard_serves_them_all():
+    assert "route.openshift.io" not in json.dumps(render())
+    ingress = {"className": "public", "redirectAnnotations": {"a.io/chain": "x,y", "a.io/on": True}}
+    objects = render(routes=ROUTES | {"gateway": "edge/public", "ingress": ingress}, shards=SHARDS)
+    first, second = (
+        settings_of(objects, f"rollkeeper-controller-{each['name']}", Settings) for each in SHARDS
+    )
+    assert targets_of(first) == (
+        ("edge", "public"),
+        IngressTarget("public", {}, {"a.io/chain": "x,y", "a.io/on": "true"}),
+    )
+    assert (first.route_domain, second.route_domain) == ("apps.example.com", "")
+    assert settings_of(objects, "rollkeeper-gateway", GatewaySettings).route_domain == "apps.example.com"
+    assert "sandbox" not in json.dumps(objects) and "rollkeeper-system" not in json.dumps(objects)
+    variables = named(objects, "ValidatingAdmissionPolicy")["rollkeeper-routes"]["spec"]["variables"]
+    assert {"name": "domain", "expression": "'apps.example.com'"} in variables
+    role = named(objects, "Role")["rollkeeper-route-listeners"]
+    assert (role["metadata"]["namespace"], role["rules"][0]["resourceNames"]) == ("edge", ["public"])
+    definition = named(objects, "CustomResourceDefinition")["routes.route.openshift.io"]
+    assert definition["metadata"]["annotations"]["helm.sh/resource-policy"] == "keep"
+    assert (
+        "needs Kubernetes 1.30"
+        in _template(json.dumps({"routes": ROUTES}), CHART, "--kube-version=1.29.4").stderr
+    )
 
 
 @pytest.mark.parametrize(
@@ -268,6 +297,10 @@ def test_alerts_and_dashboard_are_their_sources():
         pytest.param(
             {"namespaces": ["shop"], "projects": {"enabled": True}}, "need the gateway", id="no gateway"
         ),
+        pytest.param({"routes": {"enabled": True}}, "set routes.domain", id="no domain"),
+        pytest.param({"routes": ROUTES | {"domain": "*.example.com"}}, "domain", id="not a domain"),
+        pytest.param({"routes": ROUTES | {"gateway": "public"}}, "gateway", id="Gateway without a namespace"),
+        pytest.param({"routes": ROUTES, "namespaces": ["shop"]}, "every namespace", id="Routes in a scope"),
         pytest.param({"shards": [{"name": "eu"}]}, "selector", id="shard without a selector"),
         pytest.param({"shards": SHARDS[:1] * 2}, "two shards are named eu", id="repeated shard"),
         pytest.param({"shards": SHARDS, "namespaces": ["shop"]}, "set only one", id="both scopes"),

@@ -20,11 +20,12 @@ FOLDER_VARIABLE = "E2E_REAL_NODE"
 _FILE = "node.json"
 
 
-class RealNode(Sandbox, frozen=True):
+class RealNode(Sandbox, frozen=True, kw_only=True):
     """Stands in for a sandbox, so that the whole e2e harness works here too."""
 
     helm: str
     helm_3: str
+    traefik: str
 
     @classmethod
     def entered(cls):

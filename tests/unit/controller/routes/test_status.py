@@ -1,0 +1,44 @@
+import msgspec
+import pytest
+
+from apis.route import RouteStatus
+from controller.routes import status
+from controller.routes.made import Made
+from tests.unit.routes import GATEWAY, one
+
+
+def answered(**by_listener):
+    parents = [
+        {
+            "parentRef": {"name": "public", "sectionName": name},
+            "conditions": [
+                {"type": "ResolvedRefs", "status": "False"},
+                {"type": "Accepted", "status": answer},
+            ],
+        }
+        for name, answer in by_listener.items()
+    ]
+    wanted = [{"name": "public", "namespace": "edge", "sectionName": name} for name in ("http", "https")]
+    return Made(spec={"parentRefs": wanted}, status={"parents": parents})
+
+
+@pytest.mark.parametrize(
+    ("answers", "expected"),
+    [
+        ({"http": "True", "https": "True"}, ("True", "")),
+        ({"http": "True", "former": "True"}, ("Unknown", "Pending")),
+        ({"http": "True", "https": "True", "former": "False"}, ("True", "")),
+        ({"https": "False"}, ("False", "NotAccepted")),
+    ],
+)
+def test_it_is_admitted_once_every_listener_accepts_it(answers, expected):
+    condition = status.entry(one(GATEWAY), [answered(**answers)], 0).admitted
+    assert (condition.status, condition.reason) == expected
+
+
+def test_the_time_moves_only_with_the_status():
+    outcome = one(GATEWAY)
+    first = status.entry(outcome, [], 0)
+    outcome.route = msgspec.structs.replace(outcome.route, status=RouteStatus((first,)))
+    assert status.entry(outcome, [], 60) == first
+    assert status.entry(outcome, [answered()], 60).admitted.last_transition_time == "1970-01-01T00:01:00Z"
