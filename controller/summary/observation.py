@@ -11,6 +11,7 @@ from apis.core import Pod, Revision
 from apis.deploymentconfig import ConfigSpec, DeploymentConfig, StoredConfig
 from apis.imagestream import ImageStream
 from apis.meta import Condition, Json
+from apis.route import Route
 from controller.summary import standing
 from triggers import evaluator
 from triggers.hosts import Hosts
@@ -28,6 +29,8 @@ class Observation:
     """The triggers' tags, without those that were not read."""
     streams: Mapping[str, ImageStream] | None = None
     """By name, those that its short image names may mean. None if they were not read."""
+    routes: tuple[Route, ...] | None = None
+    """Those that lead to its pods. None if they were not read."""
 
     @property
     def name(self) -> str:

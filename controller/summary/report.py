@@ -11,6 +11,7 @@ from apis.deploymentconfig import containers
 from apis.meta import Json, format_time, parse_time
 from controller.summary.guarded import GateReport, gate_of
 from controller.summary.observation import Observation
+from controller.summary.routes import RouteReport, of_route
 from controller.summary.standing import State, policy_problem
 from controller.summary.verdict import judge
 from controller.summary.versions import ImageVersion
@@ -93,6 +94,7 @@ class Report(_Facts, frozen=True):
     cause: Cause | None = None
     warnings: list[str] = []
     probation: ProbationReport | None = None
+    routes: list[RouteReport] | None = None
 
 
 def of(seen: Observation, now: float, version: int = 0) -> Report:
@@ -123,6 +125,7 @@ def of(seen: Observation, now: float, version: int = 0) -> Report:
         cause=verdict.cause,
         warnings=_warnings(seen, verdict.message),
         probation=_probation(scene),
+        routes=None if seen.routes is None else [of_route(route) for route in seen.routes],
     )
 
 

@@ -48,7 +48,7 @@ def status(
         ),
     ] = None,
 ) -> None:
-    """Show a DeploymentConfig's revisions, pods and what it waits for, or list them all."""
+    """Show a DeploymentConfig's URLs, revisions, pods and what it waits for, or list them all."""
     name = config_name(target) if target else ""
     _refuse(name and all_namespaces, "-A lists every DeploymentConfig; drop the name, or use -n")
     _refuse(not name and (wait or revision), "--wait and --revision need a DeploymentConfig's name")

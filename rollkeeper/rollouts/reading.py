@@ -1,22 +1,27 @@
 """Reads DCs, through version `direct` so that no gateway is needed."""
 
+import asyncio
 from collections import defaultdict
+from collections.abc import Awaitable, Sequence
 from dataclasses import replace
 
 import msgspec
 
 from apis import names
-from apis.core import Pod, Revision
+from apis.core import Pod, Revision, Service
 from apis.deploymentconfig import StoredConfig
 from apis.imagestream import ImageStream
 from apis.meta import Object
 from apis.podrules import MAX_LABEL_LENGTH
+from apis.route import Route
 from controller.heads import from_server, is_closed, resolve
 from controller.kube.client import Client
 from controller.kube.errors import ApiError, NotFound
-from controller.kube.resources import CONFIGS, PODS, REVISIONS
+from controller.kube.resources import CONFIGS, PODS, REVISIONS, ROUTES, SERVICES
 from controller.summary.observation import Observation
+from controller.summary.routes import RouteIndex
 from rollkeeper.errors import UserError
+from rollkeeper.rollouts import display
 from triggers import shortnames
 from triggers.tags import Head, TagRef
 
@@ -62,6 +67,30 @@ async def every(client: Client, namespace: str) -> list[Observation]:
     for revision in await client.list_all(REVISIONS, namespace, Revision, labels=names.CONFIG_NAME):
         by_name[revision.metadata.namespace, revision.metadata.labels[names.CONFIG_NAME]].append(revision)
     return [Observation(c, _owned(c, by_name[c.metadata.namespace, c.metadata.name])) for c in configs]
+
+
+async def with_routes(
+    client: Client, namespace: str, configs: Awaitable[Sequence[Observation]]
+) -> Sequence[Observation]:
+    """Routes are read meanwhile, and never make the command fail. An empty `namespace` means all."""
+    listing = asyncio.create_task(_route_index(client, namespace))
+    try:
+        found = await configs
+        try:
+            index = await listing
+        except ApiError as error:
+            if error.status not in (403, 404):
+                display.warn(f"Routes are not shown: {error.message}; try again")
+            return found
+        return [replace(seen, routes=index.reaching(seen)) for seen in found]
+    finally:
+        listing.cancel()
+        await asyncio.gather(listing, return_exceptions=True)
+
+
+async def _route_index(client: Client, namespace: str) -> RouteIndex:
+    routes = await client.list_all(ROUTES, namespace, Route)
+    return RouteIndex(routes, await client.list_all(SERVICES, namespace, Service) if routes else ())
 
 
 async def config_names(client: Client, namespace: str) -> list[str]:

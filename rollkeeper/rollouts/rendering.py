@@ -5,12 +5,15 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from apis.route import RouteState
 from controller.summary.report import Report, RevisionReport, age_seconds
+from controller.summary.routes import RouteReport
 from controller.summary.versions import ImageVersion
 from rollkeeper.rollouts.history import Detail
 
 BAR_CELLS = 24
 MAX_PODS = 20
+MAX_ROUTES = 20
 
 _DIGEST = re.compile(r"(sha256:[0-9a-f]{12})[0-9a-f]{52}")
 _COMMIT = re.compile(r"^([0-9a-f]{12})[0-9a-f]{28,52}$")
@@ -88,6 +91,7 @@ def progress_log(report: Report) -> list[Text]:
 
 def status(report: Report, now: float) -> list[Text]:
     lines = [_headline(report), words(f"  Pods: {report.available} of {report.replicas} available")]
+    lines += _routes(report.routes or ())
     for trigger in report.triggers:
         mode = "automatic" if trigger.automatic else "manual"
         taken = f", last took {short_image(trigger.image)}" if trigger.image else ""
@@ -112,6 +116,7 @@ def status(report: Report, now: float) -> list[Text]:
 
 
 def overview(reports: Sequence[Report], *, with_namespace: bool) -> list[Text]:
+    with_url = any(route.url for report in reports for route in report.routes or ())
     rows = [
         [
             *([report.namespace] if with_namespace else []),
@@ -119,6 +124,7 @@ def overview(reports: Sequence[Report], *, with_namespace: bool) -> list[Text]:
             report.latest_revision,
             f"{report.available}/{report.replicas}",
             _state(report.state),
+            *([_url(report.routes or ())] if with_url else []),
             report.message
             + (" (stuck)" if report.stuck else "")
             + (" (on probation)" if report.probation else "")
@@ -127,7 +133,8 @@ def overview(reports: Sequence[Report], *, with_namespace: bool) -> list[Text]:
         ]
         for report in reports
     ]
-    return _table(("NAMESPACE " if with_namespace else "") + "NAME REVISION AVAILABLE STATE MESSAGE", rows)
+    first, url = "NAMESPACE" if with_namespace else "", "URL" if with_url else ""
+    return _table(f"{first} NAME REVISION AVAILABLE STATE {url} MESSAGE", rows)
 
 
 def history(revisions: Sequence[RevisionReport], now: float) -> list[Text]:
@@ -178,6 +185,33 @@ def _merit(revision: RevisionReport) -> str:
 def _headline(report: Report) -> Text:
     subject = words(f"dc/{report.name}", "bold")
     return Text.assemble(subject, "  ", _state(report.state), "  ", words(report.message))
+
+
+def _routes(routes: Sequence[RouteReport]) -> list[Text]:
+    lines = []
+    # Those in trouble come first, so that the limit never hides them.
+    for route in sorted(routes, key=lambda route: bool(route.url))[:MAX_ROUTES]:
+        subject = f"route/{route.name}"
+        if route.url:
+            lines.append(words(f"  URL: {route.url} ({subject})"))
+            if route.message:
+                lines.append(words(f"    Warning: {route.message}", "yellow"))
+        else:
+            is_refused = route.state is RouteState.REFUSED
+            reason = f" ({route.reason})" if is_refused and route.reason else ""
+            line = f"  No URL: {subject} is {route.state}{reason}: {route.message}"
+            lines.append(words(line, "red" if is_refused else "yellow"))
+    if len(routes) > MAX_ROUTES:
+        lines.append(words(f"  and {len(routes) - MAX_ROUTES} more Routes; -o json lists them all", "dim"))
+    return lines
+
+
+def _url(routes: Sequence[RouteReport]) -> str:
+    """One word, so that the columns can be counted."""
+    urls = [route.url for route in routes if route.url]
+    if not urls:
+        return f"({routes[0].state})" if routes else "-"
+    return urls[0] + (f",+{len(urls) - 1}" if urls[1:] else "")
 
 
 def _gate(report: Report) -> list[Text]:

@@ -27,7 +27,8 @@ async def gather(
 
 
 async def show_one(client: Client, namespace: str, name: str, *, version: int, form: str) -> None:
-    seen = await reading.one(client, namespace, name, pods=True, heads=True)
+    reads = asyncio.gather(reading.one(client, namespace, name, pods=True, heads=True))
+    [seen] = await reading.with_routes(client, namespace, reads)
     facts = report.of(seen, time.time(), version)
     async with ImageLabels(client) as labels:
         facts = msgspec.structs.replace(facts, revisions=await labels.awaited(seen, facts.revisions))
@@ -111,7 +112,8 @@ async def show_all(client: Client, namespace: str, *, form: str, watch: bool, ti
             async with asyncio.timeout(timeout_seconds or None):
                 await follow(client, namespace, "", read, redraw)
         return
-    reports = await read()
+    found = await reading.with_routes(client, namespace, reading.every(client, namespace))
+    reports = [report.of(seen, time.time()) for seen in found]
     if form:
         display.show_data({"items": reports}, form)
     elif reports:

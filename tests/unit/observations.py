@@ -7,6 +7,7 @@ import msgspec
 from apis import names, reasons, snapshot
 from apis.core import Revision
 from apis.deploymentconfig import StoredConfig
+from apis.route import Route
 from controller.summary.observation import Observation
 from triggers.tags import Head, TagRef
 
@@ -63,3 +64,14 @@ def seen(config, *revisions, head=None, pods=None):
 
 def plain(lines):
     return [line.plain for line in lines]
+
+
+def route(name="web", status="True", reason="", message="", *, namespace="shop", judged=None, **spec):
+    """`status` is that of `Admitted`, or None for no entry. `judged` is the entry's host, if it differs."""
+    spec = {"host": f"{name}.test", "to": {"name": "web"}, **spec}
+    condition = {"type": "Admitted", "status": status, "reason": reason, "message": message}
+    entry = {"host": judged or spec["host"], "routerName": "rollkeeper", "conditions": [condition]}
+    meta = {"name": name, "namespace": namespace, "creationTimestamp": "1970-01-01T00:16:40Z"}
+    return msgspec.convert(
+        {"metadata": meta, "spec": spec, "status": {"ingress": [entry] if status else []}}, Route
+    )

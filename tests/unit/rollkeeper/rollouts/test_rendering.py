@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import msgspec
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -6,7 +8,7 @@ from apis import names, reasons
 from apis.core import Pod
 from controller.summary import report
 from rollkeeper.rollouts import rendering
-from tests.unit.observations import FAILED, B, plain, rc, seen, stored
+from tests.unit.observations import FAILED, B, plain, rc, route, seen, stored
 
 
 @settings(derandomize=True, deadline=None)
@@ -51,3 +53,28 @@ def test_history_keeps_the_cause_of_a_superseded_revision():
         "REVISION  OUTCOME     CAUSE         AGE  DURATION  IMAGE",
         "1         Superseded  image change  -    2.5s      web@sha256:aaaaaaaaaaaa",
     ]
+
+
+def routed(*routes):
+    return report.of(replace(seen(stored(), rc()), routes=routes), 0)
+
+
+def test_routes_in_trouble_come_first_and_their_text_is_escaped():
+    warned = route("a", message="no\ncookies", path="/\x1b[2J")
+    refused = route("z", "False", "HostAlreadyClaimed", "taken\x9b; use another host")
+    lines = plain(rendering.status(routed(warned, *(route(f"b{n}") for n in range(20)), refused), 0))
+    assert lines[2:5] == [
+        "  No URL: route/z is refused (HostAlreadyClaimed): taken ; use another host",
+        "  URL: http://a.test/ [2J (route/a)",
+        "    Warning: no cookies",
+    ]
+    assert "  and 2 more Routes; -o json lists them all" in lines
+
+
+def test_the_table_has_a_url_column_only_when_there_is_a_url():
+    def column(*reports):
+        return [line.split()[4] for line in plain(rendering.overview(reports, with_namespace=False))]
+
+    without = routed(), routed(route(status="False"))
+    assert column(*without)[0] == "MESSAGE"
+    assert column(*without, routed(route("a"), route("b"))) == ["URL", "-", "(refused)", "http://a.test,+1"]
