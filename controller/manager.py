@@ -86,7 +86,13 @@ def _check_names(settings: Settings) -> None:
 
 def _scope(settings: Settings) -> Scope:
     return Scope(
-        settings.namespaces, settings.shard_selector, settings.registry, bool(settings.webhook_token_file)
+        settings.namespaces,
+        settings.shard_selector,
+        settings.registry,
+        bool(settings.webhook_token_file),
+        settings.route_domain,
+        settings.route_gateway,
+        settings.route_ingress_class,
     )
 
 

@@ -35,6 +35,10 @@ class Scope(View, frozen=True):
     shard_selector: str = ""
     registry: str = ""
     webhooks: bool = False
+    route_domain: str = ""
+    """Empty unless it serves Routes."""
+    route_gateway: str = ""
+    route_ingress_class: str = ""
 
 
 class LeadershipLost(Exception):

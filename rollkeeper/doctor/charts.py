@@ -5,6 +5,7 @@ A release's Secret also holds its values, so nothing from it but a template's na
 
 import base64
 import zlib
+from collections.abc import Sequence
 
 import msgspec
 
@@ -16,7 +17,7 @@ REVIEWED = "rollkeeper.io/reviewed"
 RELEASES = f"owner=helm,status=deployed,{REVIEWED}!=true"
 MAX_RELEASE_BYTES = 32 << 20
 
-_GROUPS = (names.APPS_GROUP.encode(), names.IMAGE_GROUP.encode())
+_GROUPS = (names.APPS_GROUP, names.IMAGE_GROUP)
 _GZIP = 16 + zlib.MAX_WBITS
 
 
@@ -38,7 +39,8 @@ class _Release(msgspec.Struct):
     chart: _Chart
 
 
-def release(secret: ReleaseSecret) -> Finding | None:
+def release(secret: ReleaseSecret, optional: Sequence[str] = ()) -> Finding | None:
+    """`optional` are the further groups that we serve in this cluster."""
     try:
         packed = base64.b64decode(secret.data.get("release", b""))
         found = msgspec.json.decode(
@@ -47,7 +49,9 @@ def release(secret: ReleaseSecret) -> Finding | None:
     except (ValueError, zlib.error, msgspec.DecodeError, RecursionError):
         # Anyone can put Helm's labels on a Secret.
         return None
-    templates = [each.name for each in found.chart.templates or () if tests_for_us(each.data or b"")]
+    templates = [
+        each.name for each in found.chart.templates or () if tests_for_us(each.data or b"", optional)
+    ]
     if not templates:
         return None
     return warning(
@@ -58,8 +62,9 @@ def release(secret: ReleaseSecret) -> Finding | None:
     )
 
 
-def tests_for_us(template: bytes) -> bool:
+def tests_for_us(template: bytes, optional: Sequence[str] = ()) -> bool:
     """Whether one action names both the cluster's API versions and a group of ours."""
     actions = (part.partition(b"}}")[0] for part in template.lower().split(b"{{")[1:])
     code = (action for action in actions if not action.lstrip(b"- ").startswith(b"/*"))
-    return any(b"apiversions" in action and any(group in action for group in _GROUPS) for action in code)
+    groups = [group.encode() for group in (*_GROUPS, *optional)]
+    return any(b"apiversions" in action and any(group in action for group in groups) for action in code)

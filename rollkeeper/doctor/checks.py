@@ -11,8 +11,9 @@ from apis import kubeyaml, names, records
 from apis.core import Pod
 from apis.deploymentconfig import StoredConfig
 from apis.imagestream import ImageStream
-from apis.loose import mappings
+from apis.loose import mappings, text
 from apis.meta import Json, Object, parse_time
+from apis.route import Route
 from controller.gateway import groups
 from controller.gateway.registration import API_SERVICES, GROUPS
 from controller.gateway.settings import GatewaySettings
@@ -21,14 +22,21 @@ from controller.kube.client import Client
 from controller.kube.errors import ApiError, NotFound
 from controller.kube.leader import LEASE_LABEL, SCOPE_ANNOTATION, Scope
 from controller.kube.resources import Resource
+from controller.routes.caches import GATEWAYS
 from rollkeeper import assets
-from rollkeeper.doctor import charts, installation, reads, rights, workloads
+from rollkeeper.doctor import charts, installation, reads, rights, routes, workloads
 from rollkeeper.doctor.findings import Finding, Level, error, ok, some
 from rollkeeper.doctor.installation import REINSTALL, Controller
 
 T = TypeVar("T")
 
 DEFINITIONS = resources.DEFINITIONS
+_ADMISSION = "admissionregistration.k8s.io"
+_POLICIES = Resource(_ADMISSION, "v1", "validatingadmissionpolicies", "ValidatingAdmissionPolicy")
+_BINDINGS = Resource(
+    _ADMISSION, "v1", "validatingadmissionpolicybindings", "ValidatingAdmissionPolicyBinding"
+)
+_INGRESS_CLASSES = Resource("networking.k8s.io", "v1", "ingressclasses", "IngressClass")
 CONTROLLER_ACCOUNT, GATEWAY_ACCOUNT = "rollkeeper-controller", "rollkeeper-gateway"
 # Longer than a leader's pause between renewals, and than a handover, with the default lease.
 SECOND_LOOK_SECONDS = 2.5
@@ -43,6 +51,7 @@ class Checks:
         self._found_controllers: list[Controller] | None = None
         self._found_configs: list[StoredConfig] | None = None
         self._found_streams: list[ImageStream] | None = None
+        self._found_route_api: bool | None = None
 
     async def run(self) -> list[Finding]:
         checks = {
@@ -55,6 +64,9 @@ class Checks:
             "registry": self._registry,
             "deploymentconfigs": self._deploymentconfigs,
             "imagestreams": self._imagestreams,
+            "router": self._router,
+            "routepolicy": self._routepolicy,
+            "routes": self._routes,
             "deployers": self._deployers,
             "finalizers": self._finalizers,
             "charts": self._charts,
@@ -72,7 +84,10 @@ class Checks:
 
     async def _crds(self) -> list[Finding]:
         findings = []
-        for file in sorted((assets.deploy_dir() / "crds").glob("*.yaml")):
+        files = sorted((assets.deploy_dir() / "crds").glob("*.yaml"))
+        if await self._has_route_api():
+            files.append(assets.deploy_dir() / "platform" / "routes-crd.yaml")
+        for file in files:
             [shipped] = kubeyaml.load_all(file.read_text())
             installed = await self._client.get(DEFINITIONS, "", shipped["metadata"]["name"], dict)
             findings.append(installation.definition(shipped, installed))
@@ -101,15 +116,27 @@ class Checks:
             if (name := f"v1.{group.name}") not in found:
                 optional = await self._client.get(API_SERVICES, "", name, dict)
                 found |= {name: optional} if installation.gateway_service(optional) else {}
+        if await self._has_route_api():
+            name = f"v1.{resources.ROUTES.group}"
+            found[name] = await self._client.get(API_SERVICES, "", name, dict)
         return [installation.gateway(name, service, time.time()) for name, service in found.items()]
 
     async def _crd_serves_v1(self) -> bool:
         try:
-            data = await self._client.request("GET", f"/apis/{names.APPS_GROUP}/v1")
+            served = await self._discover(f"{names.APPS_GROUP}/v1")
         except ApiError:
             return False
-        served = mappings(msgspec.json.decode(data, type=dict).get("resources"))
-        return not any(resource.get("name") == "deploymentconfigs/instantiate" for resource in served)
+        return bool(served) and "deploymentconfigs/instantiate" not in served
+
+    async def _discover(self, api_version: str) -> set[str]:
+        """The names of its resources. Every user may ask."""
+        try:
+            data = await self._client.request("GET", f"/apis/{api_version}")
+        except NotFound:
+            return set()
+        return {
+            text(each.get("name")) for each in mappings(msgspec.json.decode(data, type=dict).get("resources"))
+        }
 
     async def _impersonation(self) -> list[Finding]:
         findings = []
@@ -191,6 +218,45 @@ class Checks:
         findings = (finding for stream in streams for finding in workloads.stream(stream))
         return _or_ok(findings, f"none of {len(streams)} has a failing import")
 
+    async def _router(self) -> list[Finding]:
+        if not await self._has_route_api():
+            return []
+        leaders = await self._route_leaders()
+        return [routes.routers(leaders), *[await self._route_target(leader.scope) for leader in leaders]]
+
+    async def _route_target(self, scope: Scope) -> Finding:
+        if not scope.route_gateway:
+            classes = await self._client.list_all(_INGRESS_CLASSES, "", Object)
+            return routes.ingress_class(scope.route_ingress_class, classes)
+        namespace, _, name = scope.route_gateway.partition("/")
+        served = await self._discover(GATEWAYS.api_version)
+        found = await self._client.get(GATEWAYS, namespace, name, dict) if served else None
+        return routes.gateway(scope.route_gateway, served, found)
+
+    async def _routepolicy(self) -> list[Finding]:
+        if not (await self._has_route_api() and await self._route_leaders()):
+            return []
+        found = [await self._client.get(each, "", routes.POLICY, dict) for each in (_POLICIES, _BINDINGS)]
+        return [routes.admission(*found)]
+
+    async def _routes(self) -> list[Finding]:
+        if not await self._has_route_api():
+            return []
+        found, now = await self._list(resources.ROUTES, Route), time.time()
+        findings = (routes.route(route, now) for route in found)
+        return _or_ok(findings, f"none of {len(found)} is refused or long pending")
+
+    async def _has_route_api(self) -> bool:
+        """Only our own CRD has the version `direct`."""
+        if self._found_route_api is None:
+            self._found_route_api = resources.ROUTES.plural in await self._discover(
+                resources.ROUTES.api_version
+            )
+        return self._found_route_api
+
+    async def _route_leaders(self) -> list[Controller]:
+        return [c for c in await self._controllers() if c.leader and c.scope.route_domain]
+
     async def _deployers(self) -> list[Finding]:
         custom = {c.metadata.namespace for c in await self._configs() if workloads.needs_deployer(c)}
         findings, account = [], names.DEPLOYER_ACCOUNT
@@ -211,7 +277,9 @@ class Checks:
 
     async def _charts(self) -> list[Finding]:
         secrets = await self._list(resources.SECRETS, charts.ReleaseSecret, charts.RELEASES)
-        return _or_ok(map(charts.release, secrets), "no Helm release is seen to test for our API groups")
+        optional = [resources.ROUTES.group] if await self._has_route_api() else []
+        findings = (charts.release(secret, optional) for secret in secrets)
+        return _or_ok(findings, "no Helm release is seen to test for our API groups")
 
     async def _list(self, resource: Resource, view: type[T], labels: str = "") -> list[T]:
         try:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from cryptography import x509
 
-from apis import names
+from apis import names, route
 from apis.meta import Json, format_time
 from controller.gateway.registration import reaches_gateway
 from controller.kube.leader import Scope
@@ -49,7 +49,7 @@ def definition(shipped: Json, installed: Json | None) -> Finding:
             f"the CRD {name} is being deleted, with all its objects",
             f"wait until it is gone, then {REINSTALL}, and restore the objects",
         )
-    if (established := _condition(installed, "Established")).get("status") != "True":
+    if (established := condition_of(installed, "Established")).get("status") != "True":
         cause = established.get("message", "the API server has not accepted it yet")
         return error(f"the CRD {name} is not established: {cause}", f"see `kubectl describe crd {name}`")
     served = {version["name"]: version for version in installed["spec"]["versions"] if version["served"]}
@@ -136,11 +136,16 @@ def foreign_server(api_services: Iterable[Json | None]) -> Finding:
 
 
 def no_gateway(name: str) -> Finding:
-    loss, instead = (
-        ('`oc rollout latest` prints "rolled out" and starts nothing', "`rollkeeper rollout`")
-        if name == f"v1.{names.APPS_GROUP}"
-        else ("`oc tag` and `oc import-image` fail", "a stream's spec.tags")
-    )
+    loss, instead = {
+        names.APPS_GROUP: (
+            '`oc rollout latest` prints "rolled out" and starts nothing',
+            "`rollkeeper rollout`",
+        ),
+        route.GROUP: (
+            "`oc set route-backends` fails, and `oc expose` leaves spec.host empty",
+            "`kubectl apply`",
+        ),
+    }.get(name.removeprefix("v1."), ("`oc tag` and `oc import-image` fail", "a stream's spec.tags"))
     return warning(
         f"the gateway does not serve {name}; kubectl works, but much of `oc` does not: {loss}",
         f"use {instead}, or turn the gateway on; if it is on, its log says why it has not registered",
@@ -160,7 +165,7 @@ def gateway(name: str, api_service: Json | None, now: float) -> Finding:
     if expires_at < now:
         return error(f"the certificate authority of {name} expired at {format_time(expires_at)}", renewal)
     if not reaches_gateway(api_service):
-        cause = _condition(api_service, "Available").get("message", "it has not been checked yet")
+        cause = condition_of(api_service, "Available").get("message", "it has not been checked yet")
         return error(
             f"the API server does not reach the gateway for {name}: {cause}",
             f"check {logs}, their Service and any firewall; "
@@ -186,6 +191,6 @@ def registry(controller: Controller) -> Finding:
     return ok(f"{subject} follows {scope.registry} by webhooks and polling")
 
 
-def _condition(obj: Json, type_: str) -> Json:
+def condition_of(obj: Json, type_: str) -> Json:
     conditions = obj.get("status", {}).get("conditions") or ()
     return next((condition for condition in conditions if condition["type"] == type_), {})

@@ -1,4 +1,4 @@
-"""Asks the API server whether a service account has the rights that `deploy/rbac` lists."""
+"""Asks the API server whether a service account has the rights that the roles in `deploy/` list."""
 
 import asyncio
 import itertools
@@ -17,6 +17,8 @@ from rollkeeper.doctor.installation import Controller
 REVIEWS = Resource("authorization.k8s.io", "v1", "subjectaccessreviews", "SubjectAccessReview")
 REVIEWS_AT_ONCE = 16
 
+_ROUTES_ROLE = "rollkeeper-controller-routes"
+
 
 @dataclass(frozen=True)
 class Right:
@@ -31,7 +33,7 @@ class Right:
 
 
 def of_controller(controller: Controller) -> Iterator[Right]:
-    for role in _roles("controller.yaml"):
+    for role in _roles("rbac/controller.yaml"):
         for rule in role["rules"]:
             namespaces = controller.scope.namespaces or ("",)
             if "leases" in rule["resources"]:
@@ -39,10 +41,14 @@ def of_controller(controller: Controller) -> Iterator[Right]:
             elif "namespaces" in rule["resources"]:
                 namespaces = ("",) if controller.scope.shard_selector else ()
             yield from _expand(rule, namespaces)
+    if controller.scope.route_domain:
+        [role] = (each for each in _roles("platform/routes.yaml") if each["metadata"]["name"] == _ROUTES_ROLE)
+        for rule in role["rules"]:
+            yield from _expand(rule, [""])
 
 
 def of_gateway(namespace: str) -> Iterator[Right]:
-    for role in _roles("gateway.yaml"):
+    for role in _roles("rbac/gateway.yaml"):
         for rule in role["rules"]:
             yield from _expand(rule, [namespace if role["kind"] == "Role" else ""])
 
@@ -65,7 +71,7 @@ async def missing(client: Client, namespace: str, account: str, rights: Iterable
 
 
 def _roles(file: str) -> list[Json]:
-    documents = kubeyaml.load_all((assets.deploy_dir() / "rbac" / file).read_text())
+    documents = kubeyaml.load_all((assets.deploy_dir() / file).read_text())
     return [document for document in documents if document and "rules" in document]
 
 

@@ -27,8 +27,14 @@ def test_only_a_test_for_our_groups_counts(template, found):
     assert charts.tests_for_us(template.encode()) == found
 
 
+def test_the_route_group_counts_only_where_it_is_served():
+    template = TEST.replace("apps.", "route.").encode()
+    assert not charts.tests_for_us(template) and charts.tests_for_us(template, ["route.openshift.io"])
+
+
 def test_our_own_chart_does_not_count():
-    assert {charts.tests_for_us(file.read_bytes()) for file in (CHART / "templates").iterdir()} == {False}
+    templates = [file.read_bytes() for file in (CHART / "templates").iterdir()]
+    assert {charts.tests_for_us(template, ["route.openshift.io"]) for template in templates} == {False}
 
 
 def secret(release):

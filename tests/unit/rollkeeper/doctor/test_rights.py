@@ -6,3 +6,12 @@ from rollkeeper.doctor.installation import Controller
 def test_a_controller_for_some_namespaces_needs_no_cluster_wide_right():
     needed = list(rights.of_controller(Controller("ops", "a", Scope(namespaces=("shop",)), "pod", None)))
     assert {right.namespace for right in needed} == {"shop", "ops"}
+
+
+def test_only_a_controller_that_serves_routes_needs_their_rights():
+    def needed(**scope):
+        return set(map(str, rights.of_controller(Controller("ops", "a", Scope(**scope), "pod", None))))
+
+    added = needed(route_domain="apps.test") - needed()
+    assert {"patch routes/status", "create ingresses"} <= added
+    assert not {"create routes", "patch apiservices"} & added
