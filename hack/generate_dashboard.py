@@ -85,6 +85,8 @@ ACTIVE = "openshift_apps_deploymentconfigs_active_rollouts_duration_seconds"
 AGE = f"max by (namespace, name) ({ACTIVE}{{{CHOSEN}}})"
 NOT_ROLLING = f'rollkeeper_deploymentconfig_state{{state!="rolling", {CHOSEN}}}'
 TROUBLE = f"max by (namespace, name, state, cause) ({NOT_ROLLING})"
+REFUSED = f"max by (namespace, name, reason) (rollkeeper_route_refused{{{CHOSEN}}})"
+NAMED = '{__name__=~"rollkeeper_deploymentconfig_state|rollkeeper_route_refused"}'
 FINISHED = "sum by (outcome, strategy) (increase(rollkeeper_rollouts_total[$__rate_interval])) > 0"
 LEADERLESS = "sum(1 - max by (lease_namespace, lease) (rollkeeper_leader))"
 SILENCE = "max by (resource) (time() - rollkeeper_watch_last_contact_timestamp_seconds)"
@@ -140,6 +142,17 @@ ROWS: dict[str, list[Any]] = {
         graph("Duration of complete rollouts", "s", spread("rollout_duration", '{outcome="complete"}')),
         graph("From a tag's move to its rollout", "s", spread("push_to_rollout")),
         graph("Rollouts by trigger", "ops", {"{{cause}}": rate("rollouts", "cause")}),
+    ],
+    # One leader reports every Route, so `max` is right even while two shards serve them by mistake.
+    "Routes": [
+        graph("Routes by state", "short", {"{{state}}": "max by (state) (rollkeeper_routes)"}, width=6),
+        graph(
+            "Refused by reason",
+            "short",
+            {"{{reason}}": "max by (reason) (rollkeeper_refused_routes) > 0"},
+            width=6,
+        ),
+        listing("Refused Routes", {"": REFUSED}),
     ],
     "Controller": [
         number("Leaders", "sum(rollkeeper_leader)", alarm="green", width=6),
@@ -215,7 +228,7 @@ def render() -> str:
         dashboard.QueryVariable("namespace")
         .label("Namespace of the tables")
         .datasource(SOURCE)
-        .query("label_values(rollkeeper_deploymentconfig_state, namespace)")
+        .query(f"label_values({NAMED}, namespace)")
         .refresh(model.VariableRefresh.ON_TIME_RANGE_CHANGED)
         .multi(True)
         .include_all(True)

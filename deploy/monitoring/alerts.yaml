@@ -37,6 +37,24 @@ groups:
       summary: "DeploymentConfig {{ $labels.namespace }}/{{ $labels.name }} is invalid."
       runbook: docs/monitoring.md#rollkeeperconfiginvalid
 
+- name: rollkeeper-routes
+  rules:
+  - alert: RollkeeperRouteRefused
+    expr: max by (namespace, name, reason) (rollkeeper_route_refused)
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: "Route {{ $labels.namespace }}/{{ $labels.name }} is not admitted: {{ $labels.reason }}."
+      runbook: docs/monitoring.md#rollkeeperrouterefused
+  - alert: RollkeeperRoutesPending
+    # A new Route is pending for a moment. Only a count that never returns to 0 fires this.
+    expr: max(rollkeeper_routes{state="pending"}) > 0
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: "Routes have been waiting for admission for 15 minutes; {{ $value }} wait now."
+      runbook: docs/monitoring.md#rollkeeperroutespending
+
 - name: rollkeeper-controller
   rules:
   - alert: RollkeeperAbsent

@@ -8,6 +8,7 @@ import urllib3
 from rollkeeper.assets import deploy_dir
 from tests.e2e.harness import dc, eventually, stream
 from tests.e2e.harness.prometheus import prometheus
+from tests.e2e.harness.routes import route
 
 OPENSHIFT = "openshift_apps_deploymentconfigs"
 
@@ -24,6 +25,7 @@ def test_every_dashboard_query_returns_data_and_trouble_raises_alerts(ns):
             dc("pulling", image=f"{sandbox.registry}/{ns.name}/missing:1", params={"timeoutSeconds": 3})
         )
         ns.create(dc("invalid", selector={"app": "another"}))
+        ns.create(route("wild", host=f"a.{ns.name}.test", wildcardPolicy="Subdomain"))
         ns.wait_condition("web", "Progressing", reason="WaitingForImage")
 
         # A rate needs a sample from before the increase, and some series appear only with their first use.
@@ -52,6 +54,7 @@ def test_every_dashboard_query_returns_data_and_trouble_raises_alerts(ns):
             "crashing": ("RollkeeperRolloutStuck",),
             "pulling": ("RollkeeperRolloutFailed",),
             "invalid": ("RollkeeperConfigInvalid",),
+            "wild": ("RollkeeperRouteRefused",),
         }
         eventually(lambda: by_name("ALERTS", "alertname"), equals=alerts)
 

@@ -14,6 +14,7 @@ from prometheus_client.metrics import MetricWrapperBase
 from apis.causes import Cause
 from controller.kube.store import Store
 from controller.rollouts.collector import StateCollector
+from controller.routes.collector import RouteCollector
 from controller.summary.standing import StateLabel
 from tests.e2e.harness import require
 
@@ -32,6 +33,7 @@ QUICK_WAITS = 'rollkeeper_queue_wait_seconds_bucket{queue="rollouts", le="5"}'
 CONTACT = 'rollkeeper_watch_last_contact_timestamp_seconds{resource="pods", instance="a"}'
 AVAILABLE = 'rollkeeper_gateway_apiservice_available{group="apps.openshift.io"}'
 EXPIRY = "rollkeeper_gateway_certificate_expiry_timestamp_seconds"
+PENDING_ROUTES = 'rollkeeper_routes{state="pending"}'
 ZERO, ONE, FEW, MANY = "0x45", "1x45", "0+1x45", "0+100x45"
 
 # One sample a minute. A healthy installation has a few errors, and DCs that were in trouble for a moment.
@@ -42,6 +44,9 @@ HEALTHY = {
     f'rollkeeper_deploymentconfig_state{{{DC}, state="rolling"}}': ONE,
     'rollkeeper_deploymentconfig_state{namespace="shop", name="api", state="stuck"}': "_x38 1x6",
     f'{ACTIVE}{{{DC}, phase="running"}}': "0+60x45",
+    'rollkeeper_route_refused{namespace="shop", name="api", reason="NoListener"}': "_x30 1x14",
+    PENDING_ROUTES: " ".join(["1x8 0"] * 5),
+    'rollkeeper_routes{state="admitted"}': ONE,
     QUICK_WAITS: MANY,
     'rollkeeper_queue_wait_seconds_bucket{queue="rollouts", le="30"}': MANY,
     'rollkeeper_queue_wait_seconds_bucket{queue="rollouts", le="+Inf"}': MANY,
@@ -71,6 +76,8 @@ FAULTS = [
     ("RolloutDeferred", in_state("deferred")),
     ("ConfigInvalid", in_state("invalid")),
     ("RolloutSlow", {f'{ACTIVE}{{{DC}, phase="running"}}': "3000+60x45"}),
+    ("RouteRefused", {f'rollkeeper_route_refused{{{DC}, reason="HostAlreadyClaimed"}}': ONE}),
+    ("RoutesPending", {PENDING_ROUTES: ONE}),
     ("Absent", {LEADER: "1x10 stale", STANDBY: "0x10 stale", OTHER_TEAM: "1x10 stale"}),
     ("NoLeader", {LEADER: ZERO}),
     ("NoLeader", {'rollkeeper_leader{lease="a-shard", instance="c"}': "1x10 stale"}),
@@ -142,8 +149,8 @@ def labels_by_metric():
             if isinstance(metric, MetricWrapperBase):
                 (family,) = metric.describe()
                 found[family.name + "_total" * (family.type == "counter")] = list(metric._labelnames)
-    for family in StateCollector(Store(), Store(), lambda: True).collect():
-        found[family.name] = list(family._labelnames)
+    for collector in (StateCollector(Store(), Store(), lambda: True), RouteCollector(Store(), lambda: True)):
+        found |= {family.name: list(family._labelnames) for family in collector.collect()}
     return found
 
 
