@@ -10,7 +10,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from apis import deploymentconfig, imagestream, kubeyaml, names
+from apis import deploymentconfig, imagestream, kubeyaml, names, route
 from apis.loose import Json
 from rollkeeper.sandbox import lifecycle
 from rollkeeper.sandbox.client import BlockingClient
@@ -27,6 +27,7 @@ _BY_NAME = {"type": "array", "items": {}, _STRATEGY: "merge", "x-kubernetes-patc
 _CONFIG = {"group": names.APPS_GROUP, "kind": deploymentconfig.KIND}
 _STREAM = {"group": names.IMAGE_GROUP, "kind": imagestream.KIND}
 _POLICY = {"group": names.ROLLKEEPER_GROUP, "kind": "RolloutPolicy"}
+_ROUTE = {"group": route.GROUP, "kind": route.KIND}
 _POD = "spec/template/spec"
 _HOOKS = (
     "rollingParams/pre",
@@ -111,10 +112,12 @@ def fields() -> str:
             f"{volumes}/secret/secretName",
             f"{volumes}/projected/sources/secret/name",
             f"{_POD}/imagePullSecrets/name",
-        ),
+        )
+        + at("spec/tls/externalCertificate/name", kind=_ROUTE),
         "ServiceAccount": at(f"{_POD}/serviceAccountName", f"{_POD}/serviceAccount"),
         "PersistentVolumeClaim": at(f"{volumes}/persistentVolumeClaim/claimName"),
-        "Service": at("spec/cutover/services", "spec/cutover/previewServices", kind=_POLICY),
+        "Service": at("spec/cutover/services", "spec/cutover/previewServices", kind=_POLICY)
+        + at("spec/to/name", "spec/alternateBackends/name", kind=_ROUTE),
     }
     terms = (
         "preferredDuringSchedulingIgnoredDuringExecution/podAffinityTerm",

@@ -81,6 +81,9 @@ nameReference:
   - group: apps.openshift.io
     kind: DeploymentConfig
     path: spec/template/spec/imagePullSecrets/name
+  - group: route.openshift.io
+    kind: Route
+    path: spec/tls/externalCertificate/name
 - version: v1
   kind: ServiceAccount
   fieldSpecs:
@@ -105,6 +108,12 @@ nameReference:
   - group: rollkeeper.io
     kind: RolloutPolicy
     path: spec/cutover/previewServices
+  - group: route.openshift.io
+    kind: Route
+    path: spec/to/name
+  - group: route.openshift.io
+    kind: Route
+    path: spec/alternateBackends/name
 - group: scheduling.k8s.io
   version: v1
   kind: PriorityClass

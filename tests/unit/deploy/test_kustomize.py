@@ -11,6 +11,8 @@ import yaml
 from hack import generate_kustomize
 from rollkeeper.sandbox import programs
 from tests.e2e.harness.builders import dc, policy, service, stream
+from tests.e2e.harness.pki import Pair
+from tests.e2e.harness.routes import backend, route, tls_secret
 
 DC = ("apps.openshift.io/v1", "DeploymentConfig")
 DEPLOYMENT = ("apps/v1", "Deployment")
@@ -231,6 +233,16 @@ def test_a_policy_follows_its_dc_and_its_services_and_a_stream_takes_patches_and
     }
     tags = [tag("db", "reg.example/db:1"), tag("stable", "new.example/app:2")]
     assert built["ImageStream", "eu-web"]["spec"]["tags"] == tags
+
+
+def test_a_route_follows_its_services_and_its_certificate(build):
+    web = route(alternateBackends=[{"name": "next"}], tls={"externalCertificate": {"name": "tls"}})
+    objects = [web, backend("web"), backend("next"), tls_secret("tls", Pair("", ""))]
+    assert build(objects, {"namePrefix": "eu-"})["Route", "eu-web"]["spec"] == {
+        "to": {"name": "eu-web"},
+        "alternateBackends": [{"name": "eu-next"}],
+        "tls": {"externalCertificate": {"name": "eu-tls"}},
+    }
 
 
 @pytest.mark.parametrize("image", [{}, {"image": " "}], ids=["no image", "a placeholder"])
