@@ -116,8 +116,8 @@ def _check(route: Route, host: str, bypasses: Route | None) -> None:
     if bypasses:
         raise Refused(
             RouteReason.BYPASS,
-            f"it would let anyone reach {bypasses.spec.path or '/'}, which Route/{bypasses.metadata.name} limits "
-            "to an allow-list; enforce that list elsewhere and remove its annotation, or delete that Route",
+            f"it would let anyone reach {bypasses.spec.path or '/'}, which Route/{bypasses.metadata.name} "
+            "limits to an allow-list; enforce that elsewhere and remove the annotation, or delete that Route",
         )
     for where, path in (("spec.path", route.spec.path), (annotations.REWRITE, annotations.rewrite(route))):
         if len(path) > MAX_PATH_LENGTH or _AMBIGUOUS_PATH.search(path) or not _URL_PATH.fullmatch(path):

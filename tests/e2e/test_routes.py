@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from apis import names
-from tests.e2e.harness import ApiError, container, dc, eventually, pki
+from tests.e2e.harness import ApiError, container, dc, eventually, pages, pki
 from tests.e2e.harness.oc import Shell
 from tests.e2e.harness.routes import backend, own_certificate, route, tls_secret, wait_verdict
 
@@ -98,6 +98,11 @@ def test_a_chart_with_a_route_installs_and_upgrades(ns, tmp_path):
     for path in ("/a", "/b"):
         ns.run("helm", "upgrade", "--install", "web", tmp_path, "--wait", f"--set=path={path}")
         eventually(lambda: list(served(ns)), equals=[f"web-{ns.name}.apps.sandbox.test{path}"])
+
+
+def test_the_documented_way_from_a_route_to_a_url(ns):
+    (script,) = pages.blocks("routes", "From a Route to a URL", "sh")
+    assert f"://shop-{ns.name}.apps.sandbox.test" in ns.shell(script, cwd=pages.DOCS.parent).stdout
 
 
 def test_a_generated_name_gives_the_host_and_one_that_is_too_long_is_refused(ns):

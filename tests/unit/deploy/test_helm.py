@@ -20,6 +20,7 @@ from hack import generate_manifest
 from hack.generate_manifest import CHART, DEPLOY
 from rollkeeper.commands.flags import settings_command
 from rollkeeper.sandbox import programs
+from tests.e2e.harness import pages, routes
 
 STALE = "deploy/ is out of date; run `make manifest`"
 ROUTES = {"enabled": True, "domain": "apps.example.com"}
@@ -191,6 +192,13 @@ def test_templates_and_projects_are_opt_in_and_nobody_may_make_a_project():
     assert "self-provisioner" in named(objects, "ClusterRole")
     assert "self-provisioner" not in [obj["roleRef"]["name"] for obj in objects if "roleRef" in obj]
     assert not named(render(templates={"enabled": True, "sharedNamespace": False}), "Namespace")
+
+
+def test_the_documented_values_for_routes_reach_the_controller():
+    rendered = (render(**load(block)[0]) for block in pages.blocks("routes", language="yaml"))
+    gateway, ingress = (targets_of(settings_of(each, "rollkeeper-controller", Settings)) for each in rendered)
+    assert gateway[0] == ("ingress", "public")
+    assert ingress[1].https_only == routes.HTTPS_ONLY and ingress[1].redirect.keys() == routes.REDIRECT.keys()
 
 
 def test_routes_are_opt_in_and_one_shard_serves_them_all():
