@@ -1,12 +1,13 @@
 """Rewrites objects from API versions that no current cluster serves. Each function edits in place."""
 
-from apis import deploymentconfig, names, versions
+from apis import deploymentconfig, names, route, versions
 from apis.loose import Json, items, mapping, mappings, text
 
 _RBAC_GROUP = "rbac.authorization.k8s.io"
 _GROUP_OF_RESOURCE = {
     "deploymentconfigs": names.APPS_GROUP,
     **dict.fromkeys(("imagestreams", "imagestreamtags", "imagestreamimports"), names.IMAGE_GROUP),
+    "routes": route.GROUP,
 }
 
 
@@ -81,7 +82,7 @@ def _upgrade_rules(role: Json) -> None:
             rule["apiGroups"] = [""]
     for rule in rules:
         groups = items(rule.get("apiGroups"))
-        for group in (names.APPS_GROUP, names.IMAGE_GROUP):
+        for group in dict.fromkeys(_GROUP_OF_RESOURCE.values()):
             moved = [
                 resource
                 for resource in items(rule.get("resources"))

@@ -1,6 +1,6 @@
 """Today's API version of each kind, and the old ones that it replaces."""
 
-from apis import deploymentconfig, imagestream, names
+from apis import deploymentconfig, imagestream, names, route
 from apis.loose import Json, text
 
 RBAC_VERSION = "rbac.authorization.k8s.io/v1"
@@ -16,6 +16,7 @@ _OLD_PROJECTS = ("v1", "project.openshift.io/v1")
 VERSIONS: dict[str, tuple[str, tuple[str, ...]]] = {
     "DeploymentConfig": (deploymentconfig.API_VERSION, ("v1", f"{names.APPS_GROUP}/direct")),
     "ImageStream": (imagestream.API_VERSION, ("v1", f"{names.IMAGE_GROUP}/direct")),
+    route.KIND: (route.API_VERSION, ("v1", f"{route.GROUP}/direct")),
     "Template": ("template.openshift.io/v1", ("v1",)),
     "Project": ("v1", _OLD_PROJECTS),
     "ProjectRequest": ("v1", _OLD_PROJECTS),

@@ -31,7 +31,11 @@ def export(
         ),
     ] = False,
     with_secrets: Annotated[
-        bool, typer.Option("--with-secrets", help="As --with-dependencies, and their Secrets, unencrypted.")
+        bool,
+        typer.Option(
+            "--with-secrets",
+            help="As --with-dependencies, and their Secrets and the Routes' keys, unencrypted.",
+        ),
     ] = False,
     images: Annotated[
         bool,
@@ -40,8 +44,9 @@ def export(
         ),
     ] = False,
 ) -> None:
-    """Print a namespace's DeploymentConfigs, streams, revisions and policies, for apply. Uses oc."""
+    """Print a namespace's DeploymentConfigs, streams, revisions, policies and Routes, for apply. Uses oc."""
     from rollkeeper.manifests import export as exporting
+    from rollkeeper.manifests import kinds
     from rollkeeper.rollouts.display import warn
 
     if all_namespaces and namespace:
@@ -57,7 +62,10 @@ def export(
         with_dependencies=with_dependencies or with_secrets,
         with_secrets=with_secrets,
     )
-    objects = live if images else exporting.portable(live, warn, namespaces=all_namespaces)
+    if images:
+        objects = [obj for obj in live if not kinds.is_route(obj)]
+    else:
+        objects = exporting.portable(live, warn, namespaces=all_namespaces, with_secrets=with_secrets)
     if not objects and all_namespaces:
         raise UserError("the cluster has no DeploymentConfigs or ImageStreams; check --context")
     if not objects:

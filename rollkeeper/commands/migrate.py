@@ -1,5 +1,7 @@
 """`rollkeeper convert` and `apply`: from OpenShift's manifests to a running application."""
 
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -15,15 +17,22 @@ from rollkeeper.commands.manifestio import (
     Parameters,
     Recursive,
     Rewrites,
+    RouteClass,
+    RouteDomain,
+    RouteGateway,
+    RouteHttpsOnly,
+    RouteListeners,
+    RouteRedirect,
+    RoutesAs,
     Strict,
     options_of,
     print_objects,
+    route_target_of,
     warn,
 )
 from rollkeeper.errors import STOPPED_BY_STRICT, UserError
 
 if TYPE_CHECKING:
-    from rollkeeper.manifests.convert import Conversion, Options
     from rollkeeper.manifests.sources import InputFile
 
 _KEEP_RUNNING_VALUES = (
@@ -58,27 +67,56 @@ def convert(
     ] = False,
     accept_losses: Annotated[
         bool,
-        typer.Option("--accept-losses", help="With --deployments: drop what a Deployment cannot do."),
+        typer.Option(
+            "--accept-losses", help="Drop what a Deployment cannot do, and Routes that cannot be translated."
+        ),
     ] = False,
+    routes: RoutesAs = None,
+    route_domain: RouteDomain = "",
+    route_gateway: RouteGateway = "",
+    route_listener: RouteListeners = None,
+    route_ingress_class: RouteClass = "",
+    route_https_only_annotations: RouteHttpsOnly = None,
+    route_redirect_annotations: RouteRedirect = None,
 ) -> None:
     """Print today's form of old manifests and Templates. Needs no cluster."""
+    from rollkeeper.manifests import convert as converting
+
+    if accept_losses and not (deployments or routes):
+        raise UserError("--accept-losses belongs to --deployments or --routes; add one, or drop this")
+    route_target = route_target_of(
+        routes,
+        route_domain,
+        route_gateway,
+        route_listener,
+        route_ingress_class,
+        route_https_only_annotations,
+        route_redirect_annotations,
+    )
     doubts: list[str] = []
     options = options_of(
         files, param, param_file, ignore_unknown_parameters, rewrite_image, namespace, doubts.append
     )
-    _, conversion = _convert(files, options, doubts, recursive=recursive, strict=strict)
+    if routes:
+        options = replace(options, routes=converting.RouteHandling.KEPT)
+    conversion = converting.convert(_read(files, doubts, recursive=recursive), options)
+    _report(conversion.warnings, doubts, strict=strict)
     if names := ", ".join(sorted({name for _, name in conversion.generated})):
         fix = _KEEP_RUNNING_VALUES if deployments else "keep this output or set them with -p"
         warn(f"generated {names}; each run differs, so {fix}")
         if deployments and strict:
             raise UserError(STOPPED_BY_STRICT)
     objects = conversion.objects
+    if route_target:
+        from rollkeeper.manifests.routes import translate
+
+        objects = translate(
+            objects, route_target, namespace=namespace, accept_losses=accept_losses, strict=strict, warn=warn
+        )
     if deployments:
         from rollkeeper.leaving import files as leaving
 
         objects = leaving.to_deployments(objects, accept_losses=accept_losses, strict=strict, warn=warn)
-    elif accept_losses:
-        raise UserError("--accept-losses belongs to --deployments; add that, or drop this")
     if omit_placeholders:
         from rollkeeper.manifests import placeholders
 
@@ -103,11 +141,26 @@ def apply(
     kubeconfig: Kubeconfig = "",
 ) -> None:
     """Convert manifests, check them all with the cluster, then create or update them."""
+    from rollkeeper.manifests import convert as converting
+    from rollkeeper.manifests import localnames
+
+    connected = partial(with_cluster, namespace=namespace, context=context, kubeconfig=kubeconfig)
     doubts: list[str] = []
     options = options_of(
         files, param, param_file, ignore_unknown_parameters, rewrite_image, namespace, doubts.append
     )
-    inputs, conversion = _convert(files, options, doubts, recursive=recursive, strict=strict, applying=True)
+    inputs = _read(files, doubts, recursive=recursive)
+    conversion = converting.convert(inputs, options)
+    # A Route's faults count only where it would be applied.
+    if conversion.lacks_routes:
+        from rollkeeper.manifests.target import TargetCluster
+
+        is_served = connected(lambda client, default: TargetCluster(client, default).serves_routes())
+        options = replace(
+            options, routes=converting.RouteHandling.KEPT if is_served else converting.RouteHandling.UNSERVED
+        )
+        conversion = converting.convert(inputs, options)
+    _report(localnames.without_moot(conversion.warnings, conversion.objects), doubts, strict=strict)
     if not conversion.objects:
         raise UserError("nothing to apply: every object was left out; see the warnings above")
 
@@ -121,38 +174,24 @@ def apply(
             warn(message)
 
     output = applying.Output(result=print, warn=warn_once)
-    with_cluster(
+    connected(
         lambda client, default: applying.apply(
             client, default, inputs, options, conversion, output, dry_run=dry_run, strict=strict
-        ),
-        namespace=namespace,
-        context=context,
-        kubeconfig=kubeconfig,
+        )
     )
 
 
-def _convert(
-    files: list[str],
-    options: "Options",
-    doubts: list[str],
-    *,
-    recursive: bool,
-    strict: bool,
-    applying: bool = False,
-) -> tuple[list["InputFile"], "Conversion"]:
-    """`doubts` are the warnings about `options`."""
-    from rollkeeper.manifests import convert as converting
-    from rollkeeper.manifests import localnames, sources
+def _read(files: list[str], doubts: list[str], *, recursive: bool) -> list["InputFile"]:
+    """`doubts` are the warnings about the flags."""
+    from rollkeeper.manifests import sources
 
     for message in doubts:
         warn(message)
-    inputs = sources.read(files, recursive=recursive)
-    conversion = converting.convert(inputs, options)
-    warnings = conversion.warnings
-    if applying:
-        warnings = localnames.without_moot(warnings, conversion.objects)
+    return sources.read(files, recursive=recursive)
+
+
+def _report(warnings: list[str], doubts: list[str], *, strict: bool) -> None:
     for message in warnings:
         warn(message)
     if strict and (doubts or warnings):
         raise UserError(STOPPED_BY_STRICT)
-    return inputs, conversion

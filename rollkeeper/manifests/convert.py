@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from functools import partial
 from typing import Any
 
-from apis import defaults, legacy, processing, shapes, snapshot, validation
+from apis import defaults, legacy, processing, routerules, shapes, snapshot, validation
 from apis.loose import Json, mapping, text, without_nulls
 from apis.shapes import FieldError
 from rollkeeper.errors import UserError
-from rollkeeper.manifests import exported, kinds, reliance, scalars, sources, unset
+from rollkeeper.manifests import exported, kinds, reliance, routeform, scalars, sources, unset
 from rollkeeper.manifests.limits import BadInput
 from rollkeeper.manifests.sources import InputFile
 
@@ -18,9 +19,21 @@ _MAX_PROBLEMS_SHOWN = 30
 _MAX_FIELDS_SHOWN = 5
 _BASE64 = re.compile(r"(?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
 _TEXT_MAPS = ("labels", "annotations", "data", "stringData")
+_UNSERVED = (
+    "left out, because this cluster serves no Routes; turn them on in Rollkeeper's chart (docs/routes.md), "
+    "or translate them with rollkeeper convert --routes ingress or --routes gateway"
+)
 
 # A generated parameter: the position of its Template in the input, and its name.
 ParameterKey = tuple[int, str]
+
+
+class RouteHandling(Enum):
+    """Whether Routes are kept, or else why they are left out."""
+
+    KEPT = auto()
+    UNASKED = auto()
+    UNSERVED = auto()
 
 
 @dataclass(frozen=True)
@@ -31,6 +44,7 @@ class Options:
     image_prefixes: Mapping[str, str] = field(default_factory=dict)
     # Values that an earlier run generated, used in place of new ones.
     remembered: Mapping[ParameterKey, str] = field(default_factory=dict)
+    routes: RouteHandling = RouteHandling.UNASKED
 
 
 @dataclass(frozen=True)
@@ -38,6 +52,8 @@ class Conversion:
     objects: list[Json]
     warnings: list[str]
     generated: dict[ParameterKey, str]
+    lacks_routes: bool = False
+    """Whether any was left out."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +81,7 @@ def convert(inputs: Sequence[InputFile], options: Options) -> Conversion:
 
 def survey(inputs: Sequence[InputFile], options: Options) -> Survey:
     """Every object, those that `convert` leaves out or refuses included. Parameters may be unset."""
-    return _Converter(options, allow_unset=True).survey(inputs)
+    return _Converter(replace(options, routes=RouteHandling.KEPT), allow_unset=True).survey(inputs)
 
 
 def refusal(problems: Sequence[str], consequence: str = "") -> UserError:
@@ -89,6 +105,9 @@ def field_errors(obj: Json) -> list[FieldError]:
     errors = shapes.type_errors(obj["metadata"], "ObjectMeta", "metadata")
     if not (obj["metadata"].get("name") or obj["metadata"].get("generateName")):
         errors.append(FieldError("metadata.name", "is missing; name the object"))
+    if kinds.is_route(obj):
+        # Its rules stop at the first wrong type, which may be one that is named already.
+        errors += routerules.errors(obj | {"metadata": {}} if errors else obj)
     path, pod = kinds.pod_template(obj)
     errors += shapes.type_errors(pod, "PodTemplateSpec", path)
     if path and obj["kind"] in kinds.WORKLOADS:
@@ -130,6 +149,7 @@ class _Converter:
         self._declared: set[str] = set()
         self._old_registries: set[str] = set()
         self._template_count = 0
+        self._lacks_routes = False
 
     def survey(self, inputs: Sequence[InputFile]) -> Survey:
         self._read(inputs)
@@ -151,7 +171,7 @@ class _Converter:
             f"images name OpenShift's internal registry; copy them, and pass --rewrite-image {host}=NEW_HOST"
             for host in sorted(self._old_registries)
         ]
-        return Conversion(list(self._objects.values()), self._warnings, self._generated)
+        return Conversion(list(self._objects.values()), self._warnings, self._generated, self._lacks_routes)
 
     def _read(self, inputs: Sequence[InputFile]) -> None:
         for source in inputs:
@@ -215,7 +235,13 @@ class _Converter:
             self._problems += [f"{where}: {problem}" for problem in problems]
             self._survey.sightings.append(Sighting(obj, file, tuple(problems), required))
 
-        if instead := kinds.replacement(original):
+        instead = kinds.replacement(original)
+        if kinds.is_meant_as_route(original):
+            if self._options.routes is not RouteHandling.KEPT:
+                warn(_UNSERVED if self._options.routes is RouteHandling.UNSERVED else f"left out; {instead}")
+                self._lacks_routes = True
+                return
+        elif instead:
             warn(f"left out, because only OpenShift serves it; {instead}")
             record(original)
             return
@@ -275,6 +301,8 @@ class _Converter:
         path, pod = kinds.pod_template(obj)
         if kinds.is_config(obj) or kinds.is_stream(obj):
             obj = shapes.without_unknown(obj, obj["kind"], unknown)
+        elif kinds.is_route(obj):
+            obj = routeform.tidied(obj, unknown)
         elif pod:
             known = shapes.without_unknown(pod, "PodTemplateSpec", unknown, path)
             pod.clear()
@@ -334,9 +362,10 @@ def _blank_null_text(value: Any, path: str, nulls: list[str]) -> Any:
         here = f"{path}.{key}" if path else key
         is_text = path.rpartition(".")[2] in _TEXT_MAPS
         # Go itself writes these as null.
-        if item is None and (
-            is_text or key not in ("creationTimestamp", "generation", "annotations", "status")
-        ):
+        is_gos = (
+            key in ("creationTimestamp", "generation", "annotations", "status") or here == "spec.to.weight"
+        )
+        if item is None and (is_text or not is_gos):
             nulls.append(here)
         copy[key] = "" if item is None and is_text else _blank_null_text(item, here, nulls)
     return copy

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
 from apis.loose import Json, mapping, mappings, text
-from rollkeeper.manifests import exported, kinds, reliance, uses
+from rollkeeper.manifests import exported, kinds, reliance, routeform, uses
 
 _SELECTING = ("Service", "HorizontalPodAutoscaler", "PodDisruptionBudget")
 _IN_EVERY_NAMESPACE = (("ConfigMap", "kube-root-ca.crt"), ("ConfigMap", reliance.SERVICE_CA))
@@ -29,12 +29,15 @@ def key_of(obj: Json) -> ObjectKey:
 
 
 def needed(objects: Iterable[Json]) -> dict[ObjectKey, bool]:
-    """What the DeploymentConfigs and their running revisions name, and whether they can do without it."""
+    """What DeploymentConfigs, their revisions and Routes name, and whether they can do without it."""
     found: dict[ObjectKey, bool] = {}
     accounts = {}
     for obj in objects:
         if obj["kind"] == "ServiceAccount":
             accounts[key_of(obj)] = obj
+        elif kinds.is_route(obj):
+            if secret := text(mapping(routeform.tls_of(obj).get("externalCertificate")).get("name")):
+                found[uses.namespace_of(obj), "Secret", secret] = False
         elif kinds.is_config(obj) or kinds.config_of_revision(obj):
             # An idle revision's settings may be long gone. They are taken if they are there, for a rollback.
             is_idle = not kinds.is_config(obj) and not mapping(obj.get("spec")).get("replicas")

@@ -1,12 +1,13 @@
-"""Reads DeploymentConfigs, streams, revisions and policies through `oc`, and makes them fit for `apply`."""
+"""Reads DCs, streams, revisions, policies and Routes through `oc`, and makes them fit for `apply`."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 
-from apis import deploymentconfig, imagestream, names, nesting, podrules
+from apis import deploymentconfig, imagestream, names, nesting, podrules, route
 from apis.loose import Json, mapping, mappings, without_nulls
 from rollkeeper.errors import UserError
-from rollkeeper.manifests import dependencies, exported, kinds, uses
+from rollkeeper.manifests import dependencies, exported, kinds, routeform, uses
 from rollkeeper.manifests.ocreader import OcReader, OcRefusal
 
 _Query = tuple[str, str, list[str]]
@@ -16,7 +17,10 @@ _QUERIES: tuple[_Query, ...] = (
     (deploymentconfig.API_VERSION, deploymentconfig.KIND, [f"deploymentconfigs.v1.{names.APPS_GROUP}"]),
     ("v1", "ReplicationController", ["replicationcontrollers", f"--selector={names.CONFIG_NAME}"]),
     (kinds.POLICY_VERSION, "RolloutPolicy", [f"rolloutpolicies.v1.{names.ROLLKEEPER_GROUP}"]),
+    (route.API_VERSION, route.KIND, [f"routes.v1.{route.GROUP}"]),
 )
+# OpenShift has no policies, and other clusters may have no Routes.
+_OPTIONAL = (kinds.POLICY_VERSION, route.API_VERSION)
 _DEPENDENCY_QUERIES: tuple[_Query, ...] = (
     ("v1", "ServiceAccount", ["serviceaccounts"]),
     ("v1", "ConfigMap", ["configmaps"]),
@@ -43,7 +47,7 @@ def fetch(
     objects = [obj for query in _QUERIES for obj in _list(reader, query, scope, namespace, warn)]
     if all_namespaces:
         objects = without_platform(objects, warn)
-    if with_dependencies and any(map(kinds.is_config, objects)):
+    if with_dependencies and any(kinds.is_config(obj) or kinds.is_route(obj) for obj in objects):
         objects += [
             obj for query in _DEPENDENCY_QUERIES for obj in _list(reader, query, scope, namespace, warn)
         ]
@@ -74,14 +78,21 @@ def without_platform(objects: list[Json], warn: Callable[[str], None]) -> list[J
 
 
 def portable(
-    live_objects: list[Json], warn: Callable[[str], None], *, namespaces: bool = False
+    live_objects: list[Json],
+    warn: Callable[[str], None],
+    *,
+    namespaces: bool = False,
+    with_secrets: bool = False,
 ) -> list[Json]:
-    """The objects as `rollkeeper apply` restores them, with a Namespace for each if `namespaces` is set."""
+    """The objects as `rollkeeper apply` restores them, with a Namespace for each if `namespaces` is set.
+
+    Routes keep their private keys only `with_secrets`.
+    """
     objects: list[Json] = []
     for obj in live_objects:
         if field := nesting.deep_field({"spec": obj.get("spec")}):
             warn(f"{kinds.label(obj)}: left out, because {field} {nesting.TOO_DEEP}; remove that field")
-        elif not obj["metadata"].get("deletionTimestamp"):
+        elif not (obj["metadata"].get("deletionTimestamp") or exported.is_made_from_route(obj)):
             objects.append(without_nulls(obj))
     configs = [obj for obj in objects if kinds.is_config(obj)]
     streams = [obj for obj in objects if kinds.is_stream(obj)]
@@ -101,14 +112,35 @@ def portable(
         *streams,
         *revisions,
         *configs,
+        *_routes(objects, warn, with_secrets=with_secrets),
     ]
     if namespaces:
         homes = sorted(set(map(uses.namespace_of, result)))
         result[:0] = [{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}} for name in homes]
     for obj in result:
         obj["metadata"].setdefault("annotations", {})[exported.EXPORTED] = "true"
-        exported.strip(obj, warn)
+        exported.strip(obj, partial(_warn_of, obj, warn))
     return result
+
+
+def _warn_of(obj: Json, warn: Callable[[str], None], message: str) -> None:
+    warn(f"{dependencies.placed(obj)}: {message}")
+
+
+def _routes(objects: list[Json], warn: Callable[[str], None], *, with_secrets: bool) -> Iterator[Json]:
+    """The oldest first, since the first to ask for a host gets it."""
+    routes = filter(kinds.is_route, objects)
+    for obj in sorted(routes, key=lambda obj: obj["metadata"].get("creationTimestamp", "")):
+        if exported.is_made_by_owner(obj):
+            _warn_of(obj, warn, "left out, because OpenShift made it from an Ingress; move that instead")
+            continue
+        tls = routeform.tls_of(obj)
+        if not with_secrets and (public := routeform.without_keys(tls)) != tls:
+            obj["spec"]["tls"] = public
+            _warn_of(
+                obj, warn, "its private key is left out, and it needs one; add --with-secrets to take it"
+            )
+        yield obj
 
 
 def _list(
@@ -121,12 +153,12 @@ def _list(
             for item in reader.get([*words, *scope], namespace)
         ]
     except OcRefusal as refusal:
-        if api_version == kinds.POLICY_VERSION and refusal.is_not_served:
-            return []  # OpenShift has no such kind.
-        if api_version == kinds.POLICY_VERSION and refusal.is_forbidden:
-            warn("RolloutPolicies are left out, because you may not list them; ask for the role view")
-            return []
         plural = f"{kind}s".replace("ys", "ies")
+        if api_version in _OPTIONAL and refusal.is_not_served:
+            return []
+        if api_version in _OPTIONAL and refusal.is_forbidden:
+            warn(f"{plural} are left out, because you may not list them; ask for the role view")
+            return []
         fix = "check oc login and the namespace"
         if scope and refusal.is_forbidden:
             fix = "export each of your namespaces with -n"

@@ -8,7 +8,7 @@ from typing import Any
 
 from apis import imageref, names, podspec
 from apis.loose import Json, items, mapping, mappings, text
-from rollkeeper.manifests import kinds, sources
+from rollkeeper.manifests import kinds, routeform, sources
 from triggers import annotation, restores
 
 LAST_APPLIED = names.LAST_APPLIED
@@ -66,7 +66,14 @@ def is_customised_account(account: Json) -> bool:
 
 def is_made_by_owner(obj: Json) -> bool:
     """Whether this is something like a pod in `oc get all`, which its owner will make again."""
-    return obj["kind"] in _MADE_BY_OWNER and is_export(obj) and bool(obj["metadata"].get("ownerReferences"))
+    owners = [owner.get("kind") for owner in mappings(obj["metadata"].get("ownerReferences"))]
+    is_routed_ingress = obj["kind"] == "Route" and "Ingress" in owners
+    is_made = obj["kind"] in _MADE_BY_OWNER or is_routed_ingress or is_made_from_route(obj)
+    return is_made and is_export(obj) and bool(owners)
+
+
+def is_made_from_route(obj: Json) -> bool:
+    return names.MADE_FROM_ROUTE in mapping(mapping(obj.get("metadata")).get("labels"))
 
 
 def strip(obj: Json, warn: Callable[[str], None]) -> None:
@@ -84,6 +91,8 @@ def strip(obj: Json, warn: Callable[[str], None]) -> None:
     annotations = mapping(metadata.get("annotations"))
     if "pv.kubernetes.io/bound-by-controller" in annotations and spec.pop("volumeName", None):
         warn("spec.volumeName named a volume of the old cluster and was dropped; copy the data yourself")
+    if kinds.is_route(obj):
+        routeform.drop_generated_host(obj, warn)
     for key in _SERVER_METADATA:
         metadata.pop(key, None)
     for key in _SERVER_ANNOTATIONS:

@@ -3,7 +3,7 @@
 import difflib
 import unicodedata
 
-from apis import deploymentconfig, imagestream, names
+from apis import deploymentconfig, imagestream, names, route
 from apis.loose import Json, mapping, text
 from apis.versions import BINDINGS as BINDINGS
 from apis.versions import RBAC_VERSION as RBAC_VERSION
@@ -17,7 +17,7 @@ POLICY_VERSION = f"{names.ROLLKEEPER_GROUP}/v1"
 
 _BUILD_ELSEWHERE = "build in CI, or with Shipwright or Tekton, and push to the cluster registry"
 _INSTEAD = {
-    "Route": "use an Ingress or a Gateway API HTTPRoute to the same Service",
+    "Route": "pass --routes keep, or --routes ingress or gateway for an Ingress or an HTTPRoute",
     "BuildConfig": _BUILD_ELSEWHERE,
     "Build": _BUILD_ELSEWHERE,
     "SecurityContextConstraints": "use Pod Security Admission labels on the namespace",
@@ -49,7 +49,10 @@ def check_kind(obj: Json) -> None:
     is_closed_group = version == "v1" or version.lower().startswith((names.APPS_GROUP, names.IMAGE_GROUP))
     if is_config(obj) or is_stream(obj) or (version == "v1" and kind in _CORE_KINDS):
         return
-    if kind in (deploymentconfig.KIND, imagestream.KIND) or (is_closed_group and kind in VERSIONS):
+    is_ours = kind in (deploymentconfig.KIND, imagestream.KIND) or (
+        is_meant_as_route(obj) and not is_route(obj)
+    )
+    if is_ours or (is_closed_group and kind in VERSIONS):
         raise BadInput(f"apiVersion: {version!r} has no {kind}; use {VERSIONS[kind][0]}")
     if is_closed_group:
         known = {name.lower(): name for name in (*_CORE_KINDS, *VERSIONS, *_INSTEAD, "List")}
@@ -74,6 +77,15 @@ def is_config(obj: Json) -> bool:
 
 def is_stream(obj: Json) -> bool:
     return obj.get("kind") == imagestream.KIND and obj.get("apiVersion") == imagestream.API_VERSION
+
+
+def is_route(obj: Json) -> bool:
+    return obj.get("kind") == route.KIND and obj.get("apiVersion") == route.API_VERSION
+
+
+def is_meant_as_route(obj: Json) -> bool:
+    """In any of OpenShift's versions, right or wrong. Knative's Route is another kind."""
+    return obj.get("kind") == route.KIND and bool(replacement(obj))
 
 
 def is_policy(obj: Json) -> bool:

@@ -8,9 +8,9 @@ import base64
 import json
 from typing import Any
 
-from apis import defaults, names, strategic_merge
+from apis import defaults, names, route, routerules, strategic_merge
 from apis.loose import Json, items, mapping, text, without_nulls
-from rollkeeper.manifests import kinds
+from rollkeeper.manifests import kinds, routeform
 from rollkeeper.manifests.exported import EXPORTED, LAST_APPLIED
 from triggers import annotation, injection
 
@@ -38,6 +38,10 @@ def to_send(obj: Json) -> Json:
             body.setdefault("data", {})[key] = base64.b64encode(value.encode()).decode()
         # The record only has to say which keys were there.
         record = {**body, "data": dict.fromkeys(body.get("data", {}), "")}
+    elif kinds.is_route(body) and (tls := routeform.tls_of(body)):
+        # `oc describe` and others print annotations.
+        recorded = dict.fromkeys(tls, "") | routeform.without_keys(tls)
+        record = {**body, "spec": {**body["spec"], "tls": recorded}}
     elif names.REJECTED_IMAGES in annotations:
         # An export carries a rollback's hold, which a later manifest without it must not release.
         recorded = {key: value for key, value in annotations.items() if key != names.REJECTED_IMAGES}
@@ -61,6 +65,8 @@ def merged(manifest: Json, live: Json, *, is_autoscaled: bool = False) -> Json:
     if "replicas" in live_spec and (stated is None or (is_autoscaled and stated and live_spec["replicas"])):
         spec["replicas"] = live_spec["replicas"]
     _keep_injected_images(result, live)
+    if kinds.is_route(result):
+        _keep_host_and_key(result, manifest, live)
     if "spec" in live and _means_the_same(result, live):
         result["spec"] = live_spec
     return result
@@ -149,6 +155,20 @@ def _keep_injected_images(result: Json, live: Json) -> None:
         triggered = automatic = frozenset(annotated_containers(result))
     template, live_template = kinds.pod_template(result)[1], kinds.pod_template(live)[1]
     injection.keep_images(template, live_template, live.get("status"), triggered, automatic=automatic)
+
+
+def _keep_host_and_key(result: Json, manifest: Json, live: Json) -> None:
+    """A Route that states no host keeps its own, and an export without keys must not take one away."""
+    spec, host = result["spec"], manifest["spec"].get("host")
+    if not host:
+        spec.pop("host", None)
+        routerules.fill_host(result, "", "", live)
+    elif host != live["spec"].get("host"):
+        result["metadata"].get("annotations", {}).pop(route.HOST_GENERATED, None)
+    stated, stored = routeform.tls_of(manifest), routeform.tls_of(live)
+    certificate = routeform.without_keys(stored).get("certificate")
+    if certificate and stated.get("certificate") == certificate and "key" not in stated:
+        spec["tls"] |= {field: stored[field] for field in ("certificate", "key") if field in stored}
 
 
 def annotated_containers(workload: Json) -> set[str]:

@@ -10,7 +10,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from apis import jsontext, shapes
+from msgspec import inspect
+
+from apis import jsontext, route, shapes
 from apis.kubeyaml import Spelt
 from apis.loose import Json, mapping, mappings, text
 from apis.processing import JSON_REFERENCE
@@ -31,6 +33,17 @@ def _all(shape: Shape, keys: str) -> dict[str, Shape]:
     return dict.fromkeys(keys.split(), shape)
 
 
+def _of_view(view: inspect.Type) -> Shape:
+    if isinstance(view, inspect.StructType):
+        return {field.encode_name: _of_view(field.type) for field in view.fields}
+    if isinstance(view, inspect.VarTupleType):
+        return [_of_view(view.item_type)]
+    if isinstance(view, inspect.UnionType):
+        return _of_view(view.types[0]) if view.includes_none else "int-or-string"
+    return "int32" if isinstance(view, inspect.IntType) else "string"
+
+
+ROUTE_SPEC = _of_view(inspect.type_info(route.RouteSpec))
 _PACE = _all("int-or-string", "maxSurge maxUnavailable") | {"partition": "int32"}
 _WORKLOAD: Shape = {
     **_all("int32", "replicas minReadySeconds revisionHistoryLimit progressDeadlineSeconds"),
@@ -58,6 +71,7 @@ _SPECS: dict[str, Shape] = {
     **dict.fromkeys(kinds.WORKLOADS, _WORKLOAD),
     "DeploymentConfig": "ConfigSpec",
     "ImageStream": "StreamSpec",
+    route.KIND: ROUTE_SPEC,
     "Pod": "PodSpec",
     "PersistentVolumeClaim": "PersistentVolumeClaimSpec",
     "ReplicationController": {
@@ -112,6 +126,7 @@ _OUTSIDE_SPEC: dict[str, dict[str, Shape]] = {
 _KNOWN_GROUPS = (
     *("", "apps", "batch", "autoscaling", "policy", "extensions", "networking.k8s.io"),
     *("rbac.authorization.k8s.io", "apps.openshift.io", "image.openshift.io", "rollkeeper.io"),
+    route.GROUP,
 )
 _TEMPLATE: Shape = {
     "metadata": {"name": "string"},

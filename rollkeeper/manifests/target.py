@@ -8,7 +8,7 @@ from apis.loose import Json, mappings
 from controller.kube import decoding
 from controller.kube.client import JSON, Client, error_for
 from controller.kube.errors import NotFound
-from controller.kube.resources import CONFIGS, STREAMS, Resource
+from controller.kube.resources import CONFIGS, ROUTES, STREAMS, Resource
 from rollkeeper.manifests.limits import BadInput
 
 _API_VERSION = re.compile(r"(?:([a-z0-9][-a-z0-9.]*)/)?([a-z0-9]+)")
@@ -50,6 +50,9 @@ class TargetCluster:
                 "Rollkeeper's CRDs are not in this cluster; install Rollkeeper, or check --context"
             )
         raise BadInput(f"this cluster serves no {kind} in {version}; check both, or install its CRD first")
+
+    async def serves_routes(self) -> bool:
+        return any(served["kind"] == ROUTES.kind for served in await self._resources(ROUTES.public))
 
     async def read(self, address: Address) -> Json | None:
         if not address.name:

@@ -19,14 +19,14 @@ def test_an_old_template_runs_and_applying_it_again_changes_nothing(ns):
     command = ("apply", "-f", EXAMPLES / "legacy-template.yaml", "-p", "NAME=shop")
     first = ns.rollkeeper(*command)
     assert "DeploymentConfig/shop created" in first.stdout
-    assert "Route/shop: left out" in first.stderr
+    assert "Route/shop created" in first.stdout
     image = ns.push("shop:latest")
     assert image_of(ns.wait_complete("shop", 1)).endswith(image.digest)
     password = ns.get("secret", "shop")["data"]
     generation = ns.get("dc", "shop")["metadata"]["generation"]
 
     again = ns.rollkeeper(*command)
-    assert [line.split()[1] for line in again.stdout.splitlines()] == ["unchanged"] * 4
+    assert [line.split()[1] for line in again.stdout.splitlines()] == ["unchanged"] * 5
     assert ns.get("secret", "shop")["data"] == password
     assert ns.get("dc", "shop")["metadata"]["generation"] == generation
     assert ns.sizes("shop") == {1: 2}

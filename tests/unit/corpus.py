@@ -1,5 +1,6 @@
 """Public manifests, kept beside the repository and not in it."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,7 @@ def files():
 def required_values(file):
     """A plausible value for each required parameter that has none."""
     guesses = {"CPU": "100m", "MEMORY": "256Mi", "_KEY": "c2FtcGxl"}
+    guesses |= dict.fromkeys(("HOSTNAME", "DOMAIN"), "sample.example.com")
     return {
         parameter["name"]: next(
             (value for word, value in guesses.items() if word in parameter["name"]), "sample"
@@ -28,6 +30,12 @@ def required_values(file):
     }
 
 
-def converted(file, **values):
-    options = convert.Options(parameters=required_values(file) | values)
+def converted(file, routes=convert.RouteHandling.UNASKED, **values):
+    options = convert.Options(parameters=required_values(file) | values, routes=routes)
     return convert.convert(sources.read([str(file)]), options)
+
+
+def with_routes():
+    """The objects of each file that has a Route."""
+    named = (file for file in files() if re.search(r"""kind"?: *["']?Route\b""", file.read_text()))
+    return [converted(file, convert.RouteHandling.KEPT).objects for file in named]

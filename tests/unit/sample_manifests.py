@@ -92,3 +92,14 @@ FULL_CONFIG = config(
     container__readinessProbe={"httpGet": {"port": 80}},
 )
 WRONG_VALUES = (None, "", "x", -1, 2**70, 1.5, True, [], [1], [[]], [{}], {}, {"a": []})
+
+
+def route(name="web", **changes):
+    spec = {"host": "shop.example.com", "to": {"name": "web"}}
+    base = {"apiVersion": "route.openshift.io/v1", "kind": "Route", "metadata": {"name": name}, "spec": spec}
+    return changed(base, changes)
+
+
+def service(name="web", **changes):
+    spec = {"selector": {"app": "web"}, "ports": [{"name": "http", "port": 80, "targetPort": 8080}]}
+    return changed({"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}, "spec": spec}, changes)

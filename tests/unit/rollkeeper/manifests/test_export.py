@@ -2,7 +2,8 @@ import pytest
 
 from apis import names
 from rollkeeper.manifests import export
-from tests.unit.sample_manifests import changed, config, follows, stream
+from tests.e2e.harness import pki
+from tests.unit.sample_manifests import changed, config, follows, route, stream
 
 
 def placed(obj, namespace="shop", name="web"):
@@ -103,6 +104,18 @@ TAKEN = {
     ),
     "the cluster's authority": ([named("ConfigMap", "kube-root-ca.crt")], 0),
     "a serving certificate": ([named("Secret", "tls", metadata__annotations=ISSUED)], 0),
+    "a Route and its external certificate": (
+        [placed(route(spec__tls__externalCertificate={"name": "own"})), named("Secret", "own")],
+        2,
+    ),
+    "what was made from a Route": (
+        [named("Secret", "tls", metadata__labels={names.MADE_FROM_ROUTE: "x"})],
+        0,
+    ),
+    "a Route that was made from an Ingress": (
+        [placed(route(metadata__ownerReferences=[{"kind": "Ingress"}]))],
+        0,
+    ),
     "an untouched account": (
         [named("ServiceAccount", "default", imagePullSecrets=[{"name": "default-dockercfg-x7k2p"}])],
         0,
@@ -126,3 +139,23 @@ def test_a_claim_loses_its_volume_and_says_so():
     claim, _ = export.portable([placed(APP), live], warnings.append)
     assert (claim["spec"], list(claim["metadata"]["annotations"])) == ({}, ["rollkeeper.io/exported"])
     assert ["PersistentVolumeClaim/data in shop" in w and "copy the data" in w for w in warnings] == [True]
+
+
+PAIR = pki.issue("shop.example.com")
+KEYED = {
+    "in its field": {"certificate": PAIR.certificate, "key": PAIR.key},
+    "among the certificates": {"certificate": PAIR.key + PAIR.certificate},
+}
+
+
+@pytest.mark.parametrize("tls", KEYED.values(), ids=KEYED)
+def test_a_routes_key_goes_along_only_with_secrets(tls):
+    live, warnings = [placed(route(spec__tls=tls))], []
+    assert export.portable(live, warnings.append)[0]["spec"]["tls"] == {"certificate": PAIR.certificate}
+    assert ["Route/web in shop" in w and "--with-secrets" in w for w in warnings] == [True]
+    assert export.portable(live, pytest.fail, with_secrets=True)[0]["spec"]["tls"] == tls
+
+
+def test_the_oldest_route_comes_first():
+    live = [placed(route(metadata__creationTimestamp=t), name=n) for n, t in (("a", "2025"), ("b", "2024"))]
+    assert keys(export.portable(live, pytest.fail)) == ["shop/Route/b", "shop/Route/a"]
