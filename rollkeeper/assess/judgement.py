@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from rollkeeper.assess import membership, objects, workloads
+from rollkeeper.assess import membership, objects, routes, workloads
 from rollkeeper.assess.concerns import AppAssessment, Assessment, Concern, Effort, Readiness, Unread, check
 from rollkeeper.assess.images import ImageTrail
 from rollkeeper.assess.inventory import Inventory
@@ -14,6 +14,7 @@ from rollkeeper.manifests.reliance import Topic
 
 def assess(inventory: Inventory, unread: Sequence[Unread] = (), skipped: Iterable[str] = ()) -> Assessment:
     apps, taken = [], set()
+    of_routes = routes.concerns(inventory)
     for members in membership.members(inventory):
         workload = members[0]
         trail = ImageTrail(inventory, has_pull_secret=bool(workloads.pull_secrets(workload, inventory)))
@@ -21,6 +22,7 @@ def assess(inventory: Inventory, unread: Sequence[Unread] = (), skipped: Iterabl
         members += trail.objects
         taken |= set(map(id, members))
         found = [*trail.concerns, *workloads.concerns(workload, members, inventory)]
+        found += [concern for member in members for concern in of_routes.get(id(member), ())]
         apps.append(_verdict(workload.obj["kind"], uses.name_of(workload.obj), members, found, inventory))
 
     places: dict[tuple[str, str], list[Sighting]] = defaultdict(list)
@@ -32,7 +34,8 @@ def assess(inventory: Inventory, unread: Sequence[Unread] = (), skipped: Iterabl
         trail = ImageTrail(inventory)
         for stream in (member for member in members if kinds.is_stream(member.obj)):
             trail.of_stream(stream)
-        others.append(_verdict("", "", members, trail.concerns, inventory))
+        found = [concern for member in members for concern in of_routes.get(id(member), ())]
+        others.append(_verdict("", "", members, trail.concerns + found, inventory))
 
     return Assessment(
         complete=not unread,

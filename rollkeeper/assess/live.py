@@ -14,7 +14,7 @@ from controller.kube.errors import ApiError, NotFound
 from controller.kube.resources import Resource
 from rollkeeper.assess.concerns import Unread
 from rollkeeper.errors import UserError
-from rollkeeper.manifests import convert, exported, kinds, uses
+from rollkeeper.manifests import convert, exported, kinds, routeform, uses
 from rollkeeper.manifests.convert import Sighting
 
 _RBAC = "rbac.authorization.k8s.io"
@@ -28,7 +28,7 @@ _LISTED = (
     ),
     Resource("batch", "v1", "cronjobs", "CronJob"),
     Resource("build.openshift.io", "v1", "buildconfigs", "BuildConfig"),
-    Resource("route.openshift.io", "v1", "routes", "Route"),
+    resources.ROUTES.public,
     resources.TEMPLATES.public,
     resources.PODS,
     resources.SERVICES,
@@ -91,7 +91,9 @@ class _Reader:
             elif obj["kind"] == resources.PODS.kind:
                 self._found.pods.append(msgspec.convert(obj, Object).metadata)
             elif _is_the_users(obj):
-                is_ours = kinds.is_config(obj) or kinds.is_stream(obj)
+                if kinds.is_route(obj):
+                    routeform.drop_generated_host(obj, lambda _: None)
+                is_ours = kinds.is_config(obj) or kinds.is_stream(obj) or kinds.is_route(obj)
                 problems = tuple(map(str, convert.field_errors(obj))) if is_ours else ()
                 self._found.sightings.append(Sighting(obj, problems=problems))
         for place, plurals in self._refused.items():
@@ -161,7 +163,11 @@ def _source(plural: str, namespace: str) -> str:
 def _is_the_users(obj: Json) -> bool:
     """Whether someone would move it, and the cluster has not made it from something else."""
     metadata, name = mapping(obj.get("metadata")), uses.name_of(obj)
-    if metadata.get("deletionTimestamp") or (obj["kind"], name) in _BUILT_IN:
+    if (
+        metadata.get("deletionTimestamp")
+        or (obj["kind"], name) in _BUILT_IN
+        or exported.is_made_from_route(obj)
+    ):
         return False
     if (uses.namespace_of(obj), obj["kind"]) == ("default", "Service") and name in (
         "kubernetes",

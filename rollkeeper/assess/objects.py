@@ -15,12 +15,7 @@ _REPLACED = {
     "EgressNetworkPolicy": Topic.NETWORK,
     **dict.fromkeys(("ImageStreamTag", "ImageStreamImport", "ImageStreamMapping"), Topic.IMAGE),
 }
-_ABSENT_RESOURCES = {"routes", "builds", "buildconfigs", "oauthclients"}
-_TERMINATIONS = {
-    "edge": "give it the certificate for that host",
-    "passthrough": "passthrough needs a TLSRoute, or your ingress controller's own setting",
-    "reencrypt": "re-encrypting needs a BackendTLSPolicy, or your ingress controller's own setting",
-}
+_ABSENT_RESOURCES = {"builds", "buildconfigs", "oauthclients"}
 _STRATEGIES = {
     "Source": "; the s2i command builds the same image from the same builder",
     "JenkinsPipeline": "; run its Jenkinsfile on a Jenkins of your own",
@@ -36,6 +31,8 @@ def concerns(sighting: Sighting, *, live: bool) -> Iterator[Concern]:
         # Names do resolve in what Rollkeeper runs or applies, which may be all that the app needs.
         level = Effort.CHECK if found.topic is Topic.IMAGE_LOOKUP else Effort.WORK
         yield Concern(level, found.topic, label, found.cause, found.fix)
+    if kinds.is_meant_as_route(obj):
+        return  # Routes compete, so they are judged together.
     if instead := kinds.replacement(obj):
         yield _replaced(obj, instead)
     elif is_custom(obj):
@@ -56,18 +53,6 @@ def concerns(sighting: Sighting, *, live: bool) -> Iterator[Concern]:
 
 def _replaced(obj: Json, instead: str) -> Concern:
     spec = mapping(obj.get("spec"))
-    if obj["kind"] == "Route":
-        termination = text(mapping(spec.get("tls")).get("termination")).lower()
-        annotations = mapping(mapping(obj.get("metadata")).get("annotations"))
-        settings = sorted(key.partition("/")[2] for key in annotations if "router.openshift.io/" in key)
-        steps = [instead, _TERMINATIONS.get(termination, "")]
-        if mappings(spec.get("alternateBackends")):
-            steps.append("an HTTPRoute can keep the weights")
-        if settings:
-            steps.append(f"carry over the router's settings {', '.join(settings)}")
-        host = text(spec.get("host")) or "a host that OpenShift chooses"
-        cause = f"serves {host}{text(spec.get('path'))}, and only OpenShift has Routes"
-        return work(Topic.ROUTE, obj, cause, "; ".join(filter(None, steps)))
     if obj["kind"] in ("BuildConfig", "Build"):
         # Its Git address is not echoed: it may hold a token.
         target = build_target(obj)

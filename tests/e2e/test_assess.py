@@ -1,4 +1,4 @@
-"""`rollkeeper assess` against a real API server. CRDs stand in for the kinds that only OpenShift serves."""
+"""`rollkeeper assess` against a real API server. A CRD stands in for OpenShift's BuildConfigs."""
 
 import json
 
@@ -48,7 +48,6 @@ def test_a_cluster_is_assessed_with_and_without_openshifts_kinds(private_cluster
     plain = assess(shop)
     assert (plain["complete"], topics(plain), plain["others"]) == (True, {(shop.name, "web"): ["image"]}, [])
 
-    serve(shop, "route.openshift.io", "Route")
     serve(shop, "build.openshift.io", "BuildConfig")
     output = {"to": {"kind": "ImageStreamTag", "name": "web:latest"}}
     shop.create(

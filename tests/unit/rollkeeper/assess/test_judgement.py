@@ -38,7 +38,7 @@ def said(assessed):
     return [f"{concern.level} {concern.topic}" for concern in assessed.concerns]
 
 
-SERVICE = named("Service", spec__selector={"app": "web"})
+SERVICE = named("Service", spec__selector={"app": "web"}, spec__ports=[{"port": 80}])
 ROUTE = named("Route", spec={"to": {"name": "web"}, "tls": {"termination": "edge", "key": "hunter2"}})
 BUILD = named(
     "BuildConfig",

@@ -20,7 +20,7 @@ def test_the_json_keeps_its_keys_and_is_the_same_on_each_run():
     printed = assess("-f", EXAMPLE, "-p", "NAME=shop", "-o", "json").stdout
     found = json.loads(printed)
     assert list(found) == ["complete", "summary", "apps", "others", "unread", "skippedNamespaces"]
-    assert found["summary"] == {"ready": 0, "needs-work": 1, "blocked": 0}
+    assert found["summary"] == {"ready": 1, "needs-work": 0, "blocked": 0}
     [shop] = found["apps"]
     assert list(shop) == ["namespace", "kind", "name", "file", "verdict", "moves", "concerns"]
     assert list(shop["concerns"][0]) == ["level", "topic", "object", "cause", "fix"]
@@ -28,10 +28,11 @@ def test_the_json_keeps_its_keys_and_is_the_same_on_each_run():
 
 
 def test_the_table_is_followed_by_what_to_do():
-    lines = assess("-f", EXAMPLE, "-p", "NAME=shop", "-n", "team").stdout.splitlines()
+    unreachable = EXAMPLE.read_text() + "      port: {targetPort: 80}\n"
+    lines = assess("-f", "-", "-p", "NAME=shop", "-n", "team", input=unreachable).stdout.splitlines()
     assert lines[0].split() == ["NAMESPACE", "APP", "VERDICT", "WORK", "CHECK", "FILE"]
     assert lines[1].split()[:4] == ["team", "DeploymentConfig/shop", "needs-work", "route"]
-    assert any(line.startswith("    fix: use an Ingress") for line in lines)
+    assert any(line.startswith("    fix: set spec.port.targetPort") for line in lines)
     assert lines[-1] == "1 app: 0 ready, 1 needs-work, 0 blocked."
 
 
@@ -68,7 +69,7 @@ REFUSED = {
     "a misspelt parameter": (("-f", EXAMPLE, "-p", "NAEM=a"), "no Template has the parameter NAEM"),
     "no such file": (("-f", "absent.yaml"), "absent.yaml: No such file"),
     "nothing readable": (("-f", Path(__file__)), "nothing was assessed"),
-    "work under --strict": (("-f", EXAMPLE, "--strict"), "drop --strict"),
+    "an unread file under --strict": (("-f", EXAMPLE, "-f", Path(__file__), "--strict"), "drop --strict"),
 }
 
 
