@@ -150,6 +150,9 @@ class Route(Object, frozen=True):
     @property
     def state(self) -> RouteState:
         condition = self.verdict.admitted
+        # After a change of the host, the status still speaks of the former one.
+        if self.spec.host not in ("", self.verdict.host):
+            return RouteState.PENDING
         if condition.status == "True":
             return RouteState.WARNED if condition.message else RouteState.ADMITTED
         return RouteState.REFUSED if condition.status == "False" else RouteState.PENDING

@@ -19,7 +19,7 @@ from controller.gateway.settings import GatewaySettings
 from controller.gateway.tls import Tls
 from controller.kube.client import APPLY_PATCH, Client
 from controller.kube.converge import converge
-from controller.kube.errors import ApiError, NotFound
+from controller.kube.errors import ApiError
 from controller.kube.resources import CONFIG_MAPS as CONFIG_MAPS
 from controller.kube.resources import SECRETS, Resource
 from controller.serving import StartupError
@@ -150,15 +150,10 @@ class Registration:
     async def _has_other_crds(self, group: ApiGroup) -> bool:
         if group.name in GROUPS:
             return False
-        public, direct = [await self._resources(f"{group.name}/{version}") for version in ("v1", "direct")]
-        return not groups.is_ours(group, public, direct)
-
-    async def _resources(self, group_version: str) -> set[str]:
-        try:
-            data = await self._client.request("GET", f"/apis/{group_version}")
-        except NotFound:
-            return set()
-        return {each["name"] for each in mappings(msgspec.json.decode(data).get("resources"))}
+        public, direct = [
+            await self._client.discover(f"{group.name}/{version}") for version in ("v1", "direct")
+        ]
+        return not groups.is_ours(group, public.keys(), direct.keys())
 
     async def _create(self, group: str, spec: Json, owner: Json) -> None:
         """An apply, since RBAC cannot limit a plain create to a name. It conflicts with anyone else's."""

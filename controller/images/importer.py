@@ -25,7 +25,6 @@ from controller.images import handover, metrics, notes
 from controller.images.agenda import UNASKED as UNASKED
 from controller.images.agenda import Agenda, is_large, size_of
 from controller.images.answers import Answers
-from controller.images.aside import Aside
 from controller.images.errors import RegistryError
 from controller.images.followers import Follower, Followers
 from controller.images.handover import Handover
@@ -34,6 +33,7 @@ from controller.images.probes import Lane, Probe
 from controller.images.schedule import Schedule, Starter
 from controller.images.statuses import Statuses, StatusTooLarge
 from controller.kube import resources
+from controller.kube.aside import Aside
 from controller.kube.converge import converge
 from controller.kube.errors import ApiError
 from controller.kube.store import Key, key_of

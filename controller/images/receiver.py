@@ -16,7 +16,7 @@ from aiohttp import web
 
 from apis.imageref import ImageRef
 from controller.images import metrics
-from controller.images.aside import Aside
+from controller.kube.aside import Aside
 from controller.kube.errors import Unavailable
 from controller.serving import StartupError
 from triggers import pushes

@@ -10,8 +10,8 @@ from apis.deploymentconfig import to_json
 from apis.imagestream import ImageStream, StreamStatus
 from apis.meta import Json
 from controller.images import agenda, metrics
-from controller.images.aside import Aside
 from controller.kube import resources
+from controller.kube.aside import Aside
 from controller.kube.errors import ApiError, Conflict, NotFound, Unavailable
 from controller.runtime import Runtime
 

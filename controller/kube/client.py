@@ -163,6 +163,14 @@ class Client:
                 return found
             params["continue"] = page.metadata.next
 
+    async def discover(self, api_version: str) -> dict[str, Json]:
+        """The resources and subresources of an API version by name; none if it is not served."""
+        try:
+            data = await self.request("GET", f"/{'apis' if '/' in api_version else 'api'}/{api_version}")
+        except NotFound:
+            return {}
+        return {each["name"]: each for each in loose.mappings(decoding.decode(data, dict).get("resources"))}
+
     async def create(self, resource: Resource, namespace: str, body: Json) -> bytes:
         body = {**body, "apiVersion": resource.api_version, "kind": resource.kind}
         return await self.request("POST", resource.path(namespace), body=body, resource=resource.plural)

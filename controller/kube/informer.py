@@ -114,6 +114,7 @@ class Informers:
         self._timeout_seconds = timeout_seconds
         self._caches: list[Informer[Any]] = []
         self._feeds: list[_Feed] = []
+        self._labels: list[str] = []
         self._shard_feeds: list[_Feed] = []
         self._relist_timer: asyncio.TimerHandle | None = None
         # Namespaces that have become ours, and when, until every cache has listed them since.
@@ -142,6 +143,7 @@ class Informers:
         label = label or resource.plural
         informer = Informer(resource, view, self, selector if _LABEL_KEY.fullmatch(selector) else "")
         self._caches.append(informer)
+        self._labels.append(label)
         metrics.CACHED_OBJECTS.labels(label).set_function(informer.__len__)
         metrics.CONFLICTS.labels(resource.plural)
         scopes = self._namespaces or ("",)
@@ -176,6 +178,10 @@ class Informers:
             starting.cancel()
             for feed in self._shard_feeds + self._feeds:
                 feed.watcher.stop()
+            # A cache that has been given up must not pass for a silent one.
+            for label in self._labels:
+                metrics.WATCH_CONTACT.remove(label)
+                metrics.CACHED_OBJECTS.remove(label)
 
     def _shard_changed(self, old: Object | None, new: Object | None) -> None:
         if old and not new:

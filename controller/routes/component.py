@@ -1,14 +1,11 @@
 """The Route controller, as the manager sees it."""
 
 import asyncio
-import contextlib
 
-import msgspec
 import structlog
 
-from apis.loose import mappings
 from controller import serving
-from controller.kube.errors import ApiError, NotFound
+from controller.kube.errors import ApiError
 from controller.kube.informer import Informers
 from controller.kube.resources import Resource
 from controller.kube.store import Key
@@ -71,19 +68,13 @@ class Routes:
         while True:
             try:
                 versions = {resource.api_version for resource in GATEWAY_RESOURCES}
-                plurals = {version: await self._plurals(version) for version in versions}
+                plurals = {version: await self._runtime.client.discover(version) for version in versions}
                 return frozenset(
                     each for each in GATEWAY_RESOURCES if each.plural in plurals[each.api_version]
                 )
             except ApiError as error:
                 log.warning("cannot tell whether the cluster has Gateway API", cause=error.message)
                 await asyncio.sleep(_RETRY_SECONDS)
-
-    async def _plurals(self, version: str) -> set[str]:
-        with contextlib.suppress(NotFound):
-            data = await self._runtime.client.request("GET", f"/apis/{version}")
-            return {each["name"] for each in mappings(msgspec.json.decode(data).get("resources"))}
-        return set()
 
 
 def targets_of(settings: Settings) -> tuple[Key | None, IngressTarget]:

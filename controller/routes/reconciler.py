@@ -9,6 +9,7 @@ import base64
 import re
 import time
 from collections.abc import Sequence
+from functools import partial
 from weakref import WeakValueDictionary
 
 from cachetools import TTLCache
@@ -18,6 +19,7 @@ from apis import route as api
 from apis.loose import Json
 from apis.route import Route, RouteReason, RouteTls
 from controller.kube import decoding, resources
+from controller.kube.aside import Aside
 from controller.kube.client import APPLY_PATCH
 from controller.kube.converge import converge
 from controller.kube.errors import ApiError, Conflict, NotFound, Unavailable
@@ -32,8 +34,11 @@ from controller.runtime import Runtime
 RETRY_SECONDS = 15
 """For what no watch reports: a write that was turned down, and someone else's Secret."""
 MAX_REMEMBERED = 10_000
+MANY_ROUTES = 20
 _NAME = re.compile(r"[-a-z0-9.]{1,253}")
 _COMPONENT = "route-controller"
+
+_Certificates = dict[str, dict[str, RouteTls | None]]
 
 
 class _Secret(Made, frozen=True):
@@ -49,6 +54,7 @@ class HostReconciler:
         # The queue is fair by namespace, so two namespaces' keys for one host may come up together.
         self._hosts: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._gateway = asyncio.Lock()
+        self._aside = Aside()
         self._refused: TTLCache[tuple[str, int], Refused] = TTLCache(MAX_REMEMBERED, RETRY_SECONDS)
 
     async def reconcile(self, key: Key) -> float | None:
@@ -61,18 +67,26 @@ class HostReconciler:
         secrets = await self._external_certificates(routes)
         refused = {r.metadata.uid: found for r in routes if (found := self._refused.get(_version(r)))}
         while True:
-            around = translation.RouteSurroundings(self._caches.services_of(routes), secrets, refused)
-            outcomes = translation.translate(host, routes, self._caches.target or self._ingress, around)
-            if not (failure := await self._carry_out(host, outcomes)):
+            outcomes = await self._translate(host, routes, secrets, refused)
+            if not (failures := await self._carry_out(host, outcomes)):
                 break
-            # Half of a Route may be worse than none, so plan again without it.
-            route, refusal = failure
-            refused[route.metadata.uid] = self._refused[_version(route)] = refusal
+            # Half of a Route may be worse than none, so plan again without those.
+            for route, refusal in failures:
+                refused[route.metadata.uid] = self._refused[_version(route)] = refusal
         for outcome in outcomes:
             await self._report(outcome)
         return RETRY_SECONDS if secrets or refused else None
 
-    async def _carry_out(self, host: str, outcomes: Sequence[RouteOutcome]) -> tuple[Route, Refused] | None:
+    async def _translate(
+        self, host: str, routes: Sequence[Route], secrets: _Certificates, refused: dict[str, Refused]
+    ) -> list[RouteOutcome]:
+        around = translation.RouteSurroundings(self._caches.services_of(routes), secrets, refused)
+        work = partial(translation.translate, host, routes, self._caches.target or self._ingress, around)
+        is_large = len(routes) > MANY_ROUTES or any(route.spec.tls for route in routes)
+        return await self._aside.run(routes[0].metadata.namespace if routes else "", work, is_large=is_large)
+
+    async def _carry_out(self, host: str, outcomes: Sequence[RouteOutcome]) -> list[tuple[Route, Refused]]:
+        """Returns the Routes of which a part was turned down."""
         wanted = {
             (obj["kind"], outcome.route.metadata.namespace, obj["metadata"]["name"])
             for outcome in outcomes
@@ -82,6 +96,7 @@ class HostReconciler:
             (kind, obj) for kind, obj in self._caches.made_for(host) if (kind, *key_of(obj)) not in wanted
         ]
         await self._delete([(kind, obj) for kind, obj in stale if kind in made.ENTRANCES])
+        failures = []
         for outcome in outcomes:
             try:
                 for obj in outcome.objects:
@@ -89,11 +104,11 @@ class HostReconciler:
                 if outcome.listener:
                     await self._listen(host, outcome.listener)
             except Refused as refusal:
-                return outcome.route, refusal
+                failures.append((outcome.route, refusal))
         if not any(outcome.listener for outcome in outcomes):
             await self._listen(host, None)
         await self._delete([(kind, obj) for kind, obj in stale if kind not in made.ENTRANCES])
-        return None
+        return failures
 
     async def _delete(self, stale: list[tuple[str, Made]]) -> None:
         for kind, obj in (pair for pair in stale if not pair[1].metadata.deletion_timestamp):
@@ -162,9 +177,9 @@ class HostReconciler:
                     raise
                 raise _turned_down(f"a listener on {target}", error.message) from None
 
-    async def _external_certificates(self, routes: Sequence[Route]) -> dict[str, dict[str, RouteTls | None]]:
+    async def _external_certificates(self, routes: Sequence[Route]) -> _Certificates:
         """They are read each time, and never kept."""
-        found: dict[str, dict[str, RouteTls | None]] = {}
+        found: _Certificates = {}
         asked = {
             (route.metadata.namespace, route.spec.tls.external.name) for route in routes if route.spec.tls
         }

@@ -31,8 +31,7 @@ class RouteReport(msgspec.Struct, frozen=True, rename="camel"):
 def of_route(route: Route) -> RouteReport:
     name, verdict, path = route.metadata.name, route.verdict, route.spec.path
     host, condition = route.spec.host or verdict.host, verdict.admitted
-    # After a change of the host, the status still speaks of the former one.
-    if not condition.status or verdict.host != host:
+    if route.state is RouteState.PENDING and condition.status != "Unknown":
         return RouteReport(name, RouteState.PENDING, None, host, path, "", _UNSEEN)
     url = route.url if route.state in (RouteState.ADMITTED, RouteState.WARNED) else ""
     return RouteReport(name, route.state, url or None, host, path, condition.reason, condition.message)

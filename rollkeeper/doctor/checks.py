@@ -11,7 +11,6 @@ from apis import kubeyaml, names, records
 from apis.core import Pod
 from apis.deploymentconfig import StoredConfig
 from apis.imagestream import ImageStream
-from apis.loose import mappings, text
 from apis.meta import Json, Object, parse_time
 from apis.route import Route
 from controller.gateway import groups
@@ -123,20 +122,10 @@ class Checks:
 
     async def _crd_serves_v1(self) -> bool:
         try:
-            served = await self._discover(f"{names.APPS_GROUP}/v1")
+            served = await self._client.discover(f"{names.APPS_GROUP}/v1")
         except ApiError:
             return False
         return bool(served) and "deploymentconfigs/instantiate" not in served
-
-    async def _discover(self, api_version: str) -> set[str]:
-        """The names of its resources. Every user may ask."""
-        try:
-            data = await self._client.request("GET", f"/apis/{api_version}")
-        except NotFound:
-            return set()
-        return {
-            text(each.get("name")) for each in mappings(msgspec.json.decode(data, type=dict).get("resources"))
-        }
 
     async def _impersonation(self) -> list[Finding]:
         findings = []
@@ -229,9 +218,9 @@ class Checks:
             classes = await self._client.list_all(_INGRESS_CLASSES, "", Object)
             return routes.ingress_class(scope.route_ingress_class, classes)
         namespace, _, name = scope.route_gateway.partition("/")
-        served = await self._discover(GATEWAYS.api_version)
+        served = await self._client.discover(GATEWAYS.api_version)
         found = await self._client.get(GATEWAYS, namespace, name, dict) if served else None
-        return routes.gateway(scope.route_gateway, served, found)
+        return routes.gateway(scope.route_gateway, served.keys(), found)
 
     async def _routepolicy(self) -> list[Finding]:
         if not (await self._has_route_api() and await self._route_leaders()):
@@ -249,7 +238,7 @@ class Checks:
     async def _has_route_api(self) -> bool:
         """Only our own CRD has the version `direct`."""
         if self._found_route_api is None:
-            self._found_route_api = resources.ROUTES.plural in await self._discover(
+            self._found_route_api = resources.ROUTES.plural in await self._client.discover(
                 resources.ROUTES.api_version
             )
         return self._found_route_api

@@ -1,7 +1,7 @@
 import asyncio
 import threading
 
-from controller.images.aside import Aside
+from controller.kube.aside import Aside
 
 
 async def test_large_work_holds_neither_the_loop_nor_a_neighbours_work():
