@@ -114,10 +114,10 @@ class Router:
         self._upstream = upstream
         self._tls = tls
         self._endpoints = endpoints(upstream, schemas, describer) | dict(more or {})
-        if upstream.settings.templates:
-            self._endpoints[TEMPLATES.group] = template_routes.endpoints(upstream, schemas[TEMPLATES.kind])
-        if upstream.settings.route_domain:
-            self._endpoints[ROUTES.group] = route_routes.endpoints(upstream, schemas[ROUTES.kind])
+        # Whatever the flags, which decide only whether we register. While an upgrade turns a group on, a 404
+        # from an old replica would take `v1` out of discovery, and `oc` would use `direct` for six hours.
+        self._endpoints[TEMPLATES.group] = template_routes.endpoints(upstream, schemas[TEMPLATES.kind])
+        self._endpoints[ROUTES.group] = route_routes.endpoints(upstream, schemas[ROUTES.kind])
         self._discovery = {
             f"/apis/{g}/v1": _resource_list(g, _resources(served)) for g, served in self._endpoints.items()
         }

@@ -35,12 +35,14 @@ def _admitted(outcome: RouteOutcome, attached: Iterable[Made]) -> Condition:
     if outcome.refusal:
         return Condition(api.ADMITTED, "False", outcome.refusal.reason, str(outcome.refusal))
     answers = [answer for obj in attached for answer in _answers(obj)]
-    if refusal := next((answer for answer in answers if answer.get("status") == "False"), None):
+    # We name only listeners that exist, so the controller has yet to see a new one.
+    refusals = (a for a in answers if a.get("status") == "False" and a.get("reason") != "NoMatchingParent")
+    if refusal := next(refusals, None):
         cause = ": ".join(filter(None, (text(refusal.get("reason")), text(refusal.get("message")))))
         message = f"the Gateway does not accept it ({cause}); ask its operator to check the listeners"
         return Condition(api.ADMITTED, "False", RouteReason.NOT_ACCEPTED, message)
     if any(answer.get("status") != "True" for answer in answers):
-        message = "the Gateway has not answered yet; if this lasts, check that its controller runs"
+        message = "the Gateway has not taken it yet; if this lasts, check the Gateway's controller and status"
         return Condition(api.ADMITTED, "Unknown", PENDING, message)
     message = ". ".join([*outcome.unreachable, *outcome.warnings])
     return Condition(api.ADMITTED, "True", WITH_WARNINGS if message else "", message)

@@ -1,13 +1,11 @@
 """The cluster that manifests are applied to: where each kind lives, and writes that keep warnings."""
 
-import json
 import re
 from dataclasses import dataclass, replace
 
-from apis.loose import Json, mappings
+from apis.loose import Json
 from controller.kube import decoding
 from controller.kube.client import JSON, Client, error_for
-from controller.kube.errors import NotFound
 from controller.kube.resources import CONFIGS, ROUTES, STREAMS, Resource
 from rollkeeper.manifests.limits import BadInput
 
@@ -74,13 +72,8 @@ class TargetCluster:
         return decoding.decode(data, dict), [match[1].replace('\\"', '"') for match in warnings if match]
 
     async def _resources(self, resource: Resource) -> list[Json]:
-        version = resource.api_version
-        if version not in self._served:
-            try:
-                data = await self.client.request("GET", f"/{'apis' if resource.group else 'api'}/{version}")
-            except NotFound:
-                data = b"{}"
-            self._served[version] = mappings(json.loads(data).get("resources"))
+        if (version := resource.api_version) not in self._served:
+            self._served[version] = list((await self.client.discover(version)).values())
         return self._served[version]
 
 

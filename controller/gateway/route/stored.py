@@ -10,6 +10,7 @@ from apis.loose import Json, mapping, text
 from controller.gateway import admission, refusals, tables, work
 from controller.gateway.calls import Call
 from controller.gateway.objects import Objects
+from controller.gateway.refusals import Refusal
 from controller.gateway.route import columns
 from controller.routes import annotations, claims
 
@@ -40,8 +41,12 @@ class StoredRoutes(Objects):
         return result if call.target.subresource else self._completed(call, result, stored)
 
     def _completed(self, call: Call, wanted: Json, stored: Json | None) -> Json:
+        if not (domain := self._upstream.settings.route_domain):
+            raise Refusal(
+                503, "this replica of the gateway has no --route-domain; try again after the upgrade"
+            )
         result = routerules.normalised(wanted)
-        routerules.fill_host(result, call.target.namespace, self._upstream.settings.route_domain, stored)
+        routerules.fill_host(result, call.target.namespace, domain, stored)
         result.pop("status", None)
         return result
 

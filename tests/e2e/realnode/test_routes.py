@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from apis import names
-from tests.e2e.harness import ApiError, container, dc, eventually, pki, routes, stream
+from tests.e2e.harness import container, dc, eventually, pki, routes, stream
 from tests.e2e.harness.routes import Traefik, backend, own_certificate, route, wait_verdict
 from tests.e2e.realnode.apps import push_app, web_dc
 from tests.e2e.realnode.load import Load
@@ -36,6 +36,8 @@ Server(("", 8080), Echo).serve_forever()
 @pytest.fixture
 def release(session_release):
     """Each test installs its own values, so the standard ones need not come back in between."""
+    if not session_release.pods():
+        session_release.ensure_standard()
     return session_release
 
 
@@ -57,16 +59,9 @@ def start_apps(ns, pods_pair):
 
 
 def install(ns, release, *overrides):
+    """Returns once no pod with the former values is left."""
     release.install(*ROUTES_ON, *overrides)
-    eventually(lambda: "HOST/PORT" in str(table_of_routes(ns)).upper(), "the gateway to serve Routes")
-
-
-def table_of_routes(ns):
-    accept = {"Accept": "application/json;as=Table;v=v1;g=meta.k8s.io"}
-    try:
-        return ns.client.request("GET", ns.v1.path("route"), headers=accept)
-    except ApiError as error:
-        return error
+    eventually(lambda: len(release.pods()), "the old pods to go", equals=4)
 
 
 def check_what_both_targets_keep(ns, traefik):

@@ -36,6 +36,12 @@ def test_it_is_admitted_once_every_listener_accepts_it(answers, expected):
     assert (condition.status, condition.reason) == expected
 
 
+def test_a_listener_that_the_gateways_controller_has_not_seen_is_no_refusal():
+    attached = answered(http="True", https="False")
+    attached.status["parents"][1]["conditions"][1]["reason"] = "NoMatchingParent"
+    assert status.entry(one(GATEWAY), [attached], 0).admitted.reason == "Pending"
+
+
 def test_the_time_moves_only_with_the_status():
     outcome = one(GATEWAY)
     first = status.entry(outcome, [], 0)
