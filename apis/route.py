@@ -127,6 +127,8 @@ class RouteIngress(View, frozen=True):
     router_name: str = ""
     wildcard_policy: str = ""
     conditions: tuple[Condition, ...] = ()
+    observed_generation: int = 0
+    """OpenShift's routers write none."""
 
     @property
     def admitted(self) -> Condition:
@@ -149,9 +151,9 @@ class Route(Object, frozen=True):
 
     @property
     def state(self) -> RouteState:
-        condition = self.verdict.admitted
-        # After a change of the host, the status still speaks of the former one.
-        if self.spec.host not in ("", self.verdict.host):
+        verdict, condition = self.verdict, self.verdict.admitted
+        is_of_this_spec = verdict.observed_generation in (0, self.metadata.generation)
+        if not is_of_this_spec or self.spec.host not in ("", verdict.host):
             return RouteState.PENDING
         if condition.status == "True":
             return RouteState.WARNED if condition.message else RouteState.ADMITTED

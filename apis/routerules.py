@@ -109,7 +109,7 @@ def host_fault(host: str) -> str:
 
 def _address_errors(spec: RouteSpec, is_generated: bool) -> Iterator[FieldError]:
     if spec.host and (fault := host_fault(spec.host)):
-        fix = "shorten the Route's name, or set a host" if is_generated else "give only the host's name"
+        fix = "shorten the Route's name, or set a host" if is_generated else "write it like shop.example.com"
         yield FieldError("spec.host", f"{fault}; {fix}")
     if spec.subdomain and (fault := host_fault(spec.subdomain)):
         yield FieldError("spec.subdomain", f"{fault}; correct it")

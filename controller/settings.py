@@ -6,9 +6,9 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-def flag(default: T, help: str, *, minimum: float | None = None) -> T:
-    """A field with its help text. A tuple is a flag that repeats, or takes values with commas between."""
-    return field(default=default, metadata={"help": help, "minimum": minimum})
+def flag(default: T, help: str, *, minimum: float | None = None, has_commas: bool = False) -> T:
+    """With its help text. A tuple is a flag that repeats, and is split at commas unless it `has_commas`."""
+    return field(default=default, metadata={"help": help, "minimum": minimum, "has_commas": has_commas})
 
 
 @dataclass(frozen=True)
@@ -75,8 +75,10 @@ class Settings(RegistrySettings, ProcessSettings):
     route_gateway: str = flag("", "NAMESPACE/NAME: attach Routes to this Gateway. Default: make Ingresses.")
     route_ingress_class: str = flag("", "The class of those Ingresses. Default: the cluster's default.")
     route_https_only_annotations: tuple[str, ...] = flag(
-        (), "KEY=VALUE: annotations with which an Ingress serves no plain HTTP."
+        (), "KEY=VALUE: annotations with which an Ingress serves no plain HTTP. Repeatable.", has_commas=True
     )
     route_redirect_annotations: tuple[str, ...] = flag(
-        (), "KEY=VALUE: annotations with which an Ingress redirects plain HTTP to HTTPS."
+        (),
+        "KEY=VALUE: annotations with which an Ingress redirects plain HTTP to HTTPS. Repeatable.",
+        has_commas=True,
     )

@@ -27,13 +27,6 @@ def allow_list(route: Route) -> str:
     return ""
 
 
-def allow_list_refusal(route: Route) -> str:
-    return (
-        f"neither Ingress nor Gateway API can enforce {allow_list(route)}, so the Route is not served; "
-        "enforce the list in your ingress controller or firewall, then remove the annotation"
-    )
-
-
 def rewrite(route: Route) -> str:
     """What replaces the matched prefix, or "" if the path stays as it is."""
     target = route.metadata.annotations.get(REWRITE, "")

@@ -74,11 +74,12 @@ class RouteCaches:
         self.routes = informers.add(resources.ROUTES, Route)
         self.routes_by_host = self.routes.index(lambda route: [self._host_of(route)])
         self._routes_by_service = self.routes.index(_services_of_route)
-        self._services = informers.add(resources.SERVICES, _Service, label="route-services")
+        self._services = informers.add(resources.SERVICES, _Service, label="route-backends")
         slices = informers.add(_SLICES, _Slice, selector=_SERVICE_NAME)
         self._slices_by_service = slices.index(lambda each: [_service_of_slice(each)])
         # Those of the other target too, which are then removed.
-        kinds = [INGRESSES, resources.SECRETS, resources.CONFIG_MAPS, *(served - {GATEWAYS, CLASSES})]
+        kinds = [INGRESSES, resources.SECRETS, resources.CONFIG_MAPS, resources.SERVICES]
+        kinds += served - {GATEWAYS, CLASSES}
         self.made = {
             each.kind: informers.add(each, Made, selector=names.MADE_FROM_ROUTE, label=f"route-{each.plural}")
             for each in kinds
@@ -89,10 +90,13 @@ class RouteCaches:
         has_gateways = gateway and {GATEWAYS, CLASSES} <= served
         self.gateways = informers.add(GATEWAYS, Made) if has_gateways else None
         self._classes = informers.add(CLASSES, Made) if has_gateways else None
+        self._namespaces = informers.add(resources.NAMESPACES, Object, label="route-namespaces")
+        self._routes_by_namespace = self.routes.index(lambda route: [route.metadata.namespace])
         self.target = self._read_target()
 
         self.routes.listen(self._route_changed)
         self._services.listen(self._service_changed)
+        self._namespaces.listen(self._namespace_changed)
         slices.listen(self._slice_changed)
         for cache in self.made.values():
             cache.listen(self._made_changed)
@@ -104,6 +108,11 @@ class RouteCaches:
         """With their kinds."""
         for kind, index in self._made_by_host.items():
             yield from ((kind, obj) for obj in index.get(host))
+
+    def listener_status(self, host: str) -> Json:
+        gateway = self.gateways.get(*self._gateway) if self.gateways and self._gateway else None
+        listeners = mappings(gateway.status.get("listeners")) if gateway else []
+        return next((each for each in listeners if each.get("name") == targets.listener_name(host)), {})
 
     def services_of(self, routes: Iterable[Route]) -> dict[str, dict[str, KnownService]]:
         found: dict[str, dict[str, KnownService]] = {}
@@ -131,6 +140,7 @@ class RouteCaches:
             takes_listener_sets=allowed == "All" and "ListenerSet" in self.made,
             kinds=frozenset(self.made),
             features=frozenset(text(feature.get("name")) for feature in features),
+            namespace_labels=self._labels_of,
         )
 
     def _wake(self, routes: Iterable[Route | None]) -> None:
@@ -152,8 +162,15 @@ class RouteCaches:
             self._wake(self._routes_by_service.get(_service_of_slice(each)))
 
     def _made_changed(self, old: Made | None, new: Made | None) -> None:
-        for obj in filter(None, (old, new)):
+        for obj in filter(None, (old, new) if made.gist(old) != made.gist(new) else ()):
             self._enqueue((obj.metadata.namespace, made.host_of(obj)))
+
+    def _namespace_changed(self, old: Object | None, new: Object | None) -> None:
+        if new and self.target and not (old and old.metadata.labels == new.metadata.labels):
+            self._wake(self._routes_by_namespace.get(new.metadata.name))
+
+    def _labels_of(self, namespace: str) -> Json:
+        return (self._namespaces.get("", namespace) or Object()).metadata.labels
 
     def _gateway_changed(self, *_: Made | None) -> None:
         old, new = self.target, self._read_target()

@@ -17,10 +17,8 @@ WILDCARD = "wildcard Routes are not served; make a Route for each host, or write
 
 def judge(host: str, routes: Sequence[Route]) -> Iterator[tuple[Route, Refused | None]]:
     """Each Route with its refusal, in the order of their claims."""
-    claims = sorted(routes, key=lambda route: (*_rank(route, host), route.metadata.name))
-    plain = [route for route in claims if not is_wildcard(route)]
-    # Creation times are whole seconds. Versions tell which of two new Routes came first.
-    first = min(plain, key=lambda r: (*_rank(r, host), int(r.metadata.resource_version or 0)), default=None)
+    claims = sorted(routes, key=lambda route: _rank(route, host))
+    first = next((route for route in claims if not is_wildcard(route)), None)
     by_path: dict[str, Route] = {}
     secure: Route | None = None
     for route in claims:
@@ -31,7 +29,7 @@ def judge(host: str, routes: Sequence[Route]) -> Iterator[tuple[Route, Refused |
             message = f"a Route in another namespace holds {host}; use another host"
             yield route, Refused(RouteReason.HOST_CLAIMED, message)
         elif holder := by_path.get(prefix(route)):
-            taken = f"Route/{holder.metadata.name} already serves {host}{holder.spec.path}"
+            taken = f"Route/{holder.metadata.name} already holds {host}{holder.spec.path}"
             yield route, Displaced(f"{taken}; change the path, or delete one of the two")
         elif (
             secure and route.spec.tls and api.PASSTHROUGH in (secure.spec.termination, route.spec.termination)
@@ -53,6 +51,11 @@ def prefix(route: Route) -> str:
     return route.spec.path.rstrip("/")
 
 
+def covers(route: Route, other: Route) -> bool:
+    """Whether `route` would get the requests of `other`, if that were not there."""
+    return route is not other and f"{prefix(other)}/".startswith(f"{prefix(route)}/")
+
+
 def bypassed(judged: Sequence[tuple[Route, Refused | None]]) -> dict[str, Route]:
     """By name, the Routes that would get the requests of one whose allow-list keeps it from being served.
 
@@ -60,17 +63,21 @@ def bypassed(judged: Sequence[tuple[Route, Refused | None]]) -> dict[str, Route]
     which is another path on OpenShift.
     """
     holders = [route for route, refusal in judged if refusal is None]
-    displaced = [route for route, refusal in judged if isinstance(refusal, Displaced)]
+    paths = {route.spec.path for route in holders}
+    displaced = [r for r, refusal in judged if isinstance(refusal, Displaced) and r.spec.path not in paths]
     return {
         holder.metadata.name: guarded
         for guarded in filter(annotations.allow_list, holders + displaced)
         for holder in holders
-        if holder.spec.path != guarded.spec.path and f"{prefix(guarded)}/".startswith(f"{prefix(holder)}/")
+        if covers(holder, guarded)
     }
 
 
-def _rank(route: Route, host: str) -> tuple[bool, str]:
-    verdict = route.verdict
-    is_outsider = verdict.admitted.reason in (RouteReason.HOST_CLAIMED, RouteReason.WILDCARD)
-    holds = verdict.host == host and (not is_outsider or find_condition(verdict.conditions, api.HOLDS_HOST))
-    return not holds, route.metadata.creation_timestamp or ""
+def _rank(route: Route, host: str) -> tuple[int, str, int]:
+    """Those that hold a path, those that wait in the holder's namespace, and then the rest."""
+    verdict, meta = route.verdict, route.metadata
+    holds_path = verdict.admitted.reason not in (RouteReason.HOST_CLAIMED, RouteReason.WILDCARD)
+    waits_inside = find_condition(verdict.conditions, api.HOLDS_HOST) is not None
+    standing = 2 if verdict.host != host else 0 if holds_path else 1 if waits_inside else 2
+    # Creation times are whole seconds. Versions tell which of two new Routes came first.
+    return standing, meta.creation_timestamp or "", int(meta.resource_version or 0)

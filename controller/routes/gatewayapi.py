@@ -64,6 +64,12 @@ def build(
         outcome.warnings.append(f"plain HTTP is not redirected; {target} needs an HTTP listener for {host}")
 
 
+def close_path(outcome: RouteOutcome, shorter: list[Json]) -> None:
+    """A rule with no backend, on every listener where the `shorter` HTTPRoutes would get its requests."""
+    parents = {str(parent): parent for each in shorter for parent in each["spec"]["parentRefs"]}
+    _attach(outcome, "HTTPRoute", "", [parents[key] for key in sorted(parents)], httprules.matches(outcome))
+
+
 def _attach(outcome: RouteOutcome, kind: str, purpose: str, parents: list[Json], rule: Json) -> None:
     spec = {"parentRefs": parents, "hostnames": [outcome.host], "rules": [rule]}
     outcome.add(API_VERSION, kind, purpose, spec=spec)
@@ -98,6 +104,8 @@ def _own_parent(target: GatewayTarget, supplier: RouteOutcome) -> Json:
 
 def _pass_through(outcome: RouteOutcome, target: GatewayTarget, refs: list[Json]) -> None:
     _require(target, "TLSRoute", RouteReason.TLS)
+    if not refs:
+        return
     given, rival = (target.listener_for(outcome.host, protocol) for protocol in ("TLS", "HTTPS"))
     if given and not (
         rival and rival["port"] == given["port"] and targets.closeness(rival) > targets.closeness(given)
@@ -108,8 +116,7 @@ def _pass_through(outcome: RouteOutcome, target: GatewayTarget, refs: list[Json]
         parent = _own_parent(target, outcome)
     if annotations.timeout(outcome.route):
         outcome.warnings.append(f"{annotations.TIMEOUT} has no effect on passthrough; set one in the Gateway")
-    if refs:
-        _attach(outcome, "TLSRoute", "", [parent], {"backendRefs": refs})
+    _attach(outcome, "TLSRoute", "", [parent], {"backendRefs": refs})
 
 
 def _present_certificate(outcome: RouteOutcome, target: GatewayTarget, secret: str) -> None:
@@ -149,6 +156,11 @@ def _listen(outcome: RouteOutcome, target: GatewayTarget, protocol: str, tls: Js
         )
     # A namespace that the operator keeps off the Gateway must not get on by bringing a certificate.
     allowed = model.get("allowedRoutes", {}).get("namespaces", {"from": "Same"})
+    if not target.lets_in(namespace := outcome.route.metadata.namespace, allowed):
+        raise Refused(
+            RouteReason.NO_LISTENER,
+            f"{target} takes no routes from the namespace {namespace}; ask its operator to allow them",
+        )
     outcome.listener = listener | {"allowedRoutes": {"namespaces": allowed}}
 
 
@@ -157,12 +169,6 @@ def _verify_backends(
 ) -> None:
     _require(target, "BackendTLSPolicy", RouteReason.TLS)
     meta = outcome.route.metadata
-    if not tls.destination_ca.strip():
-        raise Refused(
-            RouteReason.TLS,
-            "reencrypt would trust OpenShift's service CA, which this cluster lacks; "
-            "put the CA of the pods' certificate in spec.tls.destinationCACertificate",
-        )
     outcome.add("v1", "ConfigMap", "ca", data={"ca.crt": certificates.destination_ca(tls)})
     stated = meta.annotations.get(names.BACKEND_HOSTNAME, "")
     if stated and (fault := routerules.host_fault(stated)):

@@ -1,5 +1,6 @@
 """A Route as an Ingress."""
 
+import hashlib
 from collections.abc import Mapping
 
 from apis import route as api
@@ -11,6 +12,7 @@ from controller.routes.outcomes import Refused, RouteOutcome
 from controller.routes.targets import HTTPS_ONLY_FLAG, REDIRECT_FLAG, IngressTarget
 
 API_VERSION = "networking.k8s.io/v1"
+_ANY_PORT = 80
 _USE_GATEWAY_API = "translate to Gateway API"
 
 
@@ -45,19 +47,37 @@ def build(outcome: RouteOutcome, target: IngressTarget, destinations: list[Desti
         outcome.warnings.append(
             f"an Ingress has no weights, so Service/{chosen.service} gets every request; {_USE_GATEWAY_API}"
         )
-    port = {"number": chosen.port.port} if chosen.port.port else {"name": chosen.port.name}
-    path = {
-        "path": claims.prefix(route) or "/",
-        "pathType": "Prefix",
-        "backend": {"service": {"name": chosen.service, "port": port}},
-    }
-    body: Json = {"ingressClassName": target.class_name} if target.class_name else {}
-    body["rules"] = [{"host": outcome.host, "http": {"paths": [path]}}]
-    if spec.tls:
-        body["tls"] = [{"hosts": [outcome.host]} | ({"secretName": secret} if secret else {})]
-    ingress = outcome.add(API_VERSION, "Ingress", spec=body)
+    port: Json = {"number": chosen.port.port} if chosen.port.port else {"name": chosen.port.name}
+    tls: list[Json] = (
+        [{"hosts": [outcome.host]} | ({"secretName": secret} if secret else {})] if spec.tls else []
+    )
+    ingress = _add(outcome, target, chosen.service, port, tls)
     if shutters:
         ingress["metadata"]["annotations"] = dict(shutters)
+
+
+def close_path(outcome: RouteOutcome, target: IngressTarget, shorter: list[Json]) -> None:
+    """Send its requests to a Service with no pods, and so keep them from the `shorter` Ingresses."""
+    nowhere = outcome.add("v1", "Service", spec={"clusterIP": "None", "ports": [{"port": _ANY_PORT}]})
+    # A Route's name need not be fit for a Service.
+    name = f"route-closed-{hashlib.sha256(outcome.name().encode()).hexdigest()[:10]}"
+    nowhere["metadata"]["name"] = name
+    tls: list[Json] = next((each["spec"]["tls"] for each in shorter if "tls" in each["spec"]), [])
+    _add(outcome, target, name, {"number": _ANY_PORT}, tls)
+
+
+def _add(outcome: RouteOutcome, target: IngressTarget, service: str, port: Json, tls: list[Json]) -> Json:
+    path = {
+        "path": claims.prefix(outcome.route) or "/",
+        "pathType": "Prefix",
+        "backend": {"service": {"name": service, "port": port}},
+    }
+    spec = {
+        "ingressClassName": target.class_name,
+        "rules": [{"host": outcome.host, "http": {"paths": [path]}}],
+        "tls": tls,
+    }
+    return outcome.add(API_VERSION, "Ingress", spec={key: value for key, value in spec.items() if value})
 
 
 def _shutters(outcome: RouteOutcome, target: IngressTarget) -> Mapping[str, str]:

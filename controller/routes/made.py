@@ -4,15 +4,13 @@ import hashlib
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from apis import names
 from apis import route as api
 from apis.loose import Json, mapping
 from apis.meta import Object
 from controller.routes.outcomes import RouteOutcome
-
-ENTRANCES = ("Ingress", "HTTPRoute", "TLSRoute")
-"""The kinds that let requests in. The others only support them."""
 
 
 class Made(Object, frozen=True):
@@ -40,6 +38,22 @@ def marked(obj: Json, outcome: RouteOutcome) -> Json:
 
 def host_of(live: Made) -> str:
     return live.metadata.annotations.get(names.ROUTE_HOST, "")
+
+
+def gist(live: Made | None) -> object:
+    """All that we read of it. Traefik rewrites the times in a policy's status several times a second."""
+    return live and (
+        replace(live.metadata, resource_version=""),
+        live.spec,
+        live.data,
+        _timeless(live.status),
+    )
+
+
+def _timeless(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _timeless(item) for key, item in value.items() if key != "lastTransitionTime"}
+    return list(map(_timeless, value)) if isinstance(value, list) else value
 
 
 def is_current(live: Made, wanted: Json) -> bool:

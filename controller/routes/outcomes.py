@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from apis.loose import Json
 from apis.route import Route, RouteReason
 
+ENTRANCES = ("Ingress", "HTTPRoute", "TLSRoute")
+"""The kinds that let requests in. The others only support them."""
 _MAX_NAME_LENGTH = 253
 
 
@@ -29,13 +31,20 @@ class RouteOutcome:
     route: Route
     host: str
     objects: list[Json] = field(default_factory=list, repr=False)
-    """Those that others refer to come first. They have no namespace."""
+    """They have no namespace. If it is refused, they lead to no pod."""
     listener: Json | None = None
     """One to add to the Gateway."""
     warnings: list[str] = field(default_factory=list)
     unreachable: list[str] = field(default_factory=list)
     """Why each backend that gets no request has no port to send it to."""
     refusal: Refused | None = None
+
+    @property
+    def entrance(self) -> Json | None:
+        """The object that takes its requests."""
+        return next(
+            (o for o in self.objects if o["kind"] in ENTRANCES and o["metadata"]["name"] == self.name()), None
+        )
 
     def add(self, api_version: str, kind: str, purpose: str = "", **content: object) -> Json:
         obj = {"apiVersion": api_version, "kind": kind, "metadata": {"name": self.name(purpose)}, **content}

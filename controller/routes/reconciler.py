@@ -1,7 +1,7 @@
 """Brings one host in step with its Routes.
 
 What may no longer be served goes first, so that a host never answers for two namespaces. Then come the wanted
-objects, the listener, the supports that nothing needs now, and the status. A crash may cut this anywhere.
+objects and the listener, the supports that nothing needs now, and the status. A crash may cut this anywhere.
 """
 
 import asyncio
@@ -27,12 +27,12 @@ from controller.kube.store import Key, key_of
 from controller.routes import made, status, targets, translation
 from controller.routes.caches import RouteCaches
 from controller.routes.made import Made
-from controller.routes.outcomes import Refused, RouteOutcome
+from controller.routes.outcomes import ENTRANCES, Refused, RouteOutcome
 from controller.routes.targets import IngressTarget
 from controller.runtime import Runtime
 
 RETRY_SECONDS = 15
-"""For what no watch reports: a write that was turned down, and someone else's Secret."""
+"""For what wakes no host: a write that was turned down, someone else's Secret, and a listener's faults."""
 MAX_REMEMBERED = 10_000
 MANY_ROUTES = 20
 _NAME = re.compile(r"[-a-z0-9.]{1,253}")
@@ -63,24 +63,34 @@ class HostReconciler:
 
     async def _attempt(self, host: str) -> float | None:
         routes = self._caches.routes_by_host.get(host)
-        routes = [route for route in routes if not route.metadata.deletion_timestamp]
         secrets = await self._external_certificates(routes)
         refused = {r.metadata.uid: found for r in routes if (found := self._refused.get(_version(r)))}
         while True:
             outcomes = await self._translate(host, routes, secrets, refused)
-            if not (failures := await self._carry_out(host, outcomes)):
+            try:
+                failures = await self._carry_out(host, outcomes)
+            except ApiError:
+                # What has been taken out of service must not go on saying that it is admitted.
+                entrances = {
+                    obj.metadata.controller_uid for k, obj in self._caches.made_for(host) if k in ENTRANCES
+                }
+                for outcome in (o for o in outcomes if o.refusal and o.route.metadata.uid not in entrances):
+                    await self._report(outcome)
+                raise
+            if not failures:
                 break
             # Half of a Route may be worse than none, so plan again without those.
             for route, refusal in failures:
                 refused[route.metadata.uid] = self._refused[_version(route)] = refusal
-        for outcome in outcomes:
-            await self._report(outcome)
-        return RETRY_SECONDS if secrets or refused else None
+        verdicts = [await self._report(outcome) for outcome in outcomes]
+        return RETRY_SECONDS if secrets or refused or "Unknown" in verdicts else None
 
     async def _translate(
         self, host: str, routes: Sequence[Route], secrets: _Certificates, refused: dict[str, Refused]
     ) -> list[RouteOutcome]:
-        around = translation.RouteSurroundings(self._caches.services_of(routes), secrets, refused)
+        around = translation.RouteSurroundings(
+            self._caches.services_of(routes), secrets, refused, time.time()
+        )
         work = partial(translation.translate, host, routes, self._caches.target or self._ingress, around)
         is_large = len(routes) > MANY_ROUTES or any(route.spec.tls for route in routes)
         return await self._aside.run(routes[0].metadata.namespace if routes else "", work, is_large=is_large)
@@ -95,20 +105,25 @@ class HostReconciler:
         stale = [
             (kind, obj) for kind, obj in self._caches.made_for(host) if (kind, *key_of(obj)) not in wanted
         ]
-        await self._delete([(kind, obj) for kind, obj in stale if kind in made.ENTRANCES])
+        await self._delete([(kind, obj) for kind, obj in stale if kind in ENTRANCES])
         failures = []
         for outcome in outcomes:
             try:
-                for obj in outcome.objects:
-                    await self._apply(made.marked(obj, outcome))
-                if outcome.listener:
-                    await self._listen(host, outcome.listener)
+                await self._make(outcome)
             except Refused as refusal:
                 failures.append((outcome.route, refusal))
         if not any(outcome.listener for outcome in outcomes):
             await self._listen(host, None)
-        await self._delete([(kind, obj) for kind, obj in stale if kind not in made.ENTRANCES])
+        await self._delete([(kind, obj) for kind, obj in stale if kind not in ENTRANCES])
         return failures
+
+    async def _make(self, outcome: RouteOutcome) -> None:
+        for obj in (obj for obj in outcome.objects if obj["kind"] not in ENTRANCES):
+            await self._apply(made.marked(obj, outcome))
+        if outcome.listener:
+            await self._listen(outcome.host, outcome.listener)
+        for obj in (obj for obj in outcome.objects if obj["kind"] in ENTRANCES):
+            await self._apply(made.marked(obj, outcome))
 
     async def _delete(self, stale: list[tuple[str, Made]]) -> None:
         for kind, obj in (pair for pair in stale if not pair[1].metadata.deletion_timestamp):
@@ -191,24 +206,24 @@ class HostReconciler:
             found.setdefault(namespace, {})[name] = _pair_in(secret) if secret else None
         return found
 
-    async def _report(self, outcome: RouteOutcome) -> None:
+    async def _report(self, outcome: RouteOutcome) -> str:
+        """Returns the status of `Admitted`."""
         route, meta = outcome.route, outcome.route.metadata
-        attached = [
-            self._caches.made[obj["kind"]].get(meta.namespace, obj["metadata"]["name"])
-            for obj in outcome.objects
-            if obj["kind"] in made.ENTRANCES
-        ]
-        entry = status.entry(outcome, filter(None, attached), time.time())
+        live: dict[str, list[Made]] = {}
+        for obj in outcome.objects:
+            if found := self._caches.made[obj["kind"]].get(meta.namespace, obj["metadata"]["name"]):
+                live.setdefault(obj["kind"], []).append(found)
+        entry = status.entry(outcome, live, time.time(), self._caches.listener_status(outcome.host))
+        condition = entry.admitted
         if route.status.ingress == (entry,):
-            return
+            return condition.status
         change = patches.merge_at_version(meta.resource_version, {"status": {"ingress": [entry]}})
         try:
             await self._caches.routes.patch(self._client, route, change, "status")
         except (Conflict, NotFound) as error:
             await self._caches.routes.reread(self._client, *key_of(route))
             raise Conflict(409, error.message) from None
-        condition = entry.admitted
-        if condition.status != "Unknown":
+        if condition.status != "Unknown" and condition != route.verdict.admitted:
             self._recorder.record(
                 resources.ROUTES,
                 meta,
@@ -217,6 +232,7 @@ class HostReconciler:
                 warning=bool(condition.message),
                 component=_COMPONENT,
             )
+        return condition.status
 
 
 def _version(route: Route) -> tuple[str, int]:
@@ -225,7 +241,8 @@ def _version(route: Route) -> tuple[str, int]:
 
 def _turned_down(what: str, cause: str) -> Refused:
     return Refused(
-        RouteReason.NOT_ACCEPTED, f"the API server refused {what} ({cause}); ask the cluster's operator"
+        RouteReason.NOT_ACCEPTED,
+        f"the API server refused {what} ({cause}); check quotas, admission policies and rights",
     )
 
 

@@ -1,25 +1,27 @@
 """A Route's entry in `status.ingress`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import msgspec
 
 from apis import route as api
-from apis.loose import Json, mappings, text
+from apis.loose import Json, mapping, mappings, text
 from apis.meta import Condition, format_time
 from apis.route import RouteIngress, RouteReason
 from controller.routes import made
 from controller.routes.made import Made
-from controller.routes.outcomes import Displaced, RouteOutcome
+from controller.routes.outcomes import ENTRANCES, Displaced, RouteOutcome
 
 MAX_MESSAGE_CHARS = 2000
 WITH_WARNINGS = "WithWarnings"
 PENDING = "Pending"
 
 
-def entry(outcome: RouteOutcome, attached: Iterable[Made], now: float) -> RouteIngress:
-    """`attached` are its HTTPRoutes and TLSRoutes, on which the Gateway's controller answers."""
-    condition, before = _admitted(outcome, attached), outcome.route.verdict.admitted
+def entry(
+    outcome: RouteOutcome, live: Mapping[str, Sequence[Made]], now: float, listener: Json | None = None
+) -> RouteIngress:
+    """`live` has its objects by kind, and `listener` is the status of its host's own listener."""
+    condition, before = _admitted(outcome, live, listener or {}), outcome.route.verdict.admitted
     since = before.last_transition_time if before.status == condition.status else None
     condition = msgspec.structs.replace(
         condition,
@@ -27,25 +29,45 @@ def entry(outcome: RouteOutcome, attached: Iterable[Made], now: float) -> RouteI
         last_transition_time=since or format_time(now),
     )
     holds = [Condition(api.HOLDS_HOST, "True")] if isinstance(outcome.refusal, Displaced) else []
-    policy = outcome.route.spec.wildcard_policy or api.NONE
-    return RouteIngress(outcome.host, api.ROUTER_NAME, policy, (condition, *holds))
+    policy, generation = outcome.route.spec.wildcard_policy or api.NONE, outcome.route.metadata.generation
+    return RouteIngress(outcome.host, api.ROUTER_NAME, policy, (condition, *holds), generation)
 
 
-def _admitted(outcome: RouteOutcome, attached: Iterable[Made]) -> Condition:
+def _admitted(outcome: RouteOutcome, live: Mapping[str, Sequence[Made]], listener: Json) -> Condition:
     if outcome.refusal:
         return Condition(api.ADMITTED, "False", outcome.refusal.reason, str(outcome.refusal))
-    answers = [answer for obj in attached for answer in _answers(obj)]
-    # We name only listeners that exist, so the controller has yet to see a new one.
-    refusals = (a for a in answers if a.get("status") == "False" and a.get("reason") != "NoMatchingParent")
-    if refusal := next(refusals, None):
-        cause = ": ".join(filter(None, (text(refusal.get("reason")), text(refusal.get("message")))))
-        message = f"the Gateway does not accept it ({cause}); ask its operator to check the listeners"
+    answers = [answer for kind in ENTRANCES for obj in live.get(kind, ()) for answer in _answers(obj)]
+    # We name only listeners that exist, so the controller has yet to see a new one, or finds it invalid.
+    if cause := _objection(answer for answer in answers if answer.get("reason") != "NoMatchingParent"):
+        message = f"the Gateway does not accept it{cause}; ask its operator to check the listeners"
         return Condition(api.ADMITTED, "False", RouteReason.NOT_ACCEPTED, message)
     if any(answer.get("status") != "True" for answer in answers):
-        message = "the Gateway has not taken it yet; if this lasts, check the Gateway's controller and status"
+        cause = _objection(c for c in mappings(listener.get("conditions")) if c.get("type") != "Conflicted")
+        message = f"the Gateway has not taken it yet{cause}; if this lasts, ask the Gateway's operator"
         return Condition(api.ADMITTED, "Unknown", PENDING, message)
-    message = ". ".join([*outcome.unreachable, *outcome.warnings])
+    message = ". ".join(
+        [*outcome.unreachable, *outcome.warnings, *_overruled(live.get("BackendTLSPolicy", ()))]
+    )
     return Condition(api.ADMITTED, "True", WITH_WARNINGS if message else "", message)
+
+
+def _objection(conditions: Iterable[Json]) -> str:
+    """The first that is False, in brackets."""
+    found = next((condition for condition in conditions if condition.get("status") == "False"), None)
+    words = ": ".join(filter(None, (text(mapping(found).get(key)) for key in ("reason", "message"))))
+    return f" ({words})" if found else ""
+
+
+def _overruled(policies: Iterable[Made]) -> Iterator[str]:
+    for policy in policies:
+        ancestors = mappings(policy.status.get("ancestors"))
+        if any(
+            c.get("reason") == "Conflicted" for each in ancestors for c in mappings(each.get("conditions"))
+        ):
+            yield (
+                f"Service/{policy.spec['targetRefs'][0]['name']} is verified by an older BackendTLSPolicy; "
+                "give every Route to that port the same CA and name"
+            )
 
 
 def _answers(obj: Made) -> Iterator[Json]:

@@ -2,11 +2,12 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 from apis import patches
 from apis.loose import Json, mapping, text
+from apis.selectors import selects
 
 GATEWAY_API = "gateway.networking.k8s.io"
 GATEWAY_KINDS = frozenset({"HTTPRoute", "TLSRoute", "BackendTLSPolicy", "ReferenceGrant", "ListenerSet"})
@@ -38,6 +39,7 @@ class GatewayTarget:
     """Those that the cluster serves."""
     features: Set[str] = frozenset()
     """What its class says that it supports. A class that lists nothing is taken to support all."""
+    namespace_labels: Callable[[str], Json] = lambda _: {}
 
     def __str__(self) -> str:
         return f"the Gateway {self.namespace}/{self.name}"
@@ -49,6 +51,12 @@ class GatewayTarget:
     def given_listeners(self) -> list[Json]:
         """Those that its operator wrote."""
         return [listener for listener in self.listeners if not is_ours(listener)]
+
+    def lets_in(self, namespace: str, allowed: Json) -> bool:
+        """`allowed` is a listener's `allowedRoutes.namespaces`."""
+        if allowed.get("from") == "Selector":
+            return "selector" in allowed and selects(allowed["selector"], self.namespace_labels(namespace))
+        return allowed.get("from") == "All" or namespace == self.namespace
 
     def listener_for(self, host: str, protocol: str) -> Json | None:
         """The operator's listener that gets the host's requests: the one with the closest host name."""
@@ -107,15 +115,9 @@ def ingress_target(class_name: str, https_only: Iterable[str], redirect: Iterabl
 
 
 def _annotations(flag: str, parts: Iterable[str]) -> dict[str, str]:
-    """Flags are split at commas, so a part with no key continues a value."""
-    found: dict[str, str] = {}
-    key = ""
+    found = {}
     for part in parts:
-        if match := _ANNOTATION.fullmatch(part):
-            key = match[1]
-            found[key] = match[2]
-        elif key and "=" not in part:
-            found[key] += f",{part}"
-        else:
+        if not (match := _ANNOTATION.fullmatch(part)):
             raise ValueError(f"{flag}: {part!r} is not an annotation; write KEY=VALUE")
+        found[match[1]] = match[2]
     return found

@@ -3,22 +3,15 @@
 The Routes of one host are translated together, since they compete for its paths and share one certificate.
 """
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from apis import routerules
+from apis.meta import format_time
 from apis.route import Route, RouteReason, RouteTls
-from controller.routes import annotations, backends, certificates, claims, gatewayapi, ingress
+from controller.routes import annotations, backends, certificates, claims, faults, gatewayapi, ingress
 from controller.routes.backends import KnownService
 from controller.routes.outcomes import Refused, RouteOutcome
 from controller.routes.targets import IngressTarget, Target
-
-MAX_PATH_LENGTH = 1024
-
-_URL_PATH = re.compile(r"(?:[-A-Za-z0-9/._~!$&'()*+,;=:@]|%[0-9a-fA-F]{2})*")
-_AMBIGUOUS_PATH = re.compile(r"//|/\.\.?(?:/|$)|%2[fF]")
-_ADDRESS = re.compile(r"\d+(?:\.\d+){3}")
 
 
 @dataclass(frozen=True)
@@ -30,21 +23,23 @@ class RouteSurroundings:
     """The certificate and key in each external certificate, or None if it is missing. Others are trusted."""
     refused: Mapping[str, Refused] = field(default_factory=dict)
     """By UID, the Routes whose objects the API server has turned down."""
+    now: float = 0
 
 
 def translate(
     host: str, routes: Sequence[Route], target: Target, around: RouteSurroundings
 ) -> list[RouteOutcome]:
-    """One outcome for each Route that asks for `host`. One that is refused has no objects."""
+    """One outcome for each Route that asks for `host`. Nothing of one that is refused leads to a pod."""
     judged = list(claims.judge(host, routes))
     holders = [route for route, refusal in judged if refusal is None]
     bypassed = claims.bypassed(judged)
     translator = _Host(host, target, around)
     # The oldest certificate that can be served is the host's, so those Routes go first.
-    won = [
-        translator.outcome(route, bypassed.get(route.metadata.name))
-        for route in sorted(holders, key=lambda route: not _has_certificate(route))
-    ]
+    holders.sort(
+        key=lambda r: (not certificates.is_stated(r), r.metadata.creation_timestamp, r.metadata.name)
+    )
+    won = [translator.outcome(route, bypassed.get(route.metadata.name)) for route in holders]
+    translator.close_paths(won)
     return won + [RouteOutcome(route, host, refusal=refusal) for route, refusal in judged if refusal]
 
 
@@ -58,20 +53,39 @@ class _Host:
     def outcome(self, route: Route, bypasses: Route | None) -> RouteOutcome:
         outcome = RouteOutcome(route, self._host)
         try:
-            _check(route, self._host, bypasses)
+            faults.check(route, self._host)
+            if bypasses:
+                raise _bypass(bypasses)
             self._build(outcome)
         except Refused as refusal:
             return RouteOutcome(route, self._host, refusal=refusal)
         if refused := self._around.refused.get(route.metadata.uid):
             return RouteOutcome(route, self._host, refusal=refused)
-        if self._supplier is None and _has_certificate(route):
+        if self._supplier is None and certificates.is_stated(route):
             self._supplier = outcome
         return outcome
+
+    def close_paths(self, outcomes: list[RouteOutcome]) -> None:
+        """The requests of a Route that is not served must not fall to one with a shorter path."""
+        served = [(each, entrance) for each in outcomes if (entrance := each.entrance)]
+        for outcome in [each for each in outcomes if not each.entrance]:
+            route = outcome.route
+            shorter = [(each, entrance) for each, entrance in served if claims.covers(each.route, route)]
+            entrances = [entrance for _, entrance in shorter if entrance["kind"] != "TLSRoute"]
+            if route.metadata.uid in self._around.refused or not faults.is_plain_path(route.spec.path):
+                for each, _ in shorter:
+                    each.warnings.append(
+                        f"it also gets the requests of Route/{route.metadata.name}; fix that"
+                    )
+            elif entrances and isinstance(self._target, IngressTarget):
+                ingress.close_path(outcome, self._target, entrances)
+            elif entrances:
+                gatewayapi.close_path(outcome, entrances)
 
     def _build(self, outcome: RouteOutcome) -> None:
         route = outcome.route
         destinations = backends.resolve(outcome, self._around.services.get(route.metadata.namespace, {}))
-        if route.spec.tls and _has_certificate(route):
+        if route.spec.tls and certificates.is_stated(route):
             self._certify(outcome, route.spec.tls)
         supplier = self._supplier or outcome
         if isinstance(self._target, IngressTarget):
@@ -82,62 +96,37 @@ class _Host:
 
     def _certify(self, outcome: RouteOutcome, tls: RouteTls) -> None:
         name, secrets = tls.external.name, self._around.secrets.get(outcome.route.metadata.namespace, {})
-        if not name:
-            pair = certificates.key_pair(tls)
-        elif name not in secrets:
-            pair = None
-        elif stored := secrets[name]:
-            pair = certificates.key_pair(stored, f"tls.crt of Secret/{name}", f"tls.key of Secret/{name}")
+        if name:
+            pair = certificates.external(name, secrets[name]) if name in secrets else None
         else:
-            raise Refused(
-                RouteReason.INVALID, f"Secret/{name} is no kubernetes.io/tls Secret here; create it"
-            )
+            pair = certificates.key_pair(tls)
+        if name and tls.ca.strip():
+            outcome.warnings.append(f"spec.tls.caCertificate is not used; add it to tls.crt of Secret/{name}")
         if self._supplier:
             first = self._supplier.route
-            if _certificate_of(first) != _certificate_of(outcome.route):
+            if certificates.source_of(first) != certificates.source_of(outcome.route):
                 outcome.warnings.append(
                     f"the host has the certificate of Route/{first.metadata.name}; give both the same"
                 )
             return
         if pair and not pair.covers(self._host):
             outcome.warnings.append(f"the certificate does not name {self._host}; have one issued that does")
+        if pair and pair.expires_at < self._around.now:
+            outcome.warnings.append(f"the certificate expired at {format_time(pair.expires_at)}; renew it")
         if pair and not name:
             outcome.add("v1", "Secret", "tls", type="kubernetes.io/tls", data=pair.secret_data())
 
 
-def _check(route: Route, host: str, bypasses: Route | None) -> None:
-    """What no target can serve. A Route that was written past the gateway has not been validated."""
-    if fault := routerules.host_fault(host) or (_ADDRESS.fullmatch(host) and f"{host} is an address"):
-        raise Refused(RouteReason.INVALID_HOST, f"the host {fault}; set spec.host to a DNS name")
-    if errors := routerules.spec_errors(route):
-        raise Refused(RouteReason.INVALID, str(errors[0]))
-    if annotations.allow_list(route):
-        raise Refused(RouteReason.ALLOW_LIST, annotations.allow_list_refusal(route))
-    if bypasses:
-        raise Refused(
-            RouteReason.BYPASS,
-            f"it would let anyone reach {bypasses.spec.path or '/'}, which Route/{bypasses.metadata.name} "
-            "limits to an allow-list; enforce that elsewhere and remove the annotation, or delete that Route",
-        )
-    for where, path in (("spec.path", route.spec.path), (annotations.REWRITE, annotations.rewrite(route))):
-        if len(path) > MAX_PATH_LENGTH or _AMBIGUOUS_PATH.search(path) or not _URL_PATH.fullmatch(path):
-            raise Refused(
-                RouteReason.UNSUPPORTED,
-                f"{where} is no plain URL path of up to {MAX_PATH_LENGTH} characters; "
-                "percent-encode other characters, and remove any //, /./, /../ or %2F",
-            )
-
-
-def _certificate_of(route: Route) -> str:
-    tls = route.spec.tls or RouteTls()
-    return tls.external.name or tls.certificate.strip()
-
-
-def _has_certificate(route: Route) -> bool:
-    """A key alone counts, so that it is refused."""
-    return bool(_certificate_of(route) or (route.spec.tls and route.spec.tls.key.strip()))
+def _bypass(guarded: Route) -> Refused:
+    return Refused(
+        RouteReason.BYPASS,
+        f"it would let anyone reach {guarded.spec.path or '/'}, which Route/{guarded.metadata.name} "
+        "limits to an allow-list; enforce that elsewhere and remove the annotation, or delete that Route",
+    )
 
 
 def _secret_of(supplier: RouteOutcome) -> str:
     tls = supplier.route.spec.tls
-    return (tls.external.name or supplier.name("tls")) if tls and _has_certificate(supplier.route) else ""
+    return (
+        (tls.external.name or supplier.name("tls")) if tls and certificates.is_stated(supplier.route) else ""
+    )

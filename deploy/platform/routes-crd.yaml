@@ -119,6 +119,7 @@ spec:
                       routerName: {type: string, description: Who wrote this entry.}
                       routerCanonicalHostname: {type: string, description: The router's own host.}
                       wildcardPolicy: {type: string, description: As in the spec.}
+                      observedGeneration: {type: integer, format: int64, description: The spec that was judged.}
                       conditions:
                         type: array
                         description: The condition Admitted.

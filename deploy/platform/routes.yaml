@@ -49,7 +49,7 @@ rules:
   resources: [httproutes, tlsroutes, backendtlspolicies, referencegrants, listenersets]
   verbs: *keep
 - apiGroups: [""]
-  resources: [secrets, configmaps]
+  resources: [secrets, configmaps, services]
   verbs: *keep
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -13,10 +13,12 @@ S = TypeVar("S")
 def settings_command(settings_type: type[S], action: Callable[[S], None]) -> Callable[..., None]:
     fields = dataclasses.fields(settings_type)  # type: ignore[arg-type]
     lists = {field.name for field in fields if isinstance(field.default, tuple)}
+    whole = {field.name for field in fields if field.metadata.get("has_commas")}
 
     def command(**values: Any) -> None:
         for name in lists:
-            parts = (part.strip() for value in values[name] or () for part in value.split(","))
+            given = values[name] or ()
+            parts = given if name in whole else (part.strip() for value in given for part in value.split(","))
             values[name] = tuple(part for part in parts if part)
         action(settings_type(**values))
 

@@ -8,6 +8,7 @@ from apis.core import Revision
 from apis.deploymentconfig import containers, images
 from apis.loose import mapping
 from apis.meta import Json
+from apis.selectors import selects
 from controller.summary.observation import Observation
 from rollkeeper.leaving import deployments, record
 from rollkeeper.leaving.record import HandoverRecord
@@ -19,7 +20,6 @@ from rollkeeper.leaving.surroundings import (
     named,
     owner_of,
 )
-from rollkeeper.manifests.uses import selects
 from strategies.scene import active_of
 from triggers import evaluator, requests, shortnames
 from triggers.hosts import Hosts

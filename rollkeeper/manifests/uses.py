@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from apis import defaults, names, podspec
-from apis.loose import Json, items, mapping, mappings, text
+from apis.loose import Json, mapping, mappings, text
+from apis.selectors import selects
 from rollkeeper.manifests import kinds
 from triggers import annotation
 from triggers.tags import TagRef
@@ -163,17 +164,3 @@ def _selects(selector: Json, workload: Json) -> bool:
         if config == name_of(workload) and version.isdigit():
             labels[names.REVISION_LABEL] = wanted[names.REVISION_LABEL]
     return selects(selector, labels)
-
-
-def selects(selector: Json, labels: Json) -> bool:
-    """For a LabelSelector."""
-    return all(
-        labels.get(key) == value for key, value in mapping(selector.get("matchLabels")).items()
-    ) and all(_holds(term, labels) for term in mappings(selector.get("matchExpressions")))
-
-
-def _holds(term: Json, labels: Json) -> bool:
-    key, operator = text(term.get("key")), text(term.get("operator"))
-    if operator in ("Exists", "DoesNotExist"):
-        return (key in labels) == (operator == "Exists")
-    return (key in labels and labels[key] in items(term.get("values"))) == (operator == "In")

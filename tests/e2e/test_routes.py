@@ -159,7 +159,7 @@ def test_a_host_belongs_to_one_namespace_until_its_last_route_goes(cluster):
     first.create(route("twin", host=host, path="/api/"))
     for ns in (second, third):
         assert first.name not in wait_verdict(ns, reason="HostAlreadyClaimed").replace(host, "")
-    assert "Route/api already serves" in wait_verdict(first, "twin", "HostAlreadyClaimed")
+    assert "Route/api already holds" in wait_verdict(first, "twin", "HostAlreadyClaimed")
 
     # On OpenShift, this older Route would take the host, and so would the next in line below.
     oldest.patch("route", "web", {"spec": {"host": host}})
@@ -237,7 +237,11 @@ def test_certificates_become_secrets_and_no_key_shows_anywhere(ns):
     ns.v1.patch("route", "web", {"spec": {"tls": own_certificate(second)}})
     eventually(lambda: ns.get("secret", "web-route-tls")["data"]["tls.key"] != before["tls.key"])
 
-    ns.v1.patch("route", "web", {"spec": {"tls": {"key": first.key}}})
+    # The gateway keeps a Route in service from a bad certificate. Past it, the Route fails closed.
+    mismatch = {"spec": {"tls": {"key": first.key}}}
+    kept = refusal(ns.v1.patch, "route", "web", mismatch)
+    assert "stays as it was" in kept
+    ns.patch("route", "web", mismatch)
     assert "is not the key of the first certificate" in wait_verdict(ns, reason="ExtendedValidationFailed")
     assert served(ns) == {} and not ns.list("secret")
     said = refusal(ns.v1.create, route("bad", tls=own_certificate(first, termination="passthrough")))
@@ -251,7 +255,7 @@ def test_certificates_become_secrets_and_no_key_shows_anywhere(ns):
     assert ns.find("secret", "theirs")
 
     logs = [ns.sandbox.process(name).log_file.read_text() for name in ("controller", "gateway")]
-    seen = "".join([said, *logs, str(ns.events()), str(ns.get("route", "web")["status"])])
+    seen = "".join([said, kept, *logs, str(ns.events()), str(ns.get("route", "web")["status"])])
     assert not [line for pair in (first, second) for line in pair.key.splitlines()[1:-1] if line in seen]
 
 

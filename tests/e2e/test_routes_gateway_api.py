@@ -74,8 +74,17 @@ def test_routes_move_to_a_gateway_and_report_its_answers(private_cluster):
         # Its own certificate gets it no further.
         outsider.create(route())
         outsider.create(route("own", host="outsider.test", tls=tls))
-        for name in ("web", "own"):
-            assert "NotAllowedByListeners" in wait_verdict(outsider, name, "NotAccepted")
+        assert "NotAllowedByListeners" in wait_verdict(outsider, "web", "NotAccepted")
+        assert "takes no routes from the namespace" in wait_verdict(outsider, "own", "NoListener")
+        assert listeners(edge) == ["shop.test"]
+        outsider.kubectl("label", "namespace", outsider.name, "public=yes")
+        wait_verdict(outsider, "own", "WithWarnings")
+
+        # The status tells the truth even while the listener cannot be removed.
+        stuck = proxy.answer(500, method="PATCH", path="/gateways/", times=None)
+        outsider.annotate("route", "own", {f"{HAPROXY}/ip_allowlist": "192.0.2.1"})
+        wait_verdict(outsider, "own", "AllowListUnsupported")
+        stuck.remove()
         outsider.delete("route")
 
         again = {"termination": "reencrypt", "destinationCACertificate": pki.issue("root").certificate}

@@ -18,9 +18,10 @@ HOST = "shop.apps.test"
 HAPROXY = "haproxy.router.openshift.io/"
 ROOT = pki.issue("root")
 PAIR, OTHER_PAIR = pki.issue(HOST, ROOT), pki.issue(HOST, ROOT)
+OPEN = {"allowedRoutes": {"namespaces": {"from": "All"}}}
 LISTENERS = (
     {"name": "http", "protocol": "HTTP", "port": 80},
-    {"name": "https", "protocol": "HTTPS", "port": 443, "hostname": "*.apps.test"},
+    {"name": "https", "protocol": "HTTPS", "port": 443, "hostname": "*.apps.test", **OPEN},
 )
 GATEWAY = GatewayTarget("edge", "public", LISTENERS)
 INGRESS = IngressTarget("public", {"https": "only"}, {"redirect": "on"})

@@ -5,14 +5,18 @@ The right `routes/custom-host` is an admission policy in `deploy/platform/routes
 
 import random
 
+import msgspec
+
 from apis import routerules
 from apis.loose import Json, mapping, text
+from apis.route import Route, RouteReason
+from apis.shapes import FieldError
 from controller.gateway import admission, refusals, tables, work
 from controller.gateway.calls import Call
 from controller.gateway.objects import Objects
 from controller.gateway.refusals import Refusal
 from controller.gateway.route import columns
-from controller.routes import annotations, claims
+from controller.routes import faults
 
 # As Kubernetes completes a `generateName`.
 _NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
@@ -54,14 +58,22 @@ class StoredRoutes(Objects):
         errors = await work.run(routerules.errors, result, stored)
         # Faults that came in through `direct` do not count, or nobody could remove a finalizer.
         known = await work.run(routerules.errors, stored) if errors and stored else []
+        name = text(mapping(result.get("metadata")).get("name"))
         if new := [error for error in errors if error not in known]:
-            raise refusals.invalid(self._resource, text(mapping(result.get("metadata")).get("name")), new)
+            raise refusals.invalid(self._resource, name, new)
         if errors:
             return
         route = await work.run(routerules.read, result)
-        if annotations.allow_list(route):
-            call.warn(annotations.allow_list_refusal(route))
-        if claims.is_wildcard(route):
-            call.warn(claims.WILDCARD)
+        if fault := await work.run(faults.of, route):
+            if fault.reason is RouteReason.INVALID and stored and await work.run(_is_in_service, stored):
+                # OpenShift takes it, and then drops the Route.
+                message = f"{fault} (the Route is in service, and stays as it was)"
+                raise refusals.invalid(self._resource, name, [FieldError("spec.tls", message)])
+            call.warn(f"it will not be served: {fault}")
         if route.spec.host and route.spec.subdomain:
             call.warn("spec.subdomain is ignored, because spec.host is set; remove one")
+
+
+def _is_in_service(stored: Json) -> bool:
+    route = msgspec.convert(stored, Route)
+    return route.verdict.admitted.status == "True" and faults.of(route) is None

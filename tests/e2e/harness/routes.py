@@ -100,6 +100,7 @@ class Traefik(contextlib.AbstractContextManager):
             argv += [
                 "--entrypoints.websecure.http.tls",
                 "--providers.kubernetesingress.strictprefixmatching",
+                "--providers.kubernetesingress.allowemptyservices",
                 f"--providers.file.filename={directory / 'traefik-extras.yaml'}",
             ]
         command = Command(argv, {"KUBECONFIG": str(ns.sandbox.kubeconfig)}, f"http://{ping}/ping")

@@ -75,6 +75,10 @@ def check_what_both_targets_keep(ns, traefik):
     assert "<TITLE>404" in traefik.ask(f"http://{host}/apix").body
     assert traefik.ask(f"http://other.{DOMAIN}/").status == 404
 
+    # `web` would answer 404 here.
+    ns.v1.create(route("closed", host=host, path="/closed", tls={"termination": "reencrypt"}))
+    eventually(lambda: traefik.ask(f"http://{host}/closed/x").status in (500, 503), "the path to be closed")
+
     ns.oc("create", "route", "edge", "secure", "--service=web", "--insecure-policy=Redirect")
     secure = f"secure-{ns.name}.{DOMAIN}"
     traefik.wait_for(f"https://{secure}/", "one")

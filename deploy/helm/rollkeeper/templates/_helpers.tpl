@@ -63,17 +63,20 @@ labels: {{- toYaml $labels | nindent 2 }}
 {{- end }}
 {{- end }}
 
-{{/* The controller's flags for the value `routes`, as JSON. */}}
+{{/* The controller's list items for `args`, from the value `routes`. An annotation may have commas. */}}
 {{- define "rollkeeper.routeFlags" -}}
-{{- $flags := dict "routeDomain" .domain }}
-{{- with .gateway }}{{ $_ := set $flags "routeGateway" . }}{{ end }}
-{{- with (.ingress).className }}{{ $_ := set $flags "routeIngressClass" . }}{{ end }}
-{{- range $flag, $annotations := dict "routeHttpsOnlyAnnotations" (.ingress).httpsOnlyAnnotations "routeRedirectAnnotations" (.ingress).redirectAnnotations }}
+- {{ printf "--route-domain=%s" .domain | quote }}
+{{- with .gateway }}
+- {{ printf "--route-gateway=%s" . | quote }}
+{{- end }}
+{{- with (.ingress).className }}
+- {{ printf "--route-ingress-class=%s" . | quote }}
+{{- end }}
+{{- range $flag, $annotations := dict "https-only" (.ingress).httpsOnlyAnnotations "redirect" (.ingress).redirectAnnotations }}
 {{- range $key, $value := $annotations }}
-{{- $_ := set $flags $flag (append (get $flags $flag | default list) (printf "%s=%v" $key $value)) }}
+- {{ printf "--route-%s-annotations=%s=%v" $flag $key $value | quote }}
 {{- end }}
 {{- end }}
-{{- toJson $flags }}
 {{- end }}
 
 {{/* The objects in the files that match a pattern, with our labels, as a JSON list. Takes root and pattern. */}}

@@ -11,8 +11,6 @@
   {{- with .shard }}{{ $_ := set $flags "shardSelector" .selector }}{{ end }}
   {{- /* Named, so that old and new pods still exclude each other while an upgrade changes their scope. */}}
   {{- if or .shard $.Values.namespaces }}{{ $_ := set $flags "leaseName" (printf "rollkeeper%s" (trimPrefix "rollkeeper-controller" .name)) }}{{ end }}
-  {{- /* Hosts are claimed across namespaces, so the first shard serves every Route. */}}
-  {{- if and ($.Values.routes).enabled (eq $index 0) }}{{ $flags = merge $flags (include "rollkeeper.routeFlags" $.Values.routes | fromJson) }}{{ end }}
   {{- if $hasWebhook }}
     {{- $_ := set $flags "webhookTokenFile" "/etc/rollkeeper/webhook/token" }}
     {{- $secret := $.Values.webhook.existingSecret | default "rollkeeper-webhook" }}
@@ -79,6 +77,8 @@ spec:
           args:
             - {{ ternary "run" "gateway" $isController }}
             {{- with include "rollkeeper.flags" $flags | trim }}{{ nindent 12 . }}{{ end }}
+            {{- /* Hosts are claimed across namespaces, so the first shard serves every Route. */}}
+            {{- if and ($.Values.routes).enabled (eq $index 0) }}{{ include "rollkeeper.routeFlags" $.Values.routes | nindent 12 }}{{ end }}
             {{- with $values.extraArgs }}{{ toYaml . | nindent 12 }}{{ end }}
           {{- with $values.extraEnv }}
           env: {{- toYaml . | nindent 12 }}

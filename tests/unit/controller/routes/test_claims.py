@@ -18,6 +18,17 @@ CASES = {
         [{"name": "z", "second": 1}, {"namespace": "blog", "second": 1}],
         [None, CLAIMED],
     ),
+    "and the same for a path, whatever the names": (
+        [
+            {"name": "z", "second": 1, "status": said()},
+            {"second": 1, "status": said(CLAIMED, HOST, "HoldsHost")},
+        ],
+        [None, CLAIMED],
+    ),
+    "a losing copy's allow-list closes nothing": (
+        [{}, {"path": "/a"}, {"path": "/a", "annotations": LIST}],
+        [None, None, CLAIMED],
+    ),
     "a holder keeps it from an older Route": ([{"namespace": "blog"}, {"status": said()}], [CLAIMED, None]),
     "holding another host does not count": (
         [{"namespace": "blog"}, {"status": said("", "a")}],

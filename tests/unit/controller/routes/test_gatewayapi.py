@@ -118,6 +118,24 @@ def test_what_a_gateway_cannot_serve(target, options, reason, words):
     assert refusal.reason == reason and words in str(refusal)
 
 
+@pytest.mark.parametrize(
+    ("allowed", "is_let_in"),
+    [
+        ({"from": "Same"}, False),
+        ({"from": "Selector", "selector": {"matchLabels": {"team": "shop"}}}, True),
+        (
+            {"from": "Selector", "selector": {"matchExpressions": [{"key": "public", "operator": "Exists"}]}},
+            False,
+        ),
+    ],
+)
+@pytest.mark.parametrize("tls", [own(), THROUGH], ids=["certificate", "passthrough"])
+def test_a_namespace_that_is_kept_off_the_gateway_gets_no_listener(allowed, is_let_in, tls):
+    target = with_listeners(LISTENERS[1] | {"allowedRoutes": {"namespaces": allowed}})
+    outcome = one(replace(target, namespace_labels=lambda name: {"team": name}), tls=tls)
+    assert (bool(outcome.listener), outcome.refusal is None) == (is_let_in, is_let_in)
+
+
 def test_a_host_keeps_its_listener_on_a_full_gateway():
     listener = one(GATEWAY, tls=own()).listener
     target = with_listeners(*FULL[:-1], listener)

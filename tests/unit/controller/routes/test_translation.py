@@ -2,6 +2,8 @@ import base64
 import dataclasses
 import json
 import re
+import shutil
+import subprocess
 
 import pytest
 from hypothesis import given, settings
@@ -11,7 +13,7 @@ from apis.route import RouteReason, RouteTls
 from controller.routes import annotations, claims, made
 from controller.routes.outcomes import Refused
 from controller.routes.targets import IngressTarget
-from tests.e2e.harness import pki
+from tests.e2e.harness import pki, require
 from tests.unit.routes import (
     GATEWAY,
     HOST,
@@ -131,6 +133,11 @@ def test_the_oldest_certificate_that_can_be_served_is_the_hosts():
         pytest.param(
             {"theirs": RouteTls(certificate=PAIR.certificate)}, "ExtendedValidationFailed", id="no key"
         ),
+        pytest.param(
+            {"theirs": RouteTls(certificate=f"  {PAIR.certificate}", key=PAIR.key)},
+            "ExtendedValidationFailed",
+            id="indented",
+        ),
         pytest.param({"theirs": None}, "ExtendedValidationFailed", id="missing"),
     ],
 )
@@ -148,6 +155,57 @@ def test_a_route_that_the_server_turned_down_supplies_no_certificate():
         INGRESS, route("first", tls=own()), route("second", path="/a", tls=own()), refused=refused
     )
     assert reasons(found) == ["NotAccepted", None] and "Secret/second-route-tls" in objects(found[1])
+
+
+@both
+@pytest.mark.parametrize(
+    "options",
+    [
+        pytest.param({"tls": {"termination": "reencrypt"}}, id="refused"),
+        pytest.param({"to": {"name": "gone"}}, id="no Service"),
+        pytest.param({"to": {"name": "web", "weight": 0}}, id="no weight"),
+    ],
+)
+def test_the_path_of_a_route_that_is_not_served_stays_closed(target, options):
+    root, login = outcomes(target, route(), route("login", path="/login", **options))
+    assert (root.refusal, root.warnings) == (None, [])
+    closed = json.dumps(login.entrance)
+    assert '"/login"' in closed and '"web"' not in closed
+    if target is INGRESS:
+        assert login.objects[0]["metadata"]["name"] in closed and "selector" not in login.objects[0]["spec"]
+    else:
+        assert login.entrance["spec"]["parentRefs"] == root.entrance["spec"]["parentRefs"]
+
+
+def test_a_path_that_cannot_be_closed_is_a_warning_on_the_route_that_gets_it():
+    root, odd = outcomes(GATEWAY, route(), route("odd", path="/a//b"))
+    assert odd.objects == [] and "gets the requests of Route/odd" in root.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("key", "is_served"),
+    [
+        ("rsa:2048", True),
+        ("ed25519", True),
+        ("ec -pkeyopt ec_paramgen_curve:P-384", True),
+        ("rsa:1024", False),
+        ("rsa-pss", False),
+        ("ed448", False),
+        ("ec -pkeyopt ec_paramgen_curve:secp256k1", False),
+        ("ec -pkeyopt ec_paramgen_curve:P-256 -pkeyopt ec_param_enc:explicit", False),
+    ],
+)
+def test_only_keys_that_an_ingress_controller_can_use_are_served(key, is_served):
+    require(shutil.which("openssl"), "openssl")
+    command = f"openssl req -x509 -nodes -subj /CN={HOST} -keyout /dev/stdout -newkey {key}"
+    both_parts = subprocess.run(command.split(), capture_output=True, text=True, check=True).stdout
+    outcome = one(INGRESS, tls={"certificate": both_parts})
+    assert (outcome.refusal is None, outcome.warnings) == (is_served, [])
+
+
+def test_an_expired_certificate_is_a_warning():
+    (outcome,) = outcomes(INGRESS, route(tls=own()), now=2**33)
+    assert "the certificate expired at" in outcome.warnings[0]
 
 
 def test_the_longest_name_leaves_room_for_what_is_made():
@@ -231,7 +289,8 @@ def plain_http_reaches_a_pod(obj):
 def test_it_fails_closed(routes, target):
     found = outcomes(target, *routes)
     admitted = [outcome for outcome in found if not outcome.refusal]
-    assert not [outcome for outcome in found if outcome.refusal and (outcome.objects or outcome.listener)]
+    for outcome in (outcome for outcome in found if outcome.refusal):
+        assert not (outcome.listener or re.search('"(web|next|gone)"', json.dumps(outcome.objects)))
     assert len({outcome.route.metadata.namespace for outcome in admitted}) <= 1
     assert len({claims.prefix(outcome.route) for outcome in admitted}) == len(admitted)
     guarded = [o.route.spec.path for o in found if o.refusal and o.refusal.reason == "AllowListUnsupported"]
