@@ -19,6 +19,7 @@ from rollkeeper.commands.manifestio import (
     Rewrites,
     RouteClass,
     RouteDomain,
+    RouteForm,
     RouteGateway,
     RouteHttpsOnly,
     RouteListeners,
@@ -81,9 +82,12 @@ def convert(
 ) -> None:
     """Print today's form of old manifests and Templates. Needs no cluster."""
     from rollkeeper.manifests import convert as converting
+    from rollkeeper.manifests import routes as routing
 
-    if accept_losses and not (deployments or routes):
-        raise UserError("--accept-losses belongs to --deployments or --routes; add one, or drop this")
+    if accept_losses and not (deployments or routes in (RouteForm.ingress, RouteForm.gateway)):
+        raise UserError(
+            "--accept-losses belongs to --deployments or to a translation of Routes; add one, or drop this"
+        )
     route_target = route_target_of(
         routes,
         route_domain,
@@ -100,7 +104,8 @@ def convert(
     if routes:
         options = replace(options, routes=converting.RouteHandling.KEPT)
     conversion = converting.convert(_read(files, doubts, recursive=recursive), options)
-    _report(conversion.warnings, doubts, strict=strict)
+    unservable = routing.foretell(conversion.objects) if routes is RouteForm.keep else ()
+    _report([*conversion.warnings, *unservable], doubts, strict=strict)
     if names := ", ".join(sorted({name for _, name in conversion.generated})):
         fix = _KEEP_RUNNING_VALUES if deployments else "keep this output or set them with -p"
         warn(f"generated {names}; each run differs, so {fix}")
@@ -108,9 +113,7 @@ def convert(
             raise UserError(STOPPED_BY_STRICT)
     objects = conversion.objects
     if route_target:
-        from rollkeeper.manifests.routes import translate
-
-        objects = translate(
+        objects = routing.translate(
             objects, route_target, namespace=namespace, accept_losses=accept_losses, strict=strict, warn=warn
         )
     if deployments:

@@ -236,12 +236,17 @@ class Checks:
         return _or_ok(findings, f"none of {len(found)} is refused or long pending")
 
     async def _has_route_api(self) -> bool:
-        """Only our own CRD has the version `direct`."""
+        """Whether our own CRD is there, which alone has the version `direct`, or a controller needs it."""
         if self._found_route_api is None:
-            self._found_route_api = resources.ROUTES.plural in await self._client.discover(
-                resources.ROUTES.api_version
-            )
+            served = await self._client.discover(resources.ROUTES.api_version)
+            self._found_route_api = resources.ROUTES.plural in served or await self._needs_route_api()
         return self._found_route_api
+
+    async def _needs_route_api(self) -> bool:
+        try:
+            return bool(await self._route_leaders())
+        except ApiError:
+            return False
 
     async def _route_leaders(self) -> list[Controller]:
         return [c for c in await self._controllers() if c.leader and c.scope.route_domain]

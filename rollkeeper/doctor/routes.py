@@ -52,8 +52,9 @@ def gateway(name: str, served: Set[str], found: Json | None) -> Finding:
     if not mappings(mapping(found.get("spec")).get("listeners")):
         return error(f"{subject} has no listeners", f"give it one for HTTP and one for HTTPS ({_TURN_ON})")
     if (programmed := condition_of(found, "Programmed")).get("status") != "True":
+        cause = programmed.get("message") or condition_of(found, "Accepted").get("message")
         return error(
-            f"{subject} is not programmed: {programmed.get('message') or 'no controller has answered'}",
+            f"{subject} is not programmed: {cause or 'no controller has answered'}",
             "check that the controller of its GatewayClass runs, and read the Gateway's status",
         )
     return ok(f"Routes attach to {subject}, which is programmed")

@@ -11,7 +11,7 @@ from controller.kube.converge import converge
 from controller.kube.errors import ApiError, NotFound, Unavailable
 from controller.kube.resources import CONFIGS, NAMESPACES, REVISIONS, Resource
 from rollkeeper.errors import STOPPED_BY_STRICT, UserError
-from rollkeeper.manifests import convert, generated, kinds, merge, podsecurity, restore
+from rollkeeper.manifests import convert, generated, kinds, merge, podsecurity, restore, verdicts
 from rollkeeper.manifests.exported import LAST_APPLIED, has_marker
 from rollkeeper.manifests.limits import BadInput
 from rollkeeper.manifests.resolver import NameResolver
@@ -63,7 +63,8 @@ async def apply(
 ) -> None:
     """`conversion` is that of `inputs`, which are converted again if generated values can be kept.
 
-    `strict` stops at an unresolved name, a pod that Pod Security will refuse, and a second copy of a DC.
+    `strict` stops at an unresolved name, a pod that Pod Security will refuse, a second copy of a DC, and a
+    Route that will not be served.
     """
     target = TargetCluster(client, default_namespace)
     items = await _locate(target, conversion.objects)
@@ -86,6 +87,9 @@ async def apply(
                     "it is safe to run the command again)"
                 ) from None
         output.result(f"{kinds.label(item.obj)} {outcome}{' (dry run)' if dry_run else ''}")
+    if not dry_run:
+        written = [item.address for item in items if kinds.is_route(item.obj)]
+        await verdicts.report(client, written, output.warn, strict=strict)
 
 
 async def _locate(target: TargetCluster, objects: list[Json]) -> list[_Item]:
@@ -122,6 +126,7 @@ class _Applier:
         self._template_warnings: dict[int, list[str]] = {}
         """The server's own warnings about Pod Security, which are shown unless ours says more."""
         self._refused: set[int] = set()
+        self._doubts_a_route = False
 
     async def check(self) -> list[str]:
         """What would happen to each object. Raises unless the server would take them all."""
@@ -159,7 +164,7 @@ class _Applier:
             self._warn(warning)
         for name in (name for name, is_labelled in self._unsettled.items() if dry_run and is_labelled):
             self._warn(f"Namespace/{name}: Pod Security can judge its pods only once its labels are applied")
-        if self._strict and (refused or self._unresolved):
+        if self._strict and (refused or self._unresolved or self._doubts_a_route):
             raise UserError(f"nothing was applied: {STOPPED_BY_STRICT}")
 
     async def judge_pods_after(self, item: _Item) -> None:
@@ -280,6 +285,7 @@ class _Applier:
             method, path, body, dry_run=dry_run, content_type=content_type
         )
         for warning in warnings:
+            self._doubts_a_route |= kinds.is_route(item.obj)
             is_of_pods = podsecurity.violation_in(warning)
             if is_of_pods and dry_run:
                 self._template_warnings[id(item)] = [warning]

@@ -289,6 +289,9 @@ class _Converter:
         if exported.is_made_by_owner(obj):
             warn("left out, because its owner makes it")
             return None
+        if kinds.is_meant_as_route(obj) and routeform.lost_its_claim(obj):
+            warn("left out, because another Route held its host or path; remove its status to take it along")
+            return None
         is_export = exported.is_export(obj)
         legacy.upgrade(obj)
         kinds.check_kind(obj)

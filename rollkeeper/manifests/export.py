@@ -134,6 +134,9 @@ def _routes(objects: list[Json], warn: Callable[[str], None], *, with_secrets: b
         if exported.is_made_by_owner(obj):
             _warn_of(obj, warn, "left out, because OpenShift made it from an Ingress; move that instead")
             continue
+        if routeform.lost_its_claim(obj):
+            _warn_of(obj, warn, "left out, because another Route holds its host or path; fix or delete it")
+            continue
         tls = routeform.tls_of(obj)
         if not with_secrets and (public := routeform.without_keys(tls)) != tls:
             obj["spec"]["tls"] = public

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from apis import route, routerules, shapes
-from apis.loose import Json, mapping, text
+from apis.loose import Json, mapping, mappings, text
 from rollkeeper.manifests import scalars
 
 _FIELDS: scalars.Shape = {
@@ -31,13 +31,26 @@ def drop_generated_host(obj: Json, warn: Callable[[str], None]) -> None:
     is_marked = mapping(metadata.get("annotations")).pop(route.HOST_GENERATED, None) == "true"
     if not (is_marked and (host := text(spec.get("host")))):
         return
-    if host.startswith(text(metadata.get("name")).replace(".", "-") + "-"):
-        del spec["host"]
-    else:
+    namespace = text(metadata.get("namespace"))
+    start = route.generated_host(text(metadata.get("name")), namespace, "")
+    if not host.startswith(start if namespace else start.removesuffix(".")):
         warn(
-            f"spec.host is marked as generated, but is not made from the name {metadata.get('name')}, so it "
+            "spec.host is marked as generated, but is not made from the Route's name and namespace, so it "
             "is kept; remove it to get a host under the new domain"
         )
+        return
+    del spec["host"]
+    if not namespace:
+        warn(f"spec.host {host} is dropped as generated; to keep it, remove {route.HOST_GENERATED}")
+
+
+def lost_its_claim(obj: Json) -> bool:
+    """Whether its status says that another Route has its host. Moved along, it might get there first."""
+    entries = mappings(mapping(obj.get("status")).get("ingress"))
+    verdicts = [
+        c for entry in entries for c in mappings(entry.get("conditions")) if c.get("type") == route.ADMITTED
+    ]
+    return bool(verdicts) and all(each.get("reason") == route.RouteReason.HOST_CLAIMED for each in verdicts)
 
 
 def without_keys(tls: Json) -> Json:

@@ -4,11 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
-from apis import names
+from apis import names, routerules
 from apis import route as api
 from apis.loose import Json, without_nulls
 from apis.route import Route, RouteReason
-from controller.routes import annotations, translation
+from controller.routes import annotations, faults, translation
 from controller.routes.backends import KnownService, ServicePort, ServicePorts
 from controller.routes.outcomes import Refused, RouteOutcome
 from controller.routes.targets import HTTPS_ONLY_FLAG, REDIRECT_FLAG, GatewayTarget, IngressTarget
@@ -54,6 +54,13 @@ def translate(
     ]
 
 
+def foretell(objects: list[Json]) -> Iterator[str]:
+    """Warnings for the kept Routes that no cluster will serve."""
+    for obj in filter(kinds.is_route, objects):
+        if fault := faults.of(routerules.read(obj)):
+            yield f"{_label(obj)}: it will not be served: {fault}"
+
+
 class _Translation:
     """A Route is known by its position in the input."""
 
@@ -63,6 +70,7 @@ class _Translation:
         self._namespace = namespace
         self._placed: dict[str, list[Json]] = defaultdict(list)
         self.causes: dict[int, list[str]] = defaultdict(list)
+        self._outcomes: dict[int, RouteOutcome] = {}
         self.served: dict[int, RouteOutcome] = {}
         by_host: dict[str, list[Route]] = defaultdict(list)
         for at, obj in enumerate(objects):
@@ -80,7 +88,7 @@ class _Translation:
     def made(self, at: int) -> list[Json]:
         metadata = self._objects[at]["metadata"]
         inherited = {key: metadata[key] for key in ("namespace", "labels") if metadata.get(key)}
-        objects = self.served[at].objects if at in self.served else []
+        objects = self._outcomes[at].objects
         # Copied, since YAML would write a shared part as an alias.
         return [without_nulls(obj | {"metadata": obj["metadata"] | inherited}) for obj in objects]
 
@@ -88,7 +96,7 @@ class _Translation:
         taken: dict[str, list[tuple[str, str]]] = defaultdict(list)
         for obj in self._objects:
             taken[kinds.label(obj)].append((uses.namespace_of(obj) or self._namespace, "is in the input"))
-        for at, outcome in self.served.items():
+        for at, outcome in self._outcomes.items():
             home, source = outcome.route.metadata.namespace, _label(self._objects[at])
             for label in map(kinds.label, outcome.objects):
                 for place, origin in taken[label]:
@@ -126,6 +134,7 @@ class _Translation:
         around = translation.RouteSurroundings(services, refused=ruled_out)
         for outcome in translation.translate(host, routes, self._offline.target, around):
             uid = outcome.route.metadata.uid
+            self._outcomes[int(uid)] = outcome
             if outcome.refusal is None:
                 self.served[int(uid)] = outcome
             elif outcome.refusal is not ruled_out.get(uid):

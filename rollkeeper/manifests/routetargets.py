@@ -33,7 +33,6 @@ def ingress(
     """Raises `ValueError`."""
     if class_name and not podrules.is_dns_subdomain(class_name):
         raise ValueError(f"--route-ingress-class: {class_name!r} is no class's name; correct it")
-    https_only, redirect = _parts(https_only), _parts(redirect)
     is_assumed = not (https_only or redirect)
     target = targets.ingress_target(class_name, ASSUMED_HTTPS_ONLY if is_assumed else https_only, redirect)
     return OfflineTarget(target, _checked(domain), is_assumed)
@@ -57,11 +56,6 @@ def _listener(value: str) -> Json:
     protocol, name, port = match.groups()
     listener = {"name": name, "protocol": protocol, "port": int(port or (80 if protocol == "HTTP" else 443))}
     return listener | ({"tls": {"mode": "Passthrough"}} if protocol == "TLS" else {})
-
-
-def _parts(values: Sequence[str]) -> list[str]:
-    """Split at commas, as the controller's flags are."""
-    return [part.strip() for value in values for part in value.split(",") if part.strip()]
 
 
 def _checked(domain: str) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from apis.loose import Json
 from controller.kube import decoding
 from controller.kube.client import JSON, Client, error_for
+from controller.kube.errors import Unavailable
 from controller.kube.resources import CONFIGS, ROUTES, STREAMS, Resource
 from rollkeeper.manifests.limits import BadInput
 
@@ -35,6 +36,8 @@ class TargetCluster:
             raise BadInput(f"apiVersion: {version!r} is not group/version; write it like apps/v1")
         ours = _OURS.get((version, kind))
         resource = ours or Resource(parts[1] or "", parts[2], "", kind)
+        if (version, kind) == (ROUTES.public.api_version, ROUTES.kind):
+            resource = await self._routes()
         for served in await self._resources(resource):
             if served["kind"] == kind and "/" not in served["name"]:
                 namespace = obj["metadata"].get("namespace") or self._default_namespace
@@ -50,7 +53,15 @@ class TargetCluster:
         raise BadInput(f"this cluster serves no {kind} in {version}; check both, or install its CRD first")
 
     async def serves_routes(self) -> bool:
-        return any(served["kind"] == ROUTES.kind for served in await self._resources(ROUTES.public))
+        return any(served["kind"] == ROUTES.kind for served in await self._resources(await self._routes()))
+
+    async def _routes(self) -> Resource:
+        """The gateway writes the generated host into the spec. While it is down, the status alone has it."""
+        try:
+            await self._resources(ROUTES.public)
+        except Unavailable:
+            return ROUTES
+        return ROUTES.public
 
     async def read(self, address: Address) -> Json | None:
         if not address.name:

@@ -4,8 +4,10 @@ import json
 
 from apis.route import API_VERSION, HOST_GENERATED
 from rollkeeper.manifests import kinds, routes, routetargets
+from rollkeeper.sandbox import bootstrap
 from tests.e2e.harness import dc, eventually, pki
 from tests.e2e.harness.builders import service
+from tests.e2e.harness.routes import wait_verdict
 from tests.unit import corpus
 from tests.unit.sample_manifests import route
 
@@ -32,7 +34,7 @@ def test_a_route_gets_its_host_and_keeps_it(ns):
     first = apply(ns, template)
     assert outcomes(first) == ["created"] * 2
     assert "spec.misspelt" in first.stderr
-    assert first.stderr.count("Route/secret: neither Ingress nor Gateway API can enforce") == 1
+    assert first.stderr.count("Route/secret: it will not be served: neither Ingress nor Gateway API") == 1
     host = f"web-{ns.name}.apps.sandbox.test"
     assert ns.v1.get(ROUTE, "web")["spec"]["host"] == host
     assert outcomes(apply(ns, template)) == ["unchanged"] * 2
@@ -72,7 +74,29 @@ def test_an_export_moves_routes_and_nothing_that_was_made_from_them(ns):
     assert new.v1.get(ROUTE, "web")["spec"]["tls"] == tls
 
 
+def test_apply_says_which_routes_are_not_served(ns):
+    ns.create(service())
+    keyless = route(spec__host="", spec__tls={"certificate": pki.issue("shop.test").certificate})
+    result = apply(ns, keyless, flags=("--strict",), check=False)
+    assert result.returncode == 1 and "holds no private key" in result.stderr and not ns.list(ROUTE)
+
+    # Only the controller knows that its target is Ingress.
+    through = route(spec__host="", spec__tls__termination="passthrough")
+    apply(ns, through)
+    wait_verdict(ns, reason="TLSUnsupported")
+    result = apply(ns, through, flags=("--strict",), check=False)
+    assert result.returncode == 1 and "Route/web: is refused: an Ingress cannot do" in result.stderr
+
+
 def test_a_cluster_without_routes_gets_the_rest(private_ns):
+    # A gateway that is down does not stop a Route.
+    gateway = private_ns.sandbox.process("gateway").start()
+    bootstrap.wait_for_gateway(private_ns.client)
+    gateway.kill()
+    result = apply(private_ns, route(spec__host=""))
+    assert result.stdout == "Route/web created\n" and "no controller has looked at it" in result.stderr
+    private_ns.kubectl("delete", "apiservice", "-l", "app.kubernetes.io/name=rollkeeper")
+
     private_ns.kubectl("delete", "crd", "routes.route.openshift.io", "--ignore-not-found")
     eventually(lambda: "route.openshift.io" not in private_ns.kubectl("api-versions").stdout)
     result = apply(private_ns, dc(), route(spec__path="invalid"))

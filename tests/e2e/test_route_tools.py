@@ -87,6 +87,8 @@ def test_doctor_finds_what_keeps_routes_from_working(private_ns):
     ns.client.request(
         "DELETE", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/routes.route.openshift.io"
     )
+    eventually(lambda: [f for f in findings(ns) if f.level == "error" and "routes.route" in f.message])
+    controller.stop()
     eventually(lambda: [f for f in findings(ns) if f.check.startswith("route")], equals=[])
     ns.create(dc())
     result = ns.rollkeeper("status", "web", "-o=json")

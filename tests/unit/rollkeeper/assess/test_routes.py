@@ -52,7 +52,7 @@ CASES = {
         [route(), route("admin", spec__path="/a", metadata__annotations=LISTED)],
         ["work let anyone"],
     ),
-    "a taken path": ([route("first"), route()], ["work Route/first already serves"]),
+    "a taken path": ([route("first"), route()], ["work Route/first already holds"]),
     "a wildcard": ([route(spec__wildcardPolicy="Subdomain")], ["work wildcard"]),
     "reencrypt with no CA": ([hostless(spec__tls__termination="reencrypt")], ["work service CA"]),
     "bad PEM": ([hostless(spec__tls__certificate="x")], ["work holds no certificate"]),

@@ -28,7 +28,21 @@ FORMS = {
     "a quoted weight": (route(spec__to__weight="100"), route(spec__to__weight=100), "spec.to.weight"),
     "a quoted port": (route(spec__port__targetPort="80"), route(spec__port__targetPort=80), "targetPort"),
     "a misplaced field": (route(spec__to__tls={}, tls={}), route(), "drops them: tls, spec.to.tls"),
-    "a generated host": (route(spec__host="web-old.apps.test", metadata__annotations=MARKED), HOSTLESS, ""),
+    "a generated host": (
+        route(spec__host="web-old.apps.test", metadata__annotations=MARKED),
+        HOSTLESS,
+        "is dropped",
+    ),
+    "the same in its namespace": (
+        route(spec__host="web-old.apps.test", metadata__namespace="old", metadata__annotations=MARKED),
+        changed(HOSTLESS, {"metadata__namespace": "old"}),
+        "",
+    ),
+    "a host that only starts with the name": (
+        route(spec__host="web-prod.shop.test", metadata__namespace="old", metadata__annotations=MARKED),
+        route(spec__host="web-prod.shop.test", metadata__namespace="old"),
+        "so it is kept",
+    ),
     "a host edited since": (route(metadata__annotations=MARKED), route(), "so it is kept"),
 }
 
@@ -55,6 +69,12 @@ def test_a_fault_counts_only_in_a_route_that_is_kept(written, cause):
     assert "PRIVATE" not in str(error.value)
     [warning] = convert([InputFile("in", json.dumps(written).encode())], Options()).warnings
     assert "Route/web: left out; pass --routes" in warning
+
+
+def test_a_route_that_lost_its_host_is_left_out():
+    lost = {"type": "Admitted", "status": "False", "reason": "HostAlreadyClaimed"}
+    conversion = kept(route("squatter", status={"ingress": [{"conditions": [lost]}]}), route())
+    assert conversion.objects == [route()] and "another Route held its host" in conversion.warnings[0]
 
 
 def test_what_the_controller_made_is_left_out():

@@ -93,13 +93,25 @@ def test_the_port_comes_from_the_input(objects, port):
     assert ingress["spec"]["rules"][0]["http"]["paths"][0]["backend"]["service"]["port"] == port
 
 
+def test_a_kept_route_that_no_cluster_will_serve_stops_strict():
+    result = convert("--routes keep --strict", GUARDED)
+    assert result.exception and "Route/admin: it will not be served" in result.stderr
+
+
+def test_the_path_of_a_route_that_is_left_out_stays_closed():
+    objects = service(), route(), route("login", spec__path="/login", spec__tls={"termination": "reencrypt"})
+    made = printed(convert("--routes gateway --accept-losses -n shop", *objects))
+    assert "backendRefs" not in made["HTTPRoute/login"]["spec"]["rules"][0]
+
+
 def test_the_flags_and_the_routes_labels_reach_the_result():
     metadata = {"name": "web", "namespace": "shop", "labels": {"team": "a"}}
     tls = EDGE | {"insecureEdgeTerminationPolicy": "Redirect"}
     objects = service(), route(metadata=metadata, spec__host="", spec__tls=tls)
-    flags = "--routes ingress --route-ingress-class c --route-redirect-annotations a=1,2,b=3"
+    flags = "--routes ingress --route-ingress-class c --route-redirect-annotations a=1,b=2"
+    flags += " --route-redirect-annotations c=3"
     ingress = printed(convert(f"{flags} --route-domain apps.test", *objects))["Ingress/web"]
-    assert ingress["metadata"] == metadata | {"annotations": {"a": "1,2", "b": "3"}}
+    assert ingress["metadata"] == metadata | {"annotations": {"a": "1,b=2", "c": "3"}}
     assert (ingress["spec"]["ingressClassName"], ingress["spec"]["tls"]) == (
         "c",
         [{"hosts": ["web-shop.apps.test"]}],
