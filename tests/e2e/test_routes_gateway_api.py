@@ -104,16 +104,15 @@ def test_routes_move_to_a_gateway_and_report_its_answers(private_cluster):
         for name in ("own", "through"):
             wait_verdict(ns, name)
 
-    # A new leader finds nothing to write. The last Route shows that it has been through the others.
+    # A new leader removes what went meanwhile, and rewrites no object. Traefik may have changed a verdict.
     controller.kill()
     ns.delete("route", "through")
     proxy.requests.clear()
     controller.start()
     eventually(lambda: listeners(edge), equals=["shop.test"])
     eventually(lambda: controller.metrics().total("rollkeeper_queue_depth", queue="routes"), equals=0)
-    assert [write.path for write in proxy.writes if write.method != "DELETE"] == [
-        edge.path("gateway", "public")
-    ]
+    changed = [write.path for write in proxy.writes if write.method != "DELETE"]
+    assert [path for path in changed if not path.endswith("/status")] == [edge.path("gateway", "public")]
 
     edge.patch("gateway", "public", {"spec": {"allowedListeners": {"namespaces": {"from": "All"}}}})
     eventually(lambda: listeners(edge), equals=[])
@@ -144,9 +143,11 @@ def test_no_crash_lets_a_host_answer_for_two_namespaces(private_cluster):
         wait_verdict(ns, reason=reason)
     wanted = made(old)
     controller.kill()
-    # The collector would hide a fault of ours.
-    old.delete("route", "web", propagationPolicy="Orphan")
-    eventually(lambda: not old.find("route", "web"))
+    # The collector would hide a fault of ours. Asked to orphan, it misses kinds that are new to it.
+    for kind in KINDS:
+        for obj in old.list(kind, names.MADE_FROM_ROUTE):
+            old.patch(kind, obj["metadata"]["name"], {"metadata": {"ownerReferences": None}})
+    old.delete("route", "web")
 
     for deaths in itertools.count(1):
         proxy.clear()
