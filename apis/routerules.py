@@ -7,6 +7,7 @@ import msgspec
 
 from apis import route
 from apis.loose import Json, mapping, mappings, text, without_nulls
+from apis.podrules import MAX_LABEL_LENGTH, is_dns_label
 from apis.route import Backend, Header, Route, RouteSpec, RouteTls
 from apis.shapes import FieldError
 
@@ -14,9 +15,7 @@ MAX_ALTERNATES = 3
 MAX_WEIGHT = 256
 MAX_HEADERS = 20
 MAX_HOST_LENGTH = 253
-MAX_LABEL_LENGTH = 63
 
-_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?")
 _HEADER_NAME = re.compile(r"[-!#$%&'*+.0-9A-Z^_`a-z|~]{1,255}")
 _BARRED_HEADERS = ("cookie", "set-cookie", "proxy", "strict-transport-security")
 _TYPE_ERROR = re.compile(r"(.*) - at `\$\.(.*)`")
@@ -102,7 +101,7 @@ def host_fault(host: str) -> str:
     labels = host.split(".")
     if any(len(label) > MAX_LABEL_LENGTH for label in labels):
         return f"{host!r} has a part of more than {MAX_LABEL_LENGTH} characters"
-    if not all(map(_LABEL.fullmatch, labels)):
+    if not all(map(is_dns_label, labels)):
         return f"{host!r} is not a DNS name of lower-case letters, digits, '-' and '.'"
     return ""
 

@@ -16,7 +16,7 @@ from apis.loose import Json, mapping
 from controller.gateway import openapi
 from controller.gateway.registration import API_SERVICES
 from controller.gateway.settings import GatewaySettings
-from controller.kube.client import APPLY_PATCH, Client
+from controller.kube.client import Client
 from controller.kube.errors import Unavailable
 from controller.kube.resources import CONFIGS, DEFINITIONS, STREAMS, Resource
 
@@ -76,19 +76,7 @@ class Catalog:
         reference = {"apiVersion": API_SERVICES.api_version, "kind": API_SERVICES.kind}
         reference |= {key: owner["metadata"][key] for key in ("name", "uid")}
         metadata = {"name": name, "ownerReferences": [reference]}
-        await self._client.request(
-            "PATCH",
-            resource.path("", name),
-            body={
-                "apiVersion": resource.api_version,
-                "kind": resource.kind,
-                "metadata": metadata,
-                "spec": spec,
-            },
-            params={"force": "true", "fieldManager": "rollkeeper-gateway"},
-            content_type=APPLY_PATCH,
-            resource=resource.plural,
-        )
+        await self._client.apply(resource, "", {"metadata": metadata, "spec": spec}, force=True)
 
     async def _stored_schema(self, resource: Resource) -> Json:
         name = f"{resource.plural}.{resource.group}"

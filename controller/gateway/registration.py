@@ -17,7 +17,7 @@ from controller.gateway.groups import ApiGroup
 from controller.gateway.identity import FrontProxy
 from controller.gateway.settings import GatewaySettings
 from controller.gateway.tls import Tls
-from controller.kube.client import APPLY_PATCH, Client
+from controller.kube.client import Client
 from controller.kube.converge import converge
 from controller.kube.errors import ApiError
 from controller.kube.resources import CONFIG_MAPS as CONFIG_MAPS
@@ -159,15 +159,10 @@ class Registration:
         """An apply, since RBAC cannot limit a plain create to a name. It conflicts with anyone else's."""
         name, rank = f"v1.{group}", {"groupPriorityMinimum": 1000, "versionPriority": 100}
         body = {
-            "apiVersion": API_SERVICES.api_version,
-            "kind": API_SERVICES.kind,
             "metadata": {"name": name, "labels": _LABELS, "ownerReferences": [owner]},
             "spec": {"group": group, "version": "v1", **rank, **spec},
         }
-        path, params = API_SERVICES.path("", name), {"fieldManager": "rollkeeper-gateway"}
-        await self._client.request(
-            "PATCH", path, body=body, params=params, content_type=APPLY_PATCH, resource=API_SERVICES.plural
-        )
+        await self._client.apply(API_SERVICES, "", body, force=False)
         log.info("registered", apiservice=name)
 
     def _overdue(self, group: str) -> bool:

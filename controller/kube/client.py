@@ -187,6 +187,17 @@ class Client:
             resource=resource.plural,
         )
 
+    async def apply(self, resource: Resource, namespace: str, body: Json, *, force: bool) -> bytes:
+        """A server-side apply, under this client's manager."""
+        return await self.request(
+            "PATCH",
+            resource.path(namespace, body["metadata"]["name"]),
+            body={**body, "apiVersion": resource.api_version, "kind": resource.kind},
+            params={"fieldManager": self._manager} | ({"force": "true"} if force else {}),
+            content_type=APPLY_PATCH,
+            resource=resource.plural,
+        )
+
     async def delete(
         self, resource: Resource, namespace: str, name: str, *, preconditions: Json | None = None
     ) -> bytes:

@@ -110,9 +110,8 @@ class RouteCaches:
             yield from ((kind, obj) for obj in index.get(host))
 
     def listener_status(self, host: str) -> Json:
-        gateway = self.gateways.get(*self._gateway) if self.gateways and self._gateway else None
-        listeners = mappings(gateway.status.get("listeners")) if gateway else []
-        return next((each for each in listeners if each.get("name") == targets.listener_name(host)), {})
+        name, listeners = targets.listener_name(host), mappings(self._live_gateway().status.get("listeners"))
+        return next((each for each in listeners if each.get("name") == name), {})
 
     def services_of(self, routes: Iterable[Route]) -> dict[str, dict[str, KnownService]]:
         found: dict[str, dict[str, KnownService]] = {}
@@ -126,11 +125,14 @@ class RouteCaches:
                 found.setdefault(namespace, {})[name] = KnownService(service.spec, pod_ports, is_ready)
         return found
 
+    def _live_gateway(self) -> Made:
+        """An empty one if there is none."""
+        return (self.gateways.get(*self._gateway) if self.gateways and self._gateway else None) or Made()
+
     def _read_target(self) -> GatewayTarget | None:
         if not self._gateway:
             return None
-        gateway = self.gateways.get(*self._gateway) if self.gateways is not None else None
-        spec: Json = gateway.spec if gateway else {}
+        spec = self._live_gateway().spec
         its_class = self._classes.get("", text(spec.get("gatewayClassName"))) if self._classes else None
         features = mappings(its_class.status.get("supportedFeatures")) if its_class else []
         allowed = mapping(mapping(spec.get("allowedListeners")).get("namespaces")).get("from")

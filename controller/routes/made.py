@@ -1,4 +1,4 @@
-"""The objects that are made from Routes: their kinds, our marks on them, and whether one is up to date."""
+"""The objects that are made from Routes: our marks on them, and whether one is up to date."""
 
 import hashlib
 from typing import Any

@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import re
 import time
 from collections.abc import Sequence
 from functools import partial
@@ -10,7 +9,7 @@ from weakref import WeakValueDictionary
 
 from cachetools import TTLCache
 
-from apis import patches
+from apis import patches, podrules
 from apis import route as api
 from apis.route import Route, RouteTls
 from controller.kube import resources
@@ -30,7 +29,6 @@ RETRY_SECONDS = 15
 """For what wakes no host: a write that was turned down, someone else's Secret, and a listener's faults."""
 MAX_REMEMBERED = 10_000
 MANY_ROUTES = 20
-_NAME = re.compile(r"[-a-z0-9.]{1,253}")
 _COMPONENT = "route-controller"
 
 _Certificates = dict[str, dict[str, RouteTls | None]]
@@ -92,7 +90,7 @@ class HostReconciler:
             (route.metadata.namespace, route.spec.tls.external.name) for route in routes if route.spec.tls
         }
         for namespace, name in (key for key in asked if key[1]):
-            is_a_name = _NAME.fullmatch(name)
+            is_a_name = podrules.is_dns_subdomain(name)
             secret = (
                 await self._client.get(resources.SECRETS, namespace, name, _Secret) if is_a_name else None
             )

@@ -11,7 +11,7 @@ from apis import names, patches
 from apis.loose import Json
 from apis.route import Route, RouteReason
 from controller.kube import decoding
-from controller.kube.client import APPLY_PATCH, Client
+from controller.kube.client import Client
 from controller.kube.errors import ApiError, Conflict, Unavailable
 from controller.kube.store import key_of
 from controller.routes import made, targets
@@ -78,14 +78,7 @@ class HostWriter:
                 RouteReason.NOT_ACCEPTED, f"{label} exists and is not this Route's; rename or delete one"
             )
         try:
-            data = await self._client.request(
-                "PATCH",
-                cache.resource.path(*key),
-                body=wanted,
-                params={"force": "true", "fieldManager": names.FIELD_MANAGER},
-                content_type=APPLY_PATCH,
-                resource=cache.resource.plural,
-            )
+            data = await self._client.apply(cache.resource, meta["namespace"], wanted, force=True)
         except (Conflict, Unavailable):
             raise
         except ApiError as error:
