@@ -46,6 +46,8 @@ class TagItem(View, frozen=True):
     docker_image_reference: str = ""
     image: str = ""
     generation: int = 0
+    chosen_tag: str = ""
+    """The registry's tag that a tag rule picked, such as `1.4.2`."""
 
 
 class TagCondition(View, frozen=True):
