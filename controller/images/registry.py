@@ -33,6 +33,10 @@ PAGE_SIZE = 1000
 MAX_TAGS = 100_000
 MAX_PAGES = 1000
 MAX_REMEMBERED = 2000
+MAX_REFERRERS = 10_000
+MAX_REFERRER_PAGES = 100
+# The standard asks for a 404, but not every registry is as polite about a path that it does not know.
+_NO_SUCH_API = (400, 404, 405, 406, 501)
 
 
 @dataclass(frozen=True)
@@ -82,10 +86,28 @@ class Registry:
         digest = loose.text(loose.mapping(manifest.content.get("config")).get("digest"))
         if not imageref.is_digest(digest):
             return {}
-        reply = await self._call(repository, "GET", f"blobs/{digest}")
-        _expect_success(reply, repository, digest)
-        _digest_of(reply.body, repository, digest)
-        return reply.json()
+        return (await self._blob(repository, digest)).json()
+
+    async def blob(self, repository: Repository, digest: str) -> bytes:
+        """Checked against its digest."""
+        return (await self._blob(repository, digest)).body
+
+    async def referrers(self, repository: Repository, digest: str) -> list[Json]:
+        """The descriptors of all manifests whose subject is that digest. Empty without the referrers API."""
+        found: list[Json] = []
+        query = None
+        for _ in range(MAX_REFERRER_PAGES):
+            reply = await self._call(repository, "GET", f"referrers/{digest}", query)
+            if query is None and reply.status in _NO_SUCH_API:
+                return []
+            _expect_success(reply, repository, digest)
+            found += loose.mappings(reply.json().get("manifests"))
+            if len(found) > MAX_REFERRERS:
+                break
+            if not reply.next_page:
+                return found
+            query = dict(reply.next_page.query)
+        raise RegistryError("InternalError", f"{repository}@{digest} has too many referrers to list")
 
     async def tags(self, repository: Repository) -> tuple[str, ...]:
         """Every tag, or an error: never part of the list."""
@@ -117,6 +139,14 @@ class Registry:
         """Raises `Paused` while the repository's tenant sits out a 429."""
         if (until := self._pauses.refused_until(repository)) > time.monotonic():
             raise Paused("TooManyRequests", _limiting(repository), retry_at=until)
+
+    async def _blob(self, repository: Repository, digest: str) -> Reply:
+        if not imageref.is_digest(digest):
+            raise RegistryError("Invalid", f"a blob of {repository} must be named by its digest")
+        reply = await self._call(repository, "GET", f"blobs/{digest}")
+        _expect_success(reply, repository, digest)
+        _digest_of(reply.body, repository, digest)
+        return reply
 
     async def _call(
         self, repository: Repository, method: str, path: str, query: dict[str, str] | None = None
