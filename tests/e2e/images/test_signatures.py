@@ -58,8 +58,13 @@ def sign_images(host, key, legacy):
 
 
 @pytest.fixture
-async def check(bare_ns, signed):
-    settings = RegistrySettings(allowed_registries=("127.0.0.1",))
+def stand_in(scripted):
+    return scripted()
+
+
+@pytest.fixture
+async def check(bare_ns, signed, stand_in):
+    settings = RegistrySettings(allowed_registries=(signed.host, stand_in.host))
 
     async def run(image, *keys, via=None):
         image = replace(image, registry=via.host) if via else image
@@ -73,7 +78,7 @@ async def check(bare_ns, signed):
 
 
 @pytest.fixture
-def front(scripted, signed):
+def front(stand_in, signed):
     """Passes on to the real registry what `script(request)` does not answer."""
 
     def forward(request):
@@ -82,9 +87,8 @@ def front(scripted, signed):
         return reply.status, {}, reply.data
 
     def start(script):
-        server = scripted()
-        server.script = lambda request: script(request) or forward(request)
-        return server
+        stand_in.script = lambda request: script(request) or forward(request)
+        return stand_in
 
     return start
 
