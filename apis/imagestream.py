@@ -2,6 +2,7 @@
 
 import msgspec
 
+from apis.loose import Json, mapping
 from apis.meta import Object, ObjectReference, View
 
 API_VERSION = "image.openshift.io/v1"
@@ -15,6 +16,22 @@ TOO_LARGE = "TooLarge"
 INSECURE_REPOSITORY = "openshift.io/image.insecureRepository"
 IMPORT_INTERVAL = "rollkeeper.io/import-interval-seconds"
 HINT_PREFIX = "push.rollkeeper.io/"
+# Annotations on spec tags, which together are a tag rule.
+SEMVER = "rollkeeper.io/semver"
+TAG_PATTERN = "rollkeeper.io/tag-pattern"
+TAG_ORDER = "rollkeeper.io/tag-order"
+RULE_ANNOTATIONS = (SEMVER, TAG_PATTERN, TAG_ORDER)
+
+
+def has_rule(spec_tag: Json) -> bool:
+    """Whether a spec tag has a rule, valid or not. If so, its `from.name` does not mean `:latest`."""
+    annotations = mapping(spec_tag.get("annotations"))
+    return bool(annotations) and any(annotations.get(name) is not None for name in RULE_ANNOTATIONS)
+
+
+def is_bare(image: str) -> bool:
+    """Whether an image's name has neither a tag nor a digest."""
+    return ":" not in image.rpartition("/")[2]
 
 
 class ImportPolicy(View, frozen=True):
@@ -23,12 +40,28 @@ class ImportPolicy(View, frozen=True):
     import_mode: str = ""
 
 
+class TagRule(View, frozen=True):
+    """The annotations of a spec tag that we read, as written. An empty one is not an absent one."""
+
+    semver: str | None = msgspec.field(name=SEMVER, default=None)
+    pattern: str | None = msgspec.field(name=TAG_PATTERN, default=None)
+    order: str | None = msgspec.field(name=TAG_ORDER, default=None)
+
+
+_NO_RULE = TagRule()
+
+
 class SpecTag(View, frozen=True):
     name: str = ""
     source: ObjectReference | None = msgspec.field(name="from", default=None)
     reference: bool = False
     generation: int | None = None
     import_policy: ImportPolicy = ImportPolicy()
+    annotations: TagRule | None = None
+
+    @property
+    def rule(self) -> TagRule | None:
+        return None if self.annotations == _NO_RULE else self.annotations
 
 
 class LookupPolicy(View, frozen=True):
@@ -78,6 +111,8 @@ class ObservedTag(View, frozen=True):
     """The digest last seen in the cluster registry."""
     baseline: str = ""
     """Which writing of the spec tag `pushed` has been brought up to date for."""
+    chosen_tag: str = ""
+    """The registry's tag that the rule in `source` chose last, and below which it does not go."""
 
 
 class ObservedRepository(View, frozen=True):

@@ -5,6 +5,7 @@ The messages hold no count, so that an edit which shrinks an oversized stream br
 
 import msgspec
 
+from apis.imagestream import has_rule
 from apis.loose import Json, items
 from apis.shapes import FieldError
 
@@ -18,6 +19,8 @@ TOO_MANY = f"has more than {MAX_SPEC_TAGS:,} tags, aliases included; {SPLIT}"
 # An imported tag has a history item and an `observedTags` entry. Besides the names, they hold the digest
 # three times, a time, and their keys.
 _STATUS_BYTES_PER_IMPORT = 390
+# A rule adds its mark, and the chosen tag twice.
+_STATUS_BYTES_PER_RULE = 40
 
 
 def size_errors(spec: Json) -> list[FieldError]:
@@ -41,4 +44,5 @@ def _least_status_bytes(tag: Json) -> int:
         return 0
     image = source.get("name", "")
     repository = image.partition("@")[0].rsplit(":", 1)[0]
-    return _STATUS_BYTES_PER_IMPORT + 2 * len(tag.get("name", "")) + len(image) + 2 * len(repository)
+    fixed = _STATUS_BYTES_PER_IMPORT + (_STATUS_BYTES_PER_RULE if has_rule(tag) else 0)
+    return fixed + 2 * len(tag.get("name", "")) + len(image) + 2 * len(repository)

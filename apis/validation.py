@@ -6,7 +6,7 @@ Types are checked first, and alone, so that each rule after them can trust what 
 import re
 from collections.abc import Set
 
-from apis import defaults, imageref, podrules, podspec, shapes, streamlimits
+from apis import defaults, imageref, imagestream, podrules, podspec, shapes, streamlimits
 from apis.loose import Json, without_nulls
 from apis.podrules import Errors, quoted
 from apis.shapes import FieldError
@@ -291,6 +291,14 @@ def _check_stream(stream: Json) -> Errors:
         yield from _check_spec_tag(tag, f"spec.tags[{index}]")
 
 
+def _check_rule_names(annotations: Json, path: str) -> Errors:
+    """With a misspelt name there would be no rule, and the bare repository would mean `:latest`."""
+    for name in annotations:
+        if name.lower().startswith("rollkeeper.") and name not in imagestream.RULE_ANNOTATIONS:
+            known = ", ".join(imagestream.RULE_ANNOTATIONS)
+            yield FieldError(path, f"{quoted(name)} is no part of a tag rule; use one of {known}")
+
+
 def _check_spec_tag(tag: Json, path: str) -> Errors:
     if not imageref.is_tag(name := tag.get("name", "")):
         yield FieldError(
@@ -311,6 +319,8 @@ def _check_spec_tag(tag: Json, path: str) -> Errors:
         yield FieldError(f"{path}.from.name", "is missing; name the source, or remove from")
     elif kind == "DockerImage":
         yield from _check_image(name, f"{path}.from.name", "write host/path:tag")
+        if "annotations" in tag and imagestream.is_bare(name):
+            yield from _check_rule_names(tag["annotations"], f"{path}.annotations")
     elif kind not in ("ImageStreamTag", "ImageStreamImage"):
         yield FieldError(
             f"{path}.from.kind", f"is {quoted(kind)}; use DockerImage, ImageStreamTag or ImageStreamImage"

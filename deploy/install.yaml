@@ -1959,7 +1959,9 @@ spec:
                     annotations:
                       additionalProperties:
                         type: string
-                      description: Shown as the ImageStreamTag's annotations.
+                      description: Shown as the ImageStreamTag's annotations. With
+                        rollkeeper.io/semver, or rollkeeper.io/tag-pattern and rollkeeper.io/tag-order,
+                        the tag follows the best tag of the repository in from.
                       type: object
                     from:
                       description: The tag's source.
@@ -2089,6 +2091,10 @@ spec:
                       description: Which writing of the spec tag pushed is up to date
                         for.
                       type: string
+                    chosenTag:
+                      description: The registry's tag below which the tag's rule does
+                        not go.
+                      type: string
                     generation:
                       description: The generation at that time.
                       format: int64
@@ -2148,6 +2154,9 @@ spec:
                         first.
                       items:
                         properties:
+                          chosenTag:
+                            description: The registry's tag that a tag rule picked.
+                            type: string
                           created:
                             description: When the tag moved here.
                             format: date-time
@@ -2224,7 +2233,9 @@ spec:
                     annotations:
                       additionalProperties:
                         type: string
-                      description: Shown as the ImageStreamTag's annotations.
+                      description: Shown as the ImageStreamTag's annotations. With
+                        rollkeeper.io/semver, or rollkeeper.io/tag-pattern and rollkeeper.io/tag-order,
+                        the tag follows the best tag of the repository in from.
                       type: object
                     from:
                       description: The tag's source.
@@ -2354,6 +2365,10 @@ spec:
                       description: Which writing of the spec tag pushed is up to date
                         for.
                       type: string
+                    chosenTag:
+                      description: The registry's tag below which the tag's rule does
+                        not go.
+                      type: string
                     generation:
                       description: The generation at that time.
                       format: int64
@@ -2413,6 +2428,9 @@ spec:
                         first.
                       items:
                         properties:
+                          chosenTag:
+                            description: The registry's tag that a tag rule picked.
+                            type: string
                           created:
                             description: When the tag moved here.
                             format: date-time

@@ -23,6 +23,12 @@ class Found:
     digest: str
     account: str = field(default="", compare=False)
     """A mark of the registry account that saw it."""
+    chosen_tag: str = ""
+    """The registry's tag that a tag rule picked."""
+
+    @classmethod
+    def of(cls, item: TagItem) -> "Found":
+        return cls(item.docker_image_reference, item.image, chosen_tag=item.chosen_tag)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,11 +43,12 @@ def moved(entry: StatusTag, image: Found, generation: int, now: float) -> Status
     """The tag with `image` at its head. Another name for the same digest is no new history."""
     head = entry.items[0] if entry.items else None
     if head and (head.docker_image_reference == image.reference or "" != head.image == image.digest):
-        item = TagItem(head.created, image.reference, image.digest, generation)
+        item = TagItem(head.created, image.reference, image.digest, generation, image.chosen_tag)
         return StatusTag(entry.tag, (item, *entry.items[1:]))
     # With milliseconds, because push-to-rollout latency is measured from here.
     created = datetime.fromtimestamp(now, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-    return StatusTag(entry.tag, (TagItem(created, image.reference, image.digest, generation), *entry.items))
+    item = TagItem(created, image.reference, image.digest, generation, image.chosen_tag)
+    return StatusTag(entry.tag, (item, *entry.items))
 
 
 def failed(
@@ -94,6 +101,12 @@ class Finder:
             for spelling in (digest, digest.partition(":")[2])
         )
 
+    @cached_property
+    def _chosen_tags(self) -> dict[str, str]:
+        """By digest, since that is how `oc tag` copies a tag."""
+        items = (item for entry in self._entries for item in reversed(entry.items))
+        return {item.image: item.chosen_tag for item in items if item.chosen_tag}
+
     def find(self, part: str) -> Found | Failure:
         name, wanted = self._name, part[1:]
         if self._stream is None:
@@ -103,7 +116,7 @@ class Finder:
             )
         if part.startswith(":"):
             if items := self._histories.get(wanted):
-                return Found(items[0].docker_image_reference, items[0].image)
+                return Found.of(items[0])
             return Failure("NotFound", f"{name}{part} has no image yet; {how_to_fill(self._stream, wanted)}")
         start, end = (bisect_left(self._images, (bound,)) for bound in (wanted, wanted + "\U0010ffff"))
         matches = {digest: reference for _, digest, reference in self._images[start:end]}
@@ -112,7 +125,7 @@ class Finder:
         if not matches:
             return Failure("NotFound", f"{name}{part} is in no tag's history; check the digest")
         digest, reference = matches.popitem()
-        return Found(reference, digest)
+        return Found(reference, digest, chosen_tag=self._chosen_tags.get(digest, ""))
 
 
 def capped(tags: dict[str, StatusTag], history: int, keep: Container[str]) -> tuple[StatusTag, ...]:

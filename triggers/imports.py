@@ -1,7 +1,8 @@
 """Plans a stream's imports: what to ask registries and other streams, and the status that answers lead to.
 
 A tag has up to two sources, its spec tag and the cluster registry. Status remembers what each last said,
-and the head moves only when one of them says something new. So neither undoes the other.
+and the head moves only when one of them says something new. So neither undoes the other. A tag with a
+rule has only the one source: a push of `latest` must not take a tag of that name out of its range.
 """
 
 from collections.abc import Collection, Mapping
@@ -19,6 +20,7 @@ from apis.imagestream import (
     StatusTag,
     StreamStatus,
     TagCondition,
+    TagRule,
 )
 from triggers import history, limits, sources
 from triggers.history import Failure, Found
@@ -43,16 +45,17 @@ class ImportSettings:
 
 
 class ImportQuestion(NamedTuple):
-    """`push` looks in the cluster registry; `image` and `copy` follow a spec tag; `listing` lists tags.
+    """`push` looks in the cluster registry; `image`, `rule` and `copy` follow a spec tag; `listing` lists.
 
     A question holds all that its answer depends on, so an answer to an older spec matches nothing.
     """
 
-    kind: Literal["push", "image", "copy", "listing"]
+    kind: Literal["push", "image", "copy", "listing", "rule"]
     name: str
     tag: str = ""
     generation: int | None = None
     insecure: bool = False
+    rule: TagRule | None = None
 
 
 class Need(NamedTuple):
@@ -72,7 +75,9 @@ def push_question(repository: str, tag: str) -> ImportQuestion:
     return ImportQuestion("push", f"{repository}:{tag}", tag)
 
 
-def _spec_question(tag: str, source: Source) -> ImportQuestion:
+def spec_question(tag: str, source: Source) -> ImportQuestion:
+    if source.kind == "rule":
+        return ImportQuestion("rule", source.name, tag, source.generation, source.insecure, source.rule)
     kind: Literal["image", "copy"] = "image" if source.kind == "image" else "copy"
     return ImportQuestion(kind, source.name, tag, source.generation, source.insecure)
 
@@ -108,12 +113,17 @@ def questions(
     own_interval = sources.interval_seconds(stream)
     interval = max(own_interval, policy.min_import_seconds) if own_interval else policy.import_seconds
     asked = {}
+    ruled = set()
     for tag, source in found.items():
-        if source.kind in ("image", "copy"):
+        if source.rule:
+            ruled.add(tag)
+        if source.kind in ("image", "copy", "rule"):
             seen = observed.get(tag, ObservedTag())
             required = sources.is_due(source, seen, in_status=tag in entries) or not seen.imported
-            if required or source.scheduled:
-                asked[_spec_question(tag, source)] = Need(required, interval if source.scheduled else None)
+            if source.rule and not own_interval and source.name.startswith(f"{policy.registry}/"):
+                asked[spec_question(tag, source)] = Need(required, policy.poll_seconds)
+            elif required or source.scheduled:
+                asked[spec_question(tag, source)] = Need(required, interval if source.scheduled else None)
     if listing := _listing_question(stream):
         asked[listing] = Need(True)
     if repository := policy.repository(stream.metadata.namespace, stream.metadata.name):
@@ -127,6 +137,8 @@ def questions(
         for tag in polled_tags(found, followed) - withheld:
             question = push_question(repository, tag)
             asked[question] = Need(question in asked, policy.poll_seconds)
+        for tag in ruled:
+            asked.pop(push_question(repository, tag), None)
         if policy.poll_all_tags:
             asked.setdefault(ImportQuestion("listing", repository), Need(False, policy.poll_seconds))
     return asked
@@ -160,7 +172,7 @@ def advance(
             draft.take(tag, Found(source.name, imageref.digest_of(source.name)), now)
         elif source.kind == "invalid":
             draft.take(tag, Failure("Invalid", f"spec.tags[{tag}]: {source.name}"), now)
-        elif source.kind != "alias" and (given := answers.get(_spec_question(tag, source))):
+        elif source.kind != "alias" and (given := answers.get(spec_question(tag, source))):
             assert not isinstance(given.outcome, tuple)
             draft.take(tag, given.outcome, given.asked_at)
     draft.follow_aliases()
@@ -209,6 +221,10 @@ class News:
     def is_in(self, question: ImportQuestion, answer: Answer) -> bool:
         return isinstance(answer.outcome, tuple) or self._draft.would_change(question, answer)
 
+    def floor(self, tag: str) -> str:
+        """The registry's tag below which this tag's rule does not go, or ""."""
+        return self._draft.floor(tag)
+
 
 class _Draft:
     def __init__(self, stream: ImageStream, now: float, refusal: Failure | None) -> None:
@@ -235,6 +251,9 @@ class _Draft:
     def is_due(self, tag: str) -> bool:
         return sources.is_due(self.sources[tag], self._observed.get(tag), in_status=tag in self.tags)
 
+    def floor(self, tag: str) -> str:
+        return sources.floor(self.sources[tag], self._observed.get(tag)) if tag in self.sources else ""
+
     def would_change(self, question: ImportQuestion, answer: Answer) -> bool:
         """Takes the answer in, and out again."""
         tag = question.tag
@@ -259,6 +278,8 @@ class _Draft:
             return
         outcome, seen = answer.outcome, self._observed.get(tag, ObservedTag(tag))
         source = self.sources.get(tag)
+        if source and source.rule:
+            return
         if isinstance(outcome, Failure) and outcome.reason != "NotFound":
             if not source:
                 self._fail(tag, outcome, 0)
@@ -281,16 +302,23 @@ class _Draft:
     def take(self, tag: str, outcome: Found | Failure, at: float) -> None:
         """Take in what the tag's spec source said."""
         source, seen = self.sources[tag], self._observed.get(tag, ObservedTag(tag))
+        if source.rule and isinstance(outcome, Found) and _is_below(source.rule, outcome, self.floor(tag)):
+            # The look-up began before the higher tag was recorded.
+            return
         if self.is_due(tag):
-            generation = max(self._generation, source.generation or 0)
-            seen = replace(seen, source=source.identity, generation=generation, imported="")
+            generation, floor = max(self._generation, source.generation or 0), self.floor(tag)
+            seen = replace(seen, source=source.identity, generation=generation, imported="", chosen_tag=floor)
         if isinstance(outcome, Failure):
             self._fail(tag, outcome, seen.generation)
         elif outcome.reference != seen.imported:
             seen = replace(seen, imported=outcome.reference)
             self._move(tag, outcome, seen.generation, at)
+        elif self._has_new_name(tag, outcome):
+            self._move(tag, outcome, seen.generation, at)
         else:
             self._clear(tag)
+        if source.rule and isinstance(outcome, Found):
+            seen = replace(seen, chosen_tag=outcome.chosen_tag)
         self._observed[tag] = seen
 
     def follow_aliases(self) -> None:
@@ -305,7 +333,7 @@ class _Draft:
             target = waiting.pop(tag)
             ready += aliases_of.get(tag, ())
             if items := self.tags.get(target, StatusTag()).items:
-                self.take(tag, Found(items[0].docker_image_reference, items[0].image), self._now)
+                self.take(tag, Found.of(items[0]), self._now)
             elif not (target in self.sources and self.is_due(target)):
                 advice = history.how_to_fill(self._stream, target)
                 message = f"{self._stream.metadata.name}:{target} has no image yet; {advice}"
@@ -321,6 +349,12 @@ class _Draft:
         forgotten = set(gone[history.MAX_TAGS :])
         return tuple(entry for entry in seen if entry.tag not in forgotten)
 
+    def _has_new_name(self, tag: str, image: Found) -> bool:
+        """Whether the head is this image under another chosen tag, as when 1.3.0-rc.2 becomes 1.3.0."""
+        if not (image.chosen_tag and (entry := self.tags.get(tag)) and entry.items):
+            return False
+        return entry.items[0].image == image.digest and entry.items[0].chosen_tag != image.chosen_tag
+
     def _move(self, tag: str, image: Found, generation: int, at: float) -> None:
         self.tags[tag] = history.moved(self.tags.get(tag, StatusTag(tag)), image, generation, at)
 
@@ -335,6 +369,15 @@ class _Draft:
                 self.tags[tag] = replace(entry, conditions=())
             else:
                 del self.tags[tag]
+
+
+def _is_below(rule: TagRule, image: Found, floor: str) -> bool:
+    if floor in ("", image.chosen_tag):
+        return False
+    # The CLI imports this module too, and should not wait for RE2 and node-semver to load.
+    from triggers.tagrules import choice
+
+    return choice.ranking(rule).is_below(image.chosen_tag, floor)
 
 
 # Released names.

@@ -9,6 +9,7 @@ import msgspec
 from apis import imageref
 from apis.imageref import ImageRef
 from apis.loose import Json, items, mapping, mappings, text
+from triggers.tagrules.rule import is_attachment
 
 MAX_DEPTH = 32
 MAX_PUSHES = 200
@@ -129,9 +130,11 @@ def _ghcr(payload: Json) -> Iterator[_Push]:
     if payload.get("action") in ("published", "updated") and kind.lower() == "container":
         owner = _at(package, "owner", "login") or _at(package, "namespace")
         repository = f"ghcr.io/{owner}/{_at(package, 'name')}".lower()
-        yield _Push(repository, _at(package, "package_version", "container_metadata", "tag", "name"))
-        # A push of several tags may report only one of them.
-        yield _Push(repository)
+        tag = _at(package, "package_version", "container_metadata", "tag", "name")
+        yield _Push(repository, tag)
+        if not is_attachment(tag):
+            # A push of several tags may report only one of them.
+            yield _Push(repository)
 
 
 def _artifact_registry(payload: Json) -> Iterator[_Push]:

@@ -16,14 +16,17 @@ from apis.imagestream import (
     ObservedTag,
     SpecTag,
     StreamSpec,
+    TagRule,
 )
 from apis.meta import Json
+from triggers.tagrules import rule as rules
 
 MAX_REPOSITORY_TAGS = 50
 MAX_INTERVAL_SECONDS = 366 * 86400
 MANY_TAGS = 100
 """From here on, a pass over a stream takes long enough to be worth avoiding."""
 
+_BAD_NAME = "a tag's name is 1 to 128 letters, digits, '_', '.' or '-'; rename it"
 _OBJECT_NAME = re.compile(r"[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?")
 _DIGEST_PREFIX = re.compile(r"(?:sha(?:256|384|512):)?[0-9a-f]{1,128}")
 _VERSION = re.compile(r"v?([0-9]+)\.([0-9]+)(?:\.([0-9]+)(-.+)?)?")
@@ -31,20 +34,24 @@ _VERSION = re.compile(r"v?([0-9]+)\.([0-9]+)(?:\.([0-9]+)(-.+)?)?")
 
 @dataclass(frozen=True, slots=True)
 class Source:
-    """`name` is an image reference, an alias's tag, a copy's `namespace/stream:tag` or
+    """`name` is an image reference, a rule's repository, an alias's tag, a copy's `namespace/stream:tag` or
     `namespace/stream@digest`, or for an invalid source the reason."""
 
-    kind: Literal["image", "reference", "alias", "copy", "invalid"]
+    kind: Literal["image", "reference", "alias", "copy", "invalid", "rule"]
     name: str
     scheduled: bool = False
     insecure: bool = False
     generation: int | None = None
     implied: bool = False
     """It comes from `spec.dockerImageRepository`, not from a spec tag."""
+    rule: TagRule | None = None
+    """An invalid source keeps its rule, so that nothing else moves the tag meanwhile."""
 
     @property
     def identity(self) -> str:
         """Changing this imports the tag again. Changing a policy does not."""
+        if self.rule:
+            return f"{self.kind} {self.name} {rules.mark(self.rule)}"
         return f"{self.kind} {self.name}"
 
     @property
@@ -77,7 +84,9 @@ def _read(
         for name in (*listing.tags, *(tag.name for tag in spec.tags if imageref.is_tag(tag.name))):
             found[name] = Source("image", f"{listing.name}:{name}", scheduled, insecure, implied=True)
     for tag in spec.tags:
-        if tag.source and (tag.source.kind or tag.source.name):
+        if tag.annotations and (rule := tag.rule):
+            found[tag.name] = _rule_source(tag, rule, insecure)
+        elif tag.source and (tag.source.kind or tag.source.name):
             try:
                 found[tag.name] = _source(own, tag, insecure)
             except ValueError as error:
@@ -93,11 +102,23 @@ def is_insecure(stream: ImageStream) -> bool:
     return stream.metadata.annotations.get(INSECURE_REPOSITORY) == "true"
 
 
+def _rule_source(tag: SpecTag, rule: TagRule, insecure: bool) -> Source:
+    """A pattern or a range that does not compile is found by the look-up, which has a thread for that."""
+    try:
+        if not imageref.is_tag(tag.name):
+            raise rules.InvalidRule(_BAD_NAME)
+        repository = rules.repository_of(tag)
+        rules.check(rule)
+    except rules.InvalidRule as error:
+        return Source("invalid", str(error), generation=tag.generation, rule=rule)
+    return Source("rule", repository, True, tag.import_policy.insecure or insecure, tag.generation, rule=rule)
+
+
 def _source(own: tuple[str, str], tag: SpecTag, insecure: bool) -> Source:
     assert tag.source
     kind, name, policy = tag.source.kind or "ImageStreamTag", tag.source.name.strip(), tag.import_policy
     if not imageref.is_tag(tag.name):
-        raise ValueError("a tag's name is 1 to 128 letters, digits, '_', '.' or '-'; rename it")
+        raise ValueError(_BAD_NAME)
     if kind == "DockerImage":
         pinned = bool(imageref.parse(name).digest)
         if tag.reference:
@@ -131,6 +152,11 @@ def is_due(source: Source, observed: ObservedTag | None, *, in_status: bool) -> 
     if observed is None or observed.source != source.identity or not (in_status or source.implied):
         return True
     return source.generation == 0 or (source.generation or 0) > observed.generation
+
+
+def floor(source: Source, observed: ObservedTag | None) -> str:
+    """The registry's tag below which a rule does not go. Only an edit of the rule or of `from` lifts it."""
+    return observed.chosen_tag if observed and observed.source == source.identity else ""
 
 
 def is_settled(stream: ImageStream, tag: str) -> bool:

@@ -15,6 +15,7 @@ from apis.shapes import FieldError
 from controller.gateway import views
 from controller.kube.resources import CONFIGS, STREAMS, Resource
 from triggers import injection
+from triggers.tagrules import edits
 
 # What OpenShift's own types have, and so all that a typed client can send back.
 _OPENSHIFT_STATUS = {
@@ -102,6 +103,8 @@ def new_errors(resource: Resource, result: Json, stored: Json | None) -> list[Fi
         return [] if was_so else too_large
     known = set(errors(stored)) if found and stored else set()
     new = [error for error in found if error not in known]
+    if resource == STREAMS and not new:
+        new = edits.errors(result, stored)
     if resource == STREAMS and stored and not new:
         return streamlimits.growth_errors(mapping(result.get("spec")), mapping(stored.get("spec")))
     return new

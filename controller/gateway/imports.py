@@ -4,13 +4,15 @@ Only the controller imports. The gateway writes the spec and awaits it.
 """
 
 import asyncio
+import time
+from functools import lru_cache
 
 import msgspec
 from aiohttp import web
 
 from apis import imageref
 from apis.deploymentconfig import to_json
-from apis.imagestream import API_VERSION, INSECURE_REPOSITORY, ImportPolicy
+from apis.imagestream import API_VERSION, INSECURE_REPOSITORY, ImageStream, ImportPolicy, has_rule
 from apis.loose import Json, mapping, text, without_nulls
 from apis.meta import ObjectReference, View
 from apis.shapes import FieldError
@@ -19,8 +21,12 @@ from controller.gateway.calls import Call, answer_with, typed
 from controller.gateway.metadata import Describer
 from controller.gateway.refusals import Refusal
 from controller.gateway.upstream import Upstream
+from controller.images.errors import RegistryError
+from controller.images.rules import RuleLookups
 from controller.kube.client import MERGE_PATCH
 from controller.kube.resources import STREAMS, Resource
+from triggers import imports, sources
+from triggers.history import Failure, Found
 
 IMPORTS = Resource(STREAMS.group, "v1", "imagestreamimports", "ImageStreamImport")
 
@@ -74,11 +80,26 @@ async def _preview(
     annotations = mapping(mapping(stream).get("metadata")).get("annotations")
     is_insecure = mapping(annotations).get(INSECURE_REPOSITORY) == "true"
     preview = previews.Preview(describer, call.target.namespace, upstream.settings.catch_up_seconds)
+    seconds = upstream.settings.catch_up_seconds
+    chosen = await _choices(describer, stream, wanted, seconds) if stream else {}
     sought = [
-        previews.Sought(tag, image.source.name, is_insecure or image.import_policy.insecure)
+        previews.Sought(
+            tag,
+            found.reference if isinstance(found := chosen.get(tag), Found) else image.source.name,
+            is_insecure or image.import_policy.insecure,
+        )
         for tag, image in wanted
+        if not isinstance(chosen.get(tag), Failure)
     ]
-    status: Json = {"images": await preview.images(sought)}
+    seen = iter(await preview.images(sought))
+    status: Json = {
+        "images": [
+            {"tag": tag, "status": refusals.import_failure(failed.reason, failed.message)}
+            if isinstance(failed := chosen.get(tag), Failure)
+            else next(seen)
+            for tag, _ in wanted
+        ]
+    }
     for failure in (outcome["status"] for outcome in status["images"] if "image" not in outcome):
         # `oc new-app` would only say that it has found no such image.
         if name == "newapp" and failure["reason"] not in ("NotFound", "Invalid"):
@@ -87,6 +108,41 @@ async def _preview(
         insecure = is_insecure or repository.import_policy.insecure
         status["repository"] = await preview.repository(repository.source.name, insecure=insecure)
     return status
+
+
+async def _choices(
+    describer: Describer, stream: Json, wanted: list[tuple[str, _Wanted]], seconds: float
+) -> dict[str, Found | Failure]:
+    """What the importer would find for the tags that have a rule, where a bare name is not `:latest`."""
+    ruled = {entry.get("name") for entry in tagviews.spec_tags(stream) if has_rule(entry)}
+    if not (wanted := [(tag, image) for tag, image in wanted if tag in ruled]):
+        return {}
+    edited = await work.run(lambda: msgspec.convert(_importing(stream, wanted), ImageStream))
+    found, since = await work.run(sources.sources, edited), time.monotonic()
+    observed = {entry.tag: entry for entry in edited.status.observed_tags}
+
+    async def choose(tag: str) -> Found | Failure:
+        if (source := found[tag]).kind == "invalid":
+            return Failure("Invalid", f"spec.tags[{tag}]: {source.name}")
+        question, floor = imports.spec_question(tag, source), sources.floor(source, observed.get(tag))
+        try:
+            async with asyncio.timeout(seconds):
+                return await _rules(describer).resolve(
+                    edited.metadata.namespace, question, floor, since=since
+                )
+        except RegistryError as error:
+            return Failure(error.reason, error.message)
+        except TimeoutError:
+            return Failure("Timeout", f"the registry of {source.name} did not answer in time; try again")
+
+    tags = [tag for tag, _ in wanted]
+    return dict(zip(tags, await asyncio.gather(*map(choose, tags)), strict=True))
+
+
+@lru_cache(maxsize=1)
+def _rules(describer: Describer) -> RuleLookups:
+    """One for all requests, so that namespaces take turns on its thread."""
+    return RuleLookups(describer.lookups)
 
 
 async def _describe(describer: Describer, call: Call, status: Json) -> None:

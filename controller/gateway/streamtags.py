@@ -4,7 +4,7 @@ import msgspec
 from aiohttp import web
 
 from apis import imageref, names, shapes
-from apis.imagestream import API_VERSION, ImageStream
+from apis.imagestream import API_VERSION, ImageStream, has_rule
 from apis.loose import Json, mapping, text, without_nulls
 from apis.shapes import FieldError
 from apis.strategic_merge import Schema
@@ -58,10 +58,10 @@ async def write(upstream: Upstream, call: Call) -> web.Response:
     body = await (call.body() if call.verb == "patch" else call.object_body())
     full_name = call.target.name or text(mapping(body.get("metadata")).get("name"))
     name, tag = _split(full_name)
-    existed = False
+    existed = loses_rule = False
 
     async def change(stream: Json) -> Json:
-        nonlocal existed
+        nonlocal existed, loses_rule
         current = tagviews.spec_tag(stream, tag)
         existed = bool(current or tagviews.status_tag(stream, tag))
         if call.verb == "create" and current:
@@ -85,6 +85,7 @@ async def write(upstream: Upstream, call: Call) -> web.Response:
         if not (wanted.get("tag") or existed):
             raise Refusal(400, f"{full_name} is not a tag yet; give its source in `tag`")
         entry = await work.run(_spec_tag, full_name, wanted, current)
+        loses_rule = has_rule(current or {}) and not has_rule(entry)
         # A patch that leaves the source alone, such as `oc annotate`, must not import again.
         moved = not current or any(entry.get(key) != current.get(key) for key in ("from", "generation"))
         if "from" in entry and (moved or (call.verb != "patch" and not entry.get("generation"))):
@@ -95,6 +96,10 @@ async def write(upstream: Upstream, call: Call) -> web.Response:
     stream = await streamwrites.catch_up(
         upstream, call, written, lambda now: streamwrites.settled(now, [tag])
     )
+    if loses_rule:
+        call.warn(
+            f"{full_name} no longer follows a tag rule; to follow it again, apply the stream's manifest"
+        )
     if not (call.dry_run or await work.run(streamwrites.settled, stream, [tag])):
         call.warn(f"{full_name} is recorded but has not moved yet; check the registry and the controller")
     for condition in tagviews.status_tag(stream, tag).get("conditions") or ():

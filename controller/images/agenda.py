@@ -9,8 +9,10 @@ from controller.kube.store import key_of
 from triggers import imports, sources
 from triggers.hosts import Hosts
 from triggers.imports import ImportQuestion, ImportSettings, Need
+from triggers.tagrules.rule import is_attachment
 
 UNASKED = Need(required=False)
+_ANY_TAG = "*"
 
 
 def size_of(stream: ImageStream) -> int:
@@ -43,16 +45,18 @@ class Agenda:
     def _by_image(self) -> dict[str, dict[str, list[ImportQuestion]]]:
         index: dict[str, dict[str, list[ImportQuestion]]] = {}
         for question in self.asked:
-            if question.kind in ("push", "image"):
+            if question.kind in ("push", "image", "rule"):
                 repository, tag = notes.split(self._hosts, question.name)
-                index.setdefault(repository, {}).setdefault(tag or "latest", []).append(question)
+                tag = _ANY_TAG if question.rule else tag or "latest"
+                index.setdefault(repository, {}).setdefault(tag, []).append(question)
         return index
 
     def concerned(self, note: str) -> dict[ImportQuestion, Need]:
         """The questions that a push gives us reason to ask again."""
         repository, tag = notes.split(self._hosts, note)
         by_tag = self._by_image.get(repository, {})
-        groups = [by_tag.get(tag, [])] if tag else by_tag.values()
+        rules = [] if is_attachment(tag) else by_tag.get(_ANY_TAG, [])
+        groups = [by_tag.get(tag, []), rules] if tag else by_tag.values()
         found = {question: self.asked[question] for group in groups for question in group}
         if self.own and tag and notes.split(self._hosts, self.own)[0] == repository:
             found.setdefault(imports.push_question(self.own, tag), UNASKED)

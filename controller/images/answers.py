@@ -3,6 +3,7 @@
 from apis.imagestream import ImageStream
 from controller.images.followers import Followers
 from controller.images.lookups import ACCOUNT, RegistryLookups, no_access
+from controller.images.rules import RuleLookups
 from controller.images.sharing import Sharing
 from controller.kube.fair import Slots
 from controller.kube.store import key_of
@@ -21,10 +22,22 @@ class Answers:
         self._followers = followers
         self._copies = Slots(COPIES)
         self._reads = Sharing()
+        self.rules = RuleLookups(lookups)
 
     async def ask(
-        self, namespace: str, question: ImportQuestion, *, since: float, urgent: bool, first: bool = False
+        self,
+        namespace: str,
+        question: ImportQuestion,
+        *,
+        since: float,
+        urgent: bool,
+        first: bool = False,
+        floor: str = "",
     ) -> Found | Failure | tuple[str, ...]:
+        if question.kind == "rule":
+            return await self.rules.resolve(
+                namespace, question, floor, since=since, urgent=urgent, first=first
+            )
         if question.kind == "listing":
             tags = await self._lookups.tags(
                 namespace, question.name, insecure=question.insecure, urgent=urgent

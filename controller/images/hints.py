@@ -50,7 +50,9 @@ class Hints:
         self._sending: dict[Key, tuple[list[str], asyncio.Task[bool]]] = {}
 
     def _repositories(self, stream: ImageStream) -> Iterator[str]:
-        images = (source.name for source in sources.sources(stream).values() if source.kind == "image")
+        images = (
+            source.name for source in sources.sources(stream).values() if source.kind in ("image", "rule")
+        )
         for repository in set(map(_repository_of, images)):
             yield notes.split(self._runtime.hosts, repository)[0]
 
@@ -100,8 +102,11 @@ class Hints:
         for note in reported:
             if not (concerned := agenda.concerned(note)):
                 continue
+            # Every tag concerns a rule, so that is no reason to go past `MAX_NOTES`.
             is_known = any(
-                question in agenda.asked or question.tag in agenda.with_head for question in concerned
+                question in agenda.asked or question.tag in agenda.with_head
+                for question in concerned
+                if not question.rule
             )
             fits = is_known or len(written) < room
             if leading and (not fits or all(need.interval_seconds for need in concerned.values())):

@@ -119,9 +119,12 @@ class Importer:
         """Ask again at once. `note` is given when the reason is a webhook."""
         key = key_of(stream)
         tracker = self._tracked(stream) or self._track(self._agenda_maker(stream)())
-        tracker.schedule.hint(questions, imageref.digest_of(note) if note else None)
+        tracker.schedule.hint(questions, imageref.digest_of(note) if note else None, self._tag_of(note))
         if tracker.at_rest is None:
             self._queue.add(key)
+
+    def _tag_of(self, note: str) -> str:
+        return notes.split(self._runtime.hosts, note)[1] if note else ""
 
     def _current_agenda(self, stream: ImageStream) -> Agenda | None:
         tracker = self._tracked(stream)
@@ -278,12 +281,19 @@ class Importer:
         key, asked_at, not_before = key_of(schedule.agenda.stream), time.time(), 0.0
         need = schedule.agenda.asked.get(question, UNASKED)
         answer, failed, polled = None, True, not (probe.hinted_at or probe.echoes or need.required)
+        awaited = None
         try:
             try:
                 urgent, first = probe.lane is not Lane.POLL, probe.lane is Lane.PUSH
-                outcome = await self._answers.ask(key[0], question, since=since, urgent=urgent, first=first)
+                floor = schedule.agenda.news.floor(question.tag) if question.rule else ""
+                outcome = await self._answers.ask(
+                    key[0], question, since=since, urgent=urgent, first=first, floor=floor
+                )
             except RegistryError as error:
                 outcome, not_before = Failure(error.reason, error.message, error.hidden_from), error.retry_at
+            if question.rule:
+                pushes = dict(probe.reported or {})
+                awaited = bool(pushes) and await self._answers.rules.awaits(key[0], question, pushes, outcome)
             result = outcome.reason if isinstance(outcome, Failure) else "Success"
             metrics.LOOKUPS.labels(question.kind, result).inc()
             discovery = question.kind == "listing" and not need.required
@@ -301,7 +311,7 @@ class Importer:
         except Exception:
             log.exception("look-up failed", namespace=key[0], name=key[1])
         was_pushed, is_unwritten = bool(probe.echoes), probe.answer is not None
-        probe.finish(answer, failed=failed, now=time.monotonic(), not_before=not_before)
+        probe.finish(answer, failed=failed, now=time.monotonic(), not_before=not_before, awaited=awaited)
         if probe.answer and not (is_unwritten or self._is_news(schedule.agenda, question, probe.answer)):
             probe.answer = None
         schedule.finish(question)
@@ -326,8 +336,10 @@ class Importer:
         for name, value in notes.recorded(agenda.stream).items():
             if name not in tracker.notes or tracker.notes[name][0] != value:
                 note = notes.note_of(value)
-                tracker.notes[name] = value, list(agenda.concerned(note))
-                tracker.schedule.hint(tracker.notes[name][1], imageref.digest_of(note))
+                questions = list(agenda.concerned(note))
+                # The next leader polls a rule anyway, and one that keeps failing would collect a note a push.
+                tracker.notes[name] = value, [question for question in questions if not question.rule]
+                tracker.schedule.hint(questions, imageref.digest_of(note), self._tag_of(note))
 
     async def _remove_notes(self, stream: ImageStream, tracker: _Tracker) -> None:
         recorded, probes = notes.recorded(stream), tracker.schedule.probes

@@ -11,6 +11,7 @@ from triggers.imports import Answer, Need
 
 MAX_BACKOFF_SECONDS = 256
 MIN_GAP_SECONDS = 0.02
+MAX_REPORTED_TAGS = 200
 ECHO_SECONDS = (0.005, 0.02, 0.1, 0.4, 1.5, 5)
 """The pauses between further looks after a webhook. CNCF distribution sends its notification before it
 moves the tag, and a hosted registry's replicas can lag, so the first look may come too early."""
@@ -54,6 +55,8 @@ class Probe:
     timer: asyncio.TimerHandle | None = None
     lane: Lane = Lane.POLL
     """That of the look-up under way."""
+    reported: dict[str, str] | None = None
+    """For a tag rule: the tags that webhooks named since the echoes began, each with any digest."""
 
     @property
     def owed(self) -> bool:
@@ -68,6 +71,11 @@ class Probe:
         # With two announcements open, seeing either says nothing of the other.
         self.expected = digest if not self.echoes or digest == self.expected else ""
         self.echoes = (0, *ECHO_SECONDS)
+
+    def report(self, tag: str, digest: str) -> None:
+        self.reported = self.reported or {}
+        if tag in self.reported or len(self.reported) < MAX_REPORTED_TAGS:
+            self.reported[tag] = digest
 
     def is_announced(self, outcome: object) -> bool:
         """Whether a webhook named this image while we were failing to learn what the registry held."""
@@ -103,7 +111,16 @@ class Probe:
             return math.inf
         return next_slot(name, min(intervals), max(self.finished_at, self.not_before))
 
-    def finish(self, answer: Answer | None, *, failed: bool, now: float, not_before: float = 0) -> None:
+    def finish(
+        self,
+        answer: Answer | None,
+        *,
+        failed: bool,
+        now: float,
+        not_before: float = 0,
+        awaited: bool | None = None,
+    ) -> None:
+        """`awaited` is given for a tag rule, where most pushes are never meant to show up in the answer."""
         self.task, self.finished_at, self.not_before = None, now, not_before
         outcome = answer.outcome if answer else None
         reason = outcome.reason if isinstance(outcome, Failure) else ""
@@ -113,10 +130,14 @@ class Probe:
         self.failures = self.failures + 1 if failed else 0
         if self.hinted_at > self.started_at:
             return
-        if isinstance(outcome, Found):
+        if awaited is not None:
+            too_early = awaited
+        elif isinstance(outcome, Found):
             too_early = outcome.digest != self.expected
         else:
             too_early = reason in ("NotFound", "InternalError")
         self.echoes = self.echoes[1:] if too_early else ()
+        if not self.echoes:
+            self.reported = None
         if not failed:
             self.hinted_at = 0

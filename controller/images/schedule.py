@@ -71,8 +71,8 @@ class Schedule:
                 continue
             self._arm(question)
 
-    def hint(self, questions: Iterable[ImportQuestion], digest: str | None = None) -> None:
-        """Ask again at once. A webhook gives the `digest` that it announced, even an empty one."""
+    def hint(self, questions: Iterable[ImportQuestion], digest: str | None = None, tag: str = "") -> None:
+        """Ask again at once. A webhook gives the `digest` and `tag` that it announced, even empty ones."""
         now = time.monotonic()
         for question in questions:
             is_known = question in self.probes or question.tag in self.agenda.with_head
@@ -82,6 +82,8 @@ class Schedule:
             probe.hinted_at = now
             if digest is not None:
                 probe.expect(digest)
+                if question.rule and tag:
+                    probe.report(tag, digest)
             if probe.task and self._lane(question) < probe.lane:
                 # It may be far back among the polls.
                 self._stop(question)

@@ -59,7 +59,7 @@ spec:
                       annotations:
                         type: object
                         additionalProperties: {type: string}
-                        description: Shown as the ImageStreamTag's annotations.
+                        description: Shown as the ImageStreamTag's annotations. With rollkeeper.io/semver, or rollkeeper.io/tag-pattern and rollkeeper.io/tag-order, the tag follows the best tag of the repository in from.
                       from:
                         type: object
                         description: The tag's source.
@@ -115,6 +115,7 @@ spec:
                             dockerImageReference: {type: string, description: The reference to pull.}
                             image: {type: string, description: The digest.}
                             generation: {type: integer, format: int64, description: The spec generation that this answers.}
+                            chosenTag: {type: string, description: The registry's tag that a tag rule picked.}
                       conditions: &conditions
                         type: array
                         description: Why the last import failed, if it did.
@@ -148,6 +149,7 @@ spec:
                       imported: {type: string, description: The reference last taken from that source.}
                       pushed: {type: string, description: The digest last seen in the cluster registry.}
                       baseline: {type: string, description: Which writing of the spec tag pushed is up to date for.}
+                      chosenTag: {type: string, description: The registry's tag below which the tag's rule does not go.}
                 observedRepository:
                   type: object
                   description: The last listing of spec.dockerImageRepository.

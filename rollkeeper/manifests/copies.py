@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import msgspec
 
 from apis import imageref, podspec
+from apis.imagestream import has_rule
 from apis.loose import Json, mapping, mappings, text
 from rollkeeper.manifests import exported, kinds, uses
 
@@ -23,14 +24,17 @@ def images(objects: list[Json]) -> list[NamedImage]:
     users: dict[imageref.ImageRef, set[str]] = defaultdict(set)
     tags: dict[imageref.ImageRef, set[str]] = defaultdict(set)
     for obj in objects:
-        for written, head_of in _named(obj):
+        for written, head_of, chosen in _named(obj):
             try:
                 image = imageref.parse(written.strip())
             except imageref.InvalidReference:
                 continue  # A blank that a trigger fills in.
             users[image].add(f"{uses.namespace_of(obj)}/{kinds.label(obj)}")
+            if imageref.is_tag(chosen):
+                # The rule must find it in the new registry.
+                tags[image].add(chosen)
             # A tag that was promoted from another repository has nothing under its name in the registry.
-            if imageref.is_tag(head_of) and image.path.endswith(_path_of(obj)):
+            elif imageref.is_tag(head_of) and image.path.endswith(_path_of(obj)):
                 tags[image].add(head_of)
     return [
         NamedImage(str(image), _paths(image, tags[image], registries), sorted(users[image]))
@@ -58,18 +62,22 @@ def _paths(image: imageref.ImageRef, tags: set[str], registries: set[str]) -> li
     return [f"{path}@{image.digest}" if image.digest else f"{path}:{image.tag or 'latest'}"]
 
 
-def _named(obj: Json) -> Iterator[tuple[str, str]]:
-    """Each image, with the tag whose head it is, or ""."""
+def _named(obj: Json) -> Iterator[tuple[str, str, str]]:
+    """Each image, with the tag whose head it is and the registry's tag that its rule chose, or ""."""
     if kinds.is_stream(obj):
+        spec_tags = mappings(mapping(obj.get("spec")).get("tags"))
+        ruled = {text(tag.get("name")) for tag in spec_tags if has_rule(tag)}
         for tag in mappings(mapping(obj.get("status")).get("tags")):
             for age, item in enumerate(mappings(tag.get("items"))):
-                yield text(item.get("dockerImageReference")), "" if age else text(tag.get("tag"))
-        for tag in mappings(mapping(obj.get("spec")).get("tags")):
-            if mapping(tag.get("from")).get("kind") == "DockerImage":
-                yield text(tag["from"].get("name")), ""
+                head_of = "" if age else text(tag.get("tag"))
+                chosen = text(item.get("chosenTag")) if head_of in ruled else ""
+                yield text(item.get("dockerImageReference")), head_of, chosen
+        for tag in spec_tags:
+            if mapping(tag.get("from")).get("kind") == "DockerImage" and not has_rule(tag):
+                yield text(tag["from"].get("name")), "", ""
     else:
-        yield from ((image, "") for image in uses.own_images(obj))
+        yield from ((image, "", "") for image in uses.own_images(obj))
         # Where a trigger has yet to fire, a container's image is only a placeholder.
         for container in podspec.containers_of(uses.pod_of(obj)):
             if imageref.digest_of(container.get("image")):
-                yield container["image"], ""
+                yield container["image"], "", ""

@@ -26,4 +26,7 @@ def stream_status(exported: Json, generation: int) -> Json:
         if head := stream.head(tag):
             answer = {"tag": tag, "imported": head.docker_image_reference, **observed.get(tag, {})}
             observed[tag] = {**answer, "source": source.identity, "generation": generation}
+            if source.rule and head.chosen_tag:
+                # The new registry may not have that version yet, and the rule must not go down meanwhile.
+                observed[tag]["chosenTag"] = head.chosen_tag
     return {"tags": tags, "observedTags": [observed[tag] for tag in sorted(observed)]}

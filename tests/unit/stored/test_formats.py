@@ -69,6 +69,9 @@ LATER = {
     "rollkeeper.io/made-from-route": "41358554ff14a1d9",
     "rollkeeper.io/route-host": "shop.example.com",
     "rollkeeper.io/backend-hostname": "shop.internal",
+    "rollkeeper.io/semver": "^1.2",
+    "rollkeeper.io/tag-pattern": "^(.+)-alpine$",
+    "rollkeeper.io/tag-order": "semver",
     "rollkeeper.io/progress": '{"proven":true,"returning":true,"unrehearsed":true,"probation":"Passed"}',
     "rollkeeper.io/rejected-images": '{"shop/web:latest":"web:3","shop/web:latest#1":"web:2"}',
 }
@@ -142,6 +145,14 @@ def test_what_was_added_since_opens_whole():
     assert Progress.of(stored) == Progress(proven=True, returning=True, unrehearsed=True, probation="Passed")
     holds = requests.holds_on("shop/web:latest", requests.rejected_images(stored.metadata))
     assert list(holds.values()) == ["web:3", "web:2"]
+
+
+def test_a_tag_rule_keeps_the_tag_that_it_does_not_go_below():
+    source = {"kind": "DockerImage", "name": "reg.example/web"}
+    seen = {"tag": "stable", "source": "rule reg.example/web ef25ba23", "chosenTag": "1.4.2-alpine"}
+    spec = {"tags": [{"name": "stable", "from": source, "annotations": LATER}]}
+    stream = msgspec.convert({"spec": spec, "status": {"observedTags": [seen]}}, ImageStream)
+    assert imports.News(stream).floor("stable") == "1.4.2-alpine"
 
 
 def test_an_unfinished_handover_opens_whole_and_finds_its_replica_set():

@@ -181,3 +181,8 @@ def test_any_value_anywhere_gives_valid_references_or_a_refusal(case, value, dat
         assert case[0] == "generic"
     else:
         assert [str(imageref.parse(name)) for name in found] == found
+
+
+def test_a_signature_on_ghcr_does_not_stand_for_its_whole_repository():
+    body = json.dumps(github("package")).replace('"v2"', '"sha256-ab.sig"').encode()
+    assert [push.tag for push in pushes.parse("ghcr", body)] == ["sha256-ab.sig"]

@@ -34,3 +34,17 @@ def test_case_70_a_hint_and_an_answer_cost_the_same_in_a_stream_of_any_size():
         return lines_run(lambda: (agenda.concerned(f"{OUTSIDE}:150"), agenda.news.is_in(question, answer)))
 
     assert cost(2000) == cost(200)
+
+
+@pytest.mark.parametrize(
+    ("note", "count"),
+    [
+        pytest.param(f"{OUTSIDE}:anything", 1, id="any tag"),
+        pytest.param(OUTSIDE, 1, id="the whole repository"),
+        pytest.param(f"{OUTSIDE}:sha256-{'a' * 64}.sig", 0, id="a signature"),
+        pytest.param(f"{OUTSIDE}2:1.0.0", 0, id="another repository"),
+    ],
+)
+def test_which_pushes_concern_a_tag_rule(note, count):
+    stream = build(tag("stable", OUTSIDE, annotations={"rollkeeper.io/semver": "^1"}))
+    assert [q.kind for q in Agenda(stream, set(), POLICY, Hosts()).concerned(note)] == ["rule"] * count

@@ -98,3 +98,12 @@ LANES = {
 @pytest.mark.parametrize(("state", "need", "followed", "has_head", "lane"), LANES.values(), ids=LANES)
 def test_case_73_which_look_ups_go_first(state, need, followed, has_head, lane):
     assert Probe(**state).next_lane(need, followed=followed, has_head=has_head) is lane
+
+
+@pytest.mark.parametrize("awaited", [True, False])
+def test_a_tag_rule_looks_again_only_for_a_push_that_would_change_its_choice(awaited):
+    probe = Probe(hinted_at=1, started_at=2)
+    probe.expect("pushed")
+    probe.report("1.3.0", "pushed")
+    probe.finish(Answer(Found("image", "chosen"), 0), failed=False, now=3, awaited=awaited)
+    assert (bool(probe.echoes), bool(probe.reported)) == (awaited, awaited)

@@ -45,3 +45,11 @@ CASES = {
 @pytest.mark.parametrize(("obj", "paths"), CASES.values(), ids=CASES)
 def test_where_each_image_goes(obj, paths):
     assert {entry.image: entry.paths for entry in copies.images([obj])} == paths
+
+
+def test_a_tag_rule_needs_the_tag_that_it_chose_and_not_latest():
+    source = {"kind": "DockerImage", "name": WEB}
+    rule = {"name": "stable", "from": source, "annotations": {"rollkeeper.io/semver": "^1"}}
+    obj = changed(tagged(INTERNAL, stable=[WEB + A]), {"spec": {"tags": [rule]}})
+    obj["status"]["tags"][0]["items"][0]["chosenTag"] = "1.4.2"
+    assert {entry.image: entry.paths for entry in copies.images([obj])} == {WEB + A: ["shop/web:1.4.2"]}

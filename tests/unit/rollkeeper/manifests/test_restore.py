@@ -59,3 +59,12 @@ def test_what_a_source_said_before_the_export_is_no_news_after_it(spec_tags, see
     assert {entry.tag: [item.image for item in entry.items] for entry in after.tags} == {
         "prod": [HEAD["image"]]
     }
+
+
+def test_a_restored_tag_rule_does_not_go_below_what_it_had_chosen():
+    source = {"kind": "DockerImage", "name": "reg.example/db"}
+    rule = {"name": "stable", "from": source, "annotations": {"rollkeeper.io/semver": "^1"}}
+    history = [{"tag": "stable", "items": [HEAD | {"chosenTag": "1.4.2"}]}]
+    backup = changed(stream(rule), {"status__tags": history})
+    restored = msgspec.convert(backup | {"status": restore.stream_status(backup, generation=2)}, ImageStream)
+    assert imports.News(restored).floor("stable") == restored.head("stable").chosen_tag == "1.4.2"
