@@ -1,7 +1,7 @@
 """Build Rollkeeper's image with no container engine and no root: `make image`.
 
-The layers are this machine's C library, conda-forge's Python with our pinned dependencies, and our wheel.
-The result is an OCI layout, which `crane` pushes.
+The layers are this machine's C and C++ libraries, conda-forge's Python with our pinned dependencies, and our
+wheel. The result is an OCI layout, which `crane` pushes.
 """
 
 import argparse
@@ -35,6 +35,8 @@ CA_FILE = "etc/ssl/certs/ca-certificates.crt"
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 _OCI = "application/vnd.oci.image"
 _GLIBC = ("c", "m", "dl", "pthread", "rt", "util", "resolv", "nss_dns", "nss_files")
+# RE2's wheel expects these of the system. conda-forge's libstdc++ is ten times the size.
+_CXX = ("libstdc++.so.6", "libgcc_s.so.1")
 _UNUSED = shutil.ignore_patterns(
     *("__pycache__", "site-packages", "ensurepip", "idlelib", "tkinter", "config-3*", "pkgconfig", "cmake"),
     *("*.a", "python3.1", "terminfo", "tcl*", "tk*", "itcl*", "tdbc*", "libtcl*", "libtk*"),
@@ -99,7 +101,12 @@ def _add_system(root: Path, python: Path) -> None:
     linked = [Path(path) for path in re.findall(r"(/\S+) \(0x", _run("ldd", python))]
     folder = next(path.parent for path in linked if path.name == "libc.so.6")
     loaders = [path for path in linked if path.name.startswith("ld-")]
-    for file in loaders + [file for name in _GLIBC for file in folder.glob(f"lib{name}.so.*")]:
+    cxx = [folder / name for name in _CXX]
+    if missing := [file for file in cxx if not file.exists()]:
+        raise UserError(
+            f"the image needs {missing[0]}; install libstdc++, or use `make image BUILDER=docker`"
+        )
+    for file in loaders + cxx + [file for name in _GLIBC for file in folder.glob(f"lib{name}.so.*")]:
         _write(root / file.relative_to("/"), file.read_bytes(), 0o755)
     for name, text in _FILES.items():
         _write(root / name, text.encode())
