@@ -3,7 +3,7 @@
 from apis.imagestream import IMPORT_INTERVAL, SEMVER, TAG_ORDER, TAG_PATTERN
 from controller.images.registry import MAX_TAGS
 from tests.e2e.harness import eventually, image_of, pages, stream
-from tests.e2e.images.registries import docker_tag, stream_tag, tag_status, wait_failure, wait_head
+from tests.e2e.images.registries import docker_tag, notify, stream_tag, tag_status, wait_failure, wait_head
 
 EXAMPLE = pages.DOCS.parent / "examples" / "version-range.yaml"
 
@@ -67,27 +67,28 @@ def test_no_mistake_and_no_command_turns_a_rule_into_latest(ns):
         shown = ns.oc("import-image", "web:stable", *flags).stdout
         assert image.digest in shown and latest.digest not in shown
     assert "which is no range" in ns.oc("import-image", "web:typo", "--dry-run", check=False).stderr
-    assert "push one, or correct the rule" in ns.oc("describe", "is", "web").stdout
+    described = ns.oc("describe", "is", "web").stdout
+    assert "push one, or correct the rule" in described and "1.0.0" not in described
     ns.oc("tag", "web:stable", "web:prod")
     assert chosen(ns, "web:prod") == chosen(ns, "web:stable") == ["1.0.0"]
     assert "no longer follows" in ns.oc("tag", "--source=docker", latest.reference, "web:stable").stderr
     assert chosen(ns, "web:stable") == [None, "1.0.0"]
 
 
-def test_every_page_counts_and_a_listing_past_the_limit_gets_advice(bare_ns, scripted):
+def test_listings_are_paged_shared_bounded_and_read_again_while_they_lag(bare_ns, scripted):
     registry = scripted()
-    digest = registry.push("1.1.0")
+    digest, last_pages = registry.push("1.1.0"), [["1.1.0"]]
 
     def list_tags(request):
         if not request.path.endswith("/tags/list"):
             return None
         if "last" in request.query:
-            return 200, {}, {"tags": ["1.1.0"]}
+            return 200, {}, {"tags": last_pages.pop(0) if len(last_pages) > 1 else last_pages[0]}
         tags = [f"1.0.{n}" for n in range(MAX_TAGS + 1 if "huge" in request.path else 600)]
         return 200, {"Link": f'<{request.path}?last={tags[-1]}>; rel="next"'}, {"tags": tags}
 
     registry.script = list_tags
-    bare_ns.start_controller(
+    controller = bare_ns.start_controller(
         f"--allowed-registries={registry.host}", f"--insecure-registries={registry.host}"
     )
     paths = {"a": "paged", "b": "paged", "c": "huge"}
@@ -97,3 +98,11 @@ def test_every_page_counts_and_a_listing_past_the_limit_gets_advice(bare_ns, scr
     wait_head(bare_ns, "web:b", digest)
     assert "delete old tags" in wait_failure(bare_ns, "web:c", "TooManyTags")
     assert sum(request.path == "/v2/paged/tags/list" for request in registry.requests) == 2
+
+    last_pages[:] = [["1.1.0"], ["1.1.0"], ["1.1.0", "1.2.0"]]
+    newer = registry.push("1.2.0")
+    notify(
+        controller.webhook_url, bare_ns.sandbox.token("webhook"), f"{registry.host}/paged:1.2.0", digest=newer
+    )
+    wait_head(bare_ns, "web:a", newer)
+    wait_head(bare_ns, "web:b", newer)
