@@ -20,6 +20,7 @@ class Cause(StrEnum):
     NO_IMAGE = "no_image"
     IMPORT_FAILED = "import_failed"
     IMAGE_ACCESS = "image_access"
+    HELD = "held"
     OTHER = "other"
 
     @classmethod

@@ -12,6 +12,7 @@ import msgspec
 from apis import causes
 from apis.loose import mapping, mappings, text
 from apis.meta import Condition, Json, Object, ObjectReference, View, raw_spec
+from apis.releaseholds import ReleaseHold
 
 API_VERSION = "apps.openshift.io/v1"
 KIND = "DeploymentConfig"
@@ -133,6 +134,11 @@ class ConfigSpec(View, frozen=True):
     def has_config_trigger(self) -> bool:
         return any(trigger.type == "ConfigChange" for trigger in self.triggers)
 
+    @property
+    def is_automatic(self) -> bool:
+        """Whether any trigger starts rollouts by itself."""
+        return self.has_config_trigger or any(trigger.automatic for trigger in self.image_triggers)
+
 
 class ImageCause(View, frozen=True):
     source: ObjectReference = msgspec.field(name="from", default=ObjectReference())
@@ -186,6 +192,7 @@ class ConfigStatus(View, frozen=True):
     rollout: RolloutStatus | None = None
     desired_replicas: int | None = None
     """`spec.replicas` as last seen. It is put back if an update drops that field."""
+    release_holds: tuple[ReleaseHold, ...] = ()
 
     def to_json(self) -> Json:
         """Scripts compare these counters with 0, so they are present even then."""
@@ -201,11 +208,29 @@ class StoredConfig(Object, frozen=True):
         msgspec.structs.force_setattr(self, "spec", raw_spec(self.spec))
 
 
+class TrackedConfig(View, frozen=True):
+    """A ConfigMap or Secret that a template names, and the copy that one revision has of it."""
+
+    kind: str = ""
+    name: str = ""
+    copy: str = ""
+    changed: tuple[str, ...] = ()
+    """The keys that differ from the revision before."""
+    rejected: tuple[str, ...] = ()
+    """The copies that rollbacks turned down."""
+    restored: str = ""
+    """The copy that the last of those rollbacks returned to."""
+
+
 class DeploymentConfig(Object, frozen=True):
     spec: ConfigSpec = ConfigSpec()
     status: ConfigStatus = ConfigStatus()
     resolved_names: dict[str, str] = {}
     """Only in a snapshot: by container, the short name that the DC had where this has the image."""
+    tracked_config: tuple[TrackedConfig, ...] = ()
+    """Only in a snapshot: what the DC named where this names a copy."""
+    chosen_tags: dict[str, str] = {}
+    """Only in a snapshot: by container, the registry's tag that a tag rule picked."""
 
 
 def to_json(view: View) -> Json:

@@ -59,6 +59,17 @@ REJECTED_IMAGES = "rollkeeper.io/rejected-images"
 # On a DC, from when a dropped `spec.replicas` is put back until our claim to that field is given up.
 SIZE_RESTORED = "rollkeeper.io/size-restored"
 
+# On an annotated workload that a ReleaseRule selects: JSON of the images that it was given, and its holds.
+RELEASE = "rollkeeper.io/release"
+
+# On a ConfigMap or Secret: "false" keeps it out of revisions.
+TRACK = "rollkeeper.io/track"
+# On a revision's copy of one: a label with the DC's name, and an annotation with the original's.
+COPY_FOR = "rollkeeper.io/config-copy-for"
+COPY_OF = "rollkeeper.io/config-copy-of"
+# From the gateway's answer to `oc rollout undo` until `oc` writes it back: the revision to return to.
+ROLLBACK_TO = "rollkeeper.io/rollback-to"
+
 # On what is made from a Route: a label, and the host as an annotation.
 MADE_FROM_ROUTE = "rollkeeper.io/made-from-route"
 ROUTE_HOST = "rollkeeper.io/route-host"

@@ -3,59 +3,55 @@
 import math
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Annotated
 
 import msgspec
 
-from apis import names, nesting, records, shapes
+from apis import configsources, names, records, strict
 from apis.core import Revision
 from apis.deploymentconfig import ConfigSpec
 from apis.meta import Condition, Object, View, raw_spec
 from apis.snapshot import Invalid
+from apis.strict import Int32, Strict
 
 API_VERSION = "rollkeeper.io/v1"
 KIND = "RolloutPolicy"
 MAX_ITEMS = 20
 MAX_QUERY_CHARS = 4000
-
-_Int32 = Annotated[int, msgspec.Meta(lt=2**31)]
-
-
-class _Strict(View, frozen=True, forbid_unknown_fields=True):
-    """A misspelt guard must not pass for no guard."""
+MAX_TRACKED = 50
 
 
-class CanaryStep(_Strict, frozen=True):
+class CanaryStep(Strict, frozen=True):
     percent: int
-    hold_seconds: _Int32 = 0
+    hold_seconds: Int32 = 0
     approval: bool = False
 
 
-class Check(_Strict, frozen=True):
+class Check(Strict, frozen=True):
     name: str
     query: str
     max: float | None = None
     min: float | None = None
-    interval_seconds: _Int32 = 30
+    interval_seconds: Int32 = 30
     failure_limit: int = 0
     """How many failures are tolerated."""
 
 
-class Cutover(_Strict, frozen=True):
+class Cutover(Strict, frozen=True):
     services: tuple[str, ...]
     preview_services: tuple[str, ...] = ()
     approval: bool = False
-    keep_old_seconds: _Int32 = 30
+    keep_old_seconds: Int32 = 30
 
 
-class Policy(_Strict, frozen=True):
+class Policy(Strict, frozen=True):
     steps: tuple[CanaryStep, ...] = ()
     checks: tuple[Check, ...] = ()
     fail_fast: bool = False
     cutover: Cutover | None = None
-    probation_seconds: _Int32 | None = None
+    probation_seconds: Int32 | None = None
     """None leaves this, and `rehearse`, to the controller's flag."""
     rehearse: bool | None = None
+    track_config: bool = False
 
     @property
     def services(self) -> tuple[str, ...]:
@@ -104,15 +100,8 @@ def _read_fixed(text: str) -> Policy | Invalid:
 
 @lru_cache(256)
 def _read(spec: bytes) -> Policy | Invalid:
-    try:
-        if nesting.too_deep(spec):
-            [too_deep] = shapes.depth_errors({"spec": msgspec.json.decode(nesting.cut(spec))})
-            return Invalid(str(too_deep))
-        policy = msgspec.json.decode(spec, type=Policy)
-    except msgspec.DecodeError as error:
-        cause, _, path = str(error).partition(" - at `$")
-        return Invalid(f"spec{path.rstrip('`')}: {cause[:200]}; see `kubectl explain rolloutpolicy.spec`")
-    return next(map(Invalid, _errors(policy)), policy)
+    policy = strict.decode(spec, Policy, KIND)
+    return policy if isinstance(policy, Invalid) else next(map(Invalid, _errors(policy)), policy)
 
 
 def _errors(policy: Policy) -> Iterator[str]:
@@ -159,7 +148,7 @@ def _check_errors(check: Check, taken_names: list[str]) -> Iterator[str]:
         yield f".failureLimit: is {check.failure_limit}; use 0 or more"
 
 
-def mismatch(policy: Policy, spec: ConfigSpec, *, has_prometheus: bool) -> str:
+def mismatch(policy: Policy, spec: ConfigSpec, *, has_prometheus: bool, may_track: bool = True) -> str:
     """Why a valid policy cannot be applied to this DC, or ""."""
     field = "spec.steps" if policy.steps else "spec.cutover" if policy.cutover else ""
     strategy = spec.strategy
@@ -167,6 +156,14 @@ def mismatch(policy: Policy, spec: ConfigSpec, *, has_prometheus: bool) -> str:
         return f"{field}: runs two revisions side by side; use Rolling, without customParams or test"
     if policy.checks and not has_prometheus:
         return "spec.checks: there is no Prometheus to ask; start the controller with --prometheus-url"
+    if policy.track_config and not may_track:
+        return (
+            "spec.trackConfig: is off in this cluster; set the chart's trackConfig.enabled, or --track-config"
+        )
+    if policy.track_config and (count := len(configsources.named_by(spec.template))) > MAX_TRACKED:
+        return (
+            f"spec.trackConfig: the template names {count} ConfigMaps and Secrets; use at most {MAX_TRACKED}"
+        )
     held = sum(step.hold_seconds for step in policy.steps)
     held += policy.cutover.keep_old_seconds if policy.cutover else 0
     if held >= strategy.active_deadline_seconds:

@@ -14,6 +14,7 @@ PENDING = "RolloutPending"
 WAITING_FOR_IMAGE = "WaitingForImage"
 RESTORING = "WaitingForRestore"
 INVALID = "InvalidConfig"
+HELD = "ReleaseHeld"
 
 # Also on `PolicyValid`, and on a RolloutPolicy's own `Valid`.
 INVALID_POLICY = "InvalidPolicy"

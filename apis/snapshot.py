@@ -1,13 +1,13 @@
 """Reads a DC as stored, or as copied onto an RC, into its defaulted and typed form."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
 import msgspec
 
-from apis import defaults, names, nesting, shapes, validation
+from apis import configsources, defaults, names, nesting, records, shapes, validation
 from apis.core import Revision
 from apis.deploymentconfig import (
     API_VERSION,
@@ -16,10 +16,11 @@ from apis.deploymentconfig import (
     ConfigSpec,
     DeploymentConfig,
     StoredConfig,
+    TrackedConfig,
     containers,
 )
 from apis.loose import mapping, without_nulls
-from apis.meta import Json, ObjectMeta
+from apis.meta import Json, ObjectMeta, View
 
 # Enough for the rollouts that run at once. An idle DC is parsed again when it is next looked at.
 CACHE_SIZE = 512
@@ -28,7 +29,7 @@ MAX_ERRORS_SHOWN = 3
 MAX_ANNOTATION_BYTES = 256 * 1024
 # The rest is for the records of the rollout.
 MAX_BYTES = 240 * 1024
-_RESOLVED_NAMES = "resolvedNames"
+_RECORDS = ("resolvedNames", "trackedConfig", "chosenTags")
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,14 @@ class ResolvedName(NamedTuple):
 
     name: str
     image: str
+
+
+class _Records(View, frozen=True):
+    """What a snapshot has beside the DC."""
+
+    resolved_names: dict[str, str] = {}
+    tracked_config: tuple[TrackedConfig, ...] = ()
+    chosen_tags: dict[str, str] = {}
 
 
 def read_config(stored: StoredConfig) -> DeploymentConfig | Invalid:
@@ -67,7 +76,12 @@ def _defaulted(namespace: str, name: str, spec: bytes) -> Json:
     return defaults.default_config({"metadata": metadata, "spec": msgspec.json.decode(spec)})
 
 
-def encode(stored: StoredConfig, resolved: Mapping[str, ResolvedName] | None = None) -> str:
+def encode(
+    stored: StoredConfig,
+    resolved: Mapping[str, ResolvedName] | None = None,
+    tracked: Sequence[TrackedConfig] = (),
+    chosen_tags: Mapping[str, str] | None = None,
+) -> str:
     """The snapshot for a new RC. It is fully defaulted, because OpenShift's deployer applies no defaults."""
     meta, status = stored.metadata, stored.status
     config = _defaulted(meta.namespace, meta.name, bytes(stored.spec))
@@ -80,13 +94,16 @@ def encode(stored: StoredConfig, resolved: Mapping[str, ResolvedName] | None = N
         "annotations": {key: value for key, value in meta.annotations.items() if key != names.LAST_APPLIED},
     }
     config["status"] = {"latestVersion": status.latest_version, "details": status.details}
+    spec = config["spec"]
     if resolved:
-        spec = config["spec"]
         holders = {container["name"]: container for _, _, container in containers(spec["template"])}
         holders[DEPLOYER_IMAGE] = mapping(spec["strategy"].get("customParams"))
         for key, found in resolved.items():
             holders[key]["image"] = found.image
-        config[_RESOLVED_NAMES] = {key: found.name for key, found in resolved.items()}
+    if tracked:
+        configsources.rename(spec["template"], configsources.to_copies(tracked), spec["strategy"])
+    short_names = {key: found.name for key, found in (resolved or {}).items()}
+    config |= msgspec.to_builtins(_Records(short_names, tuple(tracked), dict(chosen_tags or {})))
     return msgspec.json.encode({"apiVersion": API_VERSION, "kind": KIND, **config}).decode()
 
 
@@ -129,8 +146,10 @@ def _decode(text: str) -> DeploymentConfig | None:
         config = defaults.default_config(msgspec.json.decode(nesting.cut(text.encode()), type=dict))
         if shapes.type_errors(config, KIND) or "template" not in config["spec"]:
             return None
-        written = mapping(config.get(_RESOLVED_NAMES)).items()
-        config[_RESOLVED_NAMES] = {key: name for key, name in written if isinstance(name, str)}
+        if written := {key: config.pop(key) for key in _RECORDS if key in config}:
+            found = records.read(msgspec.json.encode(written).decode(), _Records)
+            whole = [e for e in found.tracked_config if e.kind in configsources.KINDS and e.name and e.copy]
+            config |= msgspec.to_builtins(msgspec.structs.replace(found, tracked_config=tuple(whole)))
         return msgspec.convert(config, DeploymentConfig)
     except msgspec.DecodeError:
         return None

@@ -23,6 +23,7 @@ from controller.kube.errors import BadSelector
 from controller.kube.events import Recorder
 from controller.kube.informer import Informers
 from controller.kube.leader import Elector, Scope
+from controller.releases.component import Releases
 from controller.rollouts.component import Rollouts
 from controller.routes.component import Routes
 from controller.runtime import Component, Runtime
@@ -59,7 +60,8 @@ async def run(settings: Settings) -> None:
             metrics.LEADER.labels(lease_name(settings), namespace).set(1)
         runtime = _runtime(settings, client, client.fenced(elector.fence) if elector else client)
         components = [build(runtime) for build in COMPONENTS]
-        app = serving.monitoring_app(runtime.informers.synced.is_set)
+        components += filter(None, [runtime.releases])
+        app = serving.monitoring_app(lambda: all(event.is_set() for event in _first_lists(runtime)))
         async with serving.listen(app, settings.metrics_address, "--metrics-address"):
             log.info("starting", server=connection.host)
             try:
@@ -114,20 +116,29 @@ def _runtime(settings: Settings, client: Client, writer: Client) -> Runtime:
         streams=informers.add(resources.STREAMS, ImageStream),
         recorder=Recorder(writer),
         access=Access(client, settings.shared_image_namespaces),
+        releases=Releases(settings, client, writer, informers),
     )
+
+
+def _first_lists(runtime: Runtime) -> list[asyncio.Event]:
+    return [runtime.informers.synced, *([runtime.releases.synced] if runtime.releases else ())]
 
 
 async def _supervise(
     runtime: Runtime, components: list[Component], elector: Elector | None, stop: asyncio.Event
 ) -> None:
+    async def warm() -> None:
+        for event in _first_lists(runtime):
+            await event.wait()
+
     async def campaign() -> None:
         # Only a warm process campaigns, so that a new leader can work at once.
-        await runtime.informers.synced.wait()
+        await warm()
         if elector:
             await elector.run()
 
     async def lead(component: Component) -> None:
-        await (elector.elected if elector else runtime.informers.synced).wait()
+        await (elector.elected.wait() if elector else warm())
         await component.lead()
 
     background: list[Coroutine[Any, Any, None]] = [

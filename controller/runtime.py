@@ -9,6 +9,7 @@ from controller.kube.access import Access
 from controller.kube.client import Client
 from controller.kube.events import Recorder
 from controller.kube.informer import Informer, Informers
+from controller.releases.component import Releases
 from controller.settings import Settings
 from triggers.hosts import Hosts
 
@@ -26,6 +27,8 @@ class Runtime:
     streams: Informer[ImageStream]
     recorder: Recorder
     access: Access
+    releases: Releases | None = None
+    """Without it, no ReleaseRule applies."""
 
 
 class Component(Protocol):

@@ -82,3 +82,6 @@ class Settings(RegistrySettings, ProcessSettings):
         "KEY=VALUE: annotations with which an Ingress redirects plain HTTP to HTTPS. Repeatable.",
         has_commas=True,
     )
+    track_config: bool = flag(
+        False, "Let RolloutPolicies track ConfigMaps and Secrets. It needs more rights."
+    )

@@ -859,8 +859,8 @@ spec:
                       description: True, False or Unknown.
                       type: string
                     type:
-                      description: Available, Progressing, PolicyValid, Reconciling
-                        or Stalled.
+                      description: Available, Progressing, PolicyValid, Releasable,
+                        ConfigCurrent, Reconciling or Stalled.
                       type: string
                   type: object
                 type: array
@@ -941,6 +941,56 @@ spec:
                 description: Ready pods of all revisions.
                 format: int32
                 type: integer
+              releaseHolds:
+                description: What ReleaseRules hold back. An entry with no tag holds
+                  every rollout but a rollback.
+                items:
+                  properties:
+                    allowManual:
+                      description: It does not hold a rollout that someone asks for.
+                      type: boolean
+                    automatic:
+                      description: A trigger will take the image as soon as it may.
+                      type: boolean
+                    earlier:
+                      description: The images that are next in line, which the tag's
+                        history may have dropped.
+                      items:
+                        properties:
+                          image:
+                            description: The image.
+                            type: string
+                          since:
+                            description: When the tag first had it.
+                            format: date-time
+                            type: string
+                        type: object
+                      type: array
+                    image:
+                      description: That tag's newest image.
+                      type: string
+                    instead:
+                      description: An earlier image of the tag that may go in.
+                      type: string
+                    message:
+                      description: What waits and why, for people.
+                      type: string
+                    reason:
+                      description: WindowClosed, Frozen, InvalidRule, ImageTooNew,
+                        NotSigned or CheckingSignature.
+                      type: string
+                    rule:
+                      description: The ReleaseRule.
+                      type: string
+                    tag:
+                      description: The tag, as namespace/stream:tag.
+                      type: string
+                    until:
+                      description: When it ends, if that is known.
+                      format: date-time
+                      type: string
+                  type: object
+                type: array
               replicas:
                 description: Pods of all revisions.
                 format: int32
@@ -1755,8 +1805,8 @@ spec:
                       description: True, False or Unknown.
                       type: string
                     type:
-                      description: Available, Progressing, PolicyValid, Reconciling
-                        or Stalled.
+                      description: Available, Progressing, PolicyValid, Releasable,
+                        ConfigCurrent, Reconciling or Stalled.
                       type: string
                   type: object
                 type: array
@@ -1837,6 +1887,56 @@ spec:
                 description: Ready pods of all revisions.
                 format: int32
                 type: integer
+              releaseHolds:
+                description: What ReleaseRules hold back. An entry with no tag holds
+                  every rollout but a rollback.
+                items:
+                  properties:
+                    allowManual:
+                      description: It does not hold a rollout that someone asks for.
+                      type: boolean
+                    automatic:
+                      description: A trigger will take the image as soon as it may.
+                      type: boolean
+                    earlier:
+                      description: The images that are next in line, which the tag's
+                        history may have dropped.
+                      items:
+                        properties:
+                          image:
+                            description: The image.
+                            type: string
+                          since:
+                            description: When the tag first had it.
+                            format: date-time
+                            type: string
+                        type: object
+                      type: array
+                    image:
+                      description: That tag's newest image.
+                      type: string
+                    instead:
+                      description: An earlier image of the tag that may go in.
+                      type: string
+                    message:
+                      description: What waits and why, for people.
+                      type: string
+                    reason:
+                      description: WindowClosed, Frozen, InvalidRule, ImageTooNew,
+                        NotSigned or CheckingSignature.
+                      type: string
+                    rule:
+                      description: The ReleaseRule.
+                      type: string
+                    tag:
+                      description: The tag, as namespace/stream:tag.
+                      type: string
+                    until:
+                      description: When it ends, if that is known.
+                      format: date-time
+                      type: string
+                  type: object
+                type: array
               replicas:
                 description: Pods of all revisions.
                 format: int32
@@ -2474,6 +2574,190 @@ metadata:
     app.kubernetes.io/name: rollkeeper
     app.kubernetes.io/part-of: rollkeeper
     app.kubernetes.io/version: 0.1.0
+  name: releaserules.rollkeeper.io
+spec:
+  group: rollkeeper.io
+  names:
+    kind: ReleaseRule
+    listKind: ReleaseRuleList
+    plural: releaserules
+    singular: releaserule
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Valid")].status
+      name: Valid
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Open")].status
+      name: Open
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Open")].message
+      name: Message
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: Says when the workloads that it selects may roll out, and with
+          which images. Every rule applies.
+        properties:
+          spec:
+            description: What is selected, and what it must wait for. No rule holds
+              a rollback.
+            properties:
+              description:
+                description: The reason, for those whom a window holds. Up to 200
+                  characters.
+                type: string
+              minImageAgeSeconds:
+                description: How long an image must have been at its tag.
+                format: int32
+                type: integer
+              namespaceSelector:
+                description: Only in the controller's namespace. The rule applies
+                  in the namespaces that match; {} means all.
+                properties:
+                  matchExpressions:
+                    description: Requirements that must all hold.
+                    items:
+                      properties:
+                        key:
+                          description: The label.
+                          type: string
+                        operator:
+                          description: In, NotIn, Exists or DoesNotExist.
+                          type: string
+                        values:
+                          description: For In and NotIn.
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Labels that must all have these values.
+                    type: object
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              publicKeys:
+                description: PEM keys. An image needs a cosign signature by one of
+                  them.
+                items:
+                  type: string
+                type: array
+              selector:
+                description: Of DeploymentConfigs and annotated workloads, by their
+                  own labels. Absent means all.
+                properties:
+                  matchExpressions:
+                    description: Requirements that must all hold.
+                    items:
+                      properties:
+                        key:
+                          description: The label.
+                          type: string
+                        operator:
+                          description: In, NotIn, Exists or DoesNotExist.
+                          type: string
+                        values:
+                          description: For In and NotIn.
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Labels that must all have these values.
+                    type: object
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              windows:
+                description: A rollout starts only while no deny window is active
+                  and, if there are allow windows, one of them is.
+                items:
+                  properties:
+                    allowManual:
+                      description: It does not hold a rollout that someone asks for.
+                      type: boolean
+                    duration:
+                      description: How long it lasts, such as 1h30m or 2d.
+                      type: string
+                    from:
+                      description: When a one-off window starts. Absent means at once.
+                      type: string
+                    kind:
+                      description: allow or deny.
+                      type: string
+                    schedule:
+                      description: When a recurring window starts, as five cron fields.
+                      type: string
+                    timeZone:
+                      description: An IANA name, such as Europe/Berlin. Default UTC.
+                      type: string
+                    until:
+                      description: When it ends. Absent means never.
+                      type: string
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          status:
+            default:
+              observedGeneration: 0
+            description: Written by the controller.
+            properties:
+              conditions:
+                description: Valid, and Open for the rule's own windows. A rule that
+                  is not valid holds all that it selects.
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    lastUpdateTime:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    reason:
+                      type: string
+                    status:
+                      type: string
+                    type:
+                      type: string
+                  type: object
+                type: array
+              observedGeneration:
+                description: The generation that is in force.
+                format: int64
+                type: integer
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+# Source: rollkeeper/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/name: rollkeeper
+    app.kubernetes.io/part-of: rollkeeper
+    app.kubernetes.io/version: 0.1.0
   name: rolloutpolicies.rollkeeper.io
 spec:
   group: rollkeeper.io
@@ -2593,6 +2877,11 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 type: array
+              trackConfig:
+                description: Each revision gets its own copies of the ConfigMaps and
+                  Secrets that the template names, and an edit of one rolls out. It
+                  needs the controller's --track-config.
+                type: boolean
             type: object
             x-kubernetes-preserve-unknown-fields: true
           status:
@@ -2708,6 +2997,20 @@ rules:
   - rollkeeper.io
   resources:
   - rolloutpolicies/status
+  verbs:
+  - patch
+- apiGroups:
+  - rollkeeper.io
+  resources:
+  - releaserules
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - rollkeeper.io
+  resources:
+  - releaserules/status
   verbs:
   - patch
 - apiGroups:
@@ -3211,6 +3514,8 @@ rules:
   resources:
   - rolloutpolicies
   - rolloutpolicies/status
+  - releaserules
+  - releaserules/status
   verbs:
   - get
   - list
@@ -3292,6 +3597,28 @@ rules:
   - rollkeeper.io
   resources:
   - rolloutpolicies
+  verbs:
+  - create
+  - update
+  - patch
+  - delete
+  - deletecollection
+---
+# Source: rollkeeper/templates/rbac-users.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: rollkeeper
+    app.kubernetes.io/part-of: rollkeeper
+    app.kubernetes.io/version: 0.1.0
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+  name: rollkeeper-admin
+rules:
+- apiGroups:
+  - rollkeeper.io
+  resources:
+  - releaserules
   verbs:
   - create
   - update

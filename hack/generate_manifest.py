@@ -25,7 +25,7 @@ _FIXED = {
 }
 _FIXED_FOR_CONTROLLER = _FIXED | {
     *("namespaces", "shard_selector", "leader_elect", "lease_namespace", "lease_name"),
-    *("registry_auth_file", "registry_ca_file", "webhook_address", "webhook_token_file"),
+    *("registry_auth_file", "registry_ca_file", "webhook_address", "webhook_token_file", "track_config"),
 }
 _FIXED_FOR_GATEWAY = _FIXED | {
     *("listen_address", "service_name", "service_namespace", "service_port"),

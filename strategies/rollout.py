@@ -85,6 +85,14 @@ def withdraw(scene: Scene, revision: Revision) -> Step:
     return _stop(scene, revision, names.CANCELLED_BY_USER, "since its change was taken back")
 
 
+def refuse_retry(scene: Scene, revision: Revision, why: str) -> UpdateRevision | None:
+    """Fail it again, if it is a retry that has yet to start and does not go back."""
+    progress = Progress.of(revision)
+    if revision.phase is not Phase.NEW or revision.cancelled or progress.returning or not progress.started_at:
+        return None
+    return _attempt(scene, revision).fail(f"it cannot be retried now: {why}", kind=Cause.HELD)
+
+
 def _stop(scene: Scene, revision: Revision, reason: str, why: str) -> UpdateRevision:
     note = Note("DeploymentCancelled", f'Cancelled "{revision.name}", {why}')
     annotations = {names.CANCELLED: "true", names.STATUS_REASON: reason}

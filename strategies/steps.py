@@ -28,11 +28,21 @@ class Kind(StrEnum):
     POLICIES = "policies"
     SERVICES = "services"
     STREAMS = "streams"
+    CONFIG_MAPS = "config_maps"
+    SECRETS = "secrets"
 
 
 @dataclass(frozen=True)
 class Create:
     body: Json
+
+
+@dataclass(frozen=True)
+class Copy:
+    """Create an immutable object with the content of `original`, if that is still at the same version."""
+
+    original: Object
+    metadata: Json
 
 
 @dataclass(frozen=True)
@@ -57,7 +67,7 @@ class SetTags:
     account: str
 
 
-Request = Create | Patch | Delete | SetTags
+Request = Create | Copy | Patch | Delete | SetTags
 
 
 @dataclass(frozen=True)

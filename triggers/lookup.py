@@ -77,14 +77,18 @@ def resolve(
     *,
     repeating: Revision | None = None,
     forced: bool = False,
+    eligible: Mapping[TagRef, Head] | None = None,
 ) -> Resolution:
-    """`repeating` is a revision whose images are wanted again. `forced` takes even a rolled-back image."""
+    """`repeating` is a revision whose images are wanted again. `forced` takes even a rolled-back image.
+
+    `eligible` has what ReleaseRules leave of the tags.
+    """
     choice = _Choice(config, revisions, hosts, forced=forced)
     model = snapshot.of(repeating) if repeating else None
     written, short = shortnames.all_images(config.spec), shortnames.of_config(config)
     for key, tag in short.items():
         if not (model and choice.repeat(model, key, written[key])):
-            choice.look_up(key, written[key], tag, streams.get(tag.stream))
+            choice.look_up(key, written[key], tag, streams.get(tag.stream), (eligible or {}).get(tag))
     if model:
         # `oc rollout undo` writes the image itself. With the name on record, the manifest is no change.
         ran = shortnames.all_images(model.spec)
@@ -142,8 +146,11 @@ class _Choice:
             self.resolved[key] = ResolvedName(name, shortnames.all_images(past.spec).get(key, name))
         return True
 
-    def look_up(self, key: str, name: str, tag: TagRef, stream: ImageStream | None) -> None:
+    def look_up(
+        self, key: str, name: str, tag: TagRef, stream: ImageStream | None, eligible: Head | None = None
+    ) -> None:
         head = head_of(tag, stream, requested=self._requested)
+        head = head and (eligible or head)
         if head is None and (stream or not self._has_resolved(tag)):
             self._as_written(tag)
             return
@@ -161,6 +168,8 @@ class _Choice:
             )
         else:
             self.resolved[key] = ResolvedName(name, head.image)
+            if head.cause is Cause.HELD:
+                self._warnings.append(f"{tag.name} keeps its last image: {head.why_not}")
             if head.import_failure:
                 self._warnings.append(f"{tag.name} still has its earlier image, as {head.import_failure}")
 

@@ -3,16 +3,18 @@
 A DC keeps such a name. Its snapshot has the image that the name stood for, and the name beside it.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import msgspec
 
-from apis import imageref
+from apis import configsources, imageref
+from apis.configsources import SourceRef
 from apis.deploymentconfig import (
     DEPLOYER_IMAGE,
     ConfigSpec,
     DeploymentConfig,
     StoredConfig,
+    TrackedConfig,
     containers,
     images,
 )
@@ -97,22 +99,27 @@ def is_written(past: DeploymentConfig, key: str, image: str) -> bool:
 
 
 def as_run(template: Json, past: DeploymentConfig) -> Json:
-    """`template` with the image that each name had in `past`, so that the two can be compared."""
-    if not past.resolved_names:
+    """`template` with the image and the copy that each name had in `past`, to compare the two."""
+    if not (past.resolved_names or past.tracked_config):
         return template
     ran = images(past.spec.template)
     same = (key for key, image in images(template).items() if key in ran and is_written(past, key, image))
-    return _with_images(template, {key: ran[key] for key in same})
+    return _with(template, {key: ran[key] for key in same}, configsources.to_copies(past.tracked_config))
 
 
 def as_written(past: DeploymentConfig) -> Json:
     """The template of a snapshot as the DC had it."""
-    return _with_images(past.spec.template, past.resolved_names)
+    return _with(past.spec.template, past.resolved_names, configsources.to_originals(past.tracked_config))
 
 
-def _with_images(template: Json, wanted: Mapping[str, str]) -> Json:
+def with_copies(template: Json, tracked: Sequence[TrackedConfig]) -> Json:
+    return _with(template, {}, configsources.to_copies(tracked)) if tracked else template
+
+
+def _with(template: Json, wanted: Mapping[str, str], sources: Mapping[SourceRef, str]) -> Json:
     copy: Json = msgspec.json.decode(msgspec.json.encode(template))
     for _, _, container in containers(copy):
         if container.get("name") in wanted:
             container["image"] = wanted[container["name"]]
+    configsources.rename(copy, sources)
     return copy

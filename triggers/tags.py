@@ -50,6 +50,8 @@ class Head:
     """Why the import from where the spec tag now points has failed, so that any `image` is an earlier one."""
     may_pass: bool = field(default=False, compare=False)
     """Whether that failure is the registry's or the network's, and the next try may well succeed."""
+    stream: ImageStream | None = field(default=None, compare=False, repr=False)
+    """Where `image` is from, with the tag's earlier images."""
 
 
 class _PodSpec(View, frozen=True):
@@ -90,7 +92,7 @@ def resolve(tag: TagRef, stream: ImageStream | None, home: str = "") -> Head:
     failed = next((c for c in (entry.conditions if entry else ()) if c.status == "False"), None)
     failure = f"its import failed: {failed.message or failed.reason}" if failed else ""
     if (item := stream.head(tag.tag)) and item.docker_image_reference.strip():
-        head = Head(item.docker_image_reference.strip(), moved_at=parse_time(item.created))
+        head = Head(item.docker_image_reference.strip(), moved_at=parse_time(item.created), stream=stream)
     elif failure:
         head = Head(why_not=failure, cause=Cause.IMPORT_FAILED)
     else:

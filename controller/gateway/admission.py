@@ -4,6 +4,7 @@ A user edits what `views.show` gave, so the result echoes defaults that were nev
 out again, unless the edit would change them: adding a pod label must not change a defaulted selector.
 """
 
+import re
 from collections.abc import Set
 from typing import Any
 
@@ -148,8 +149,11 @@ def _config_spec(result: Json, shown: Json, stored: Json) -> Json:
     # Typed clients drop the request. A spent one stays too, so that the generation does not move.
     if "rolloutRequest" in old:
         spec.setdefault("rolloutRequest", old["rolloutRequest"])
+    named = text(mapping(mapping(result.get("metadata")).get("annotations")).pop(names.ROLLBACK_TO, ""))
     if asks:
         spec["rolloutRequest"] = request
+        if re.fullmatch("[0-9]{1,9}", named):
+            request["rollback"] = {"to": int(named), "version": request["version"]}
     return spec
 
 

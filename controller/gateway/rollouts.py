@@ -1,11 +1,12 @@
 """`instantiate` and `rollback`, which `oc rollout latest` and `oc rollout undo` call."""
 
 import re
+import time
 
 import msgspec
 from aiohttp import web
 
-from apis import names, snapshot
+from apis import configsources, names, snapshot
 from apis.core import Revision
 from apis.deploymentconfig import DeploymentConfig, StoredConfig
 from apis.loose import Json, mapping
@@ -20,8 +21,8 @@ from controller.kube import decoding
 from controller.kube.client import MERGE_PATCH
 from controller.kube.converge import converge
 from controller.kube.resources import CONFIGS, REVISIONS
-from controller.summary import standing
-from triggers import lookup, requests, shortnames, tags
+from controller.summary import holds, standing
+from triggers import lookup, requests, shortnames, tags, tracking
 from triggers.hosts import Hosts
 
 # Scripts read latestVersion straight after asking for a rollout, so the answer waits for it this long.
@@ -60,11 +61,15 @@ async def instantiate(upstream: Upstream, call: Call) -> web.Response:
     async def attempt() -> tuple[Json, Json | None]:
         stored = await upstream.read(CONFIGS, namespace, name)
         config = await work.run(_startable, stored)
+        if request.force and (held := holds.refusal(config.status, time.time(), latest=latest)):
+            raise Refusal(400, f'cannot trigger a deployment for "{name}": {held}')
         await _check_images(upstream, config, latest=latest)
         await _check_names(upstream, stored, config, latest=latest)
         # Without `force` a rollout needs a trigger, and the controller has fired those already.
         if not request.force:
             return stored, None
+        for warning in holds.warnings(config.status, latest=latest):
+            call.warn(warning)
         patch = requests.rollout_patch(config, latest=latest)
         return stored, await upstream.write(call, "PATCH", CONFIGS.path(namespace, name), patch, MERGE_PATCH)
 
@@ -168,6 +173,8 @@ def _rolled_back(shown: Json, revision: Revision, request: _Rollback) -> Json:
     chosen, spec = request.spec, shown["spec"]
     encoded = decoding.decode(revision.metadata.annotations[names.SNAPSHOT].encode(), dict)
     past = views.default_spec(encoded["spec"], revision.metadata.namespace)
+    tracked = tracking.entries_of(revision).values()
+    configsources.rename(past["template"], configsources.to_originals(tracked), past.get("strategy"))
     included = {
         "template": chosen.include_template,
         "triggers": chosen.include_triggers,
@@ -180,8 +187,10 @@ def _rolled_back(shown: Json, revision: Revision, request: _Rollback) -> Json:
     for params in views.image_triggers(spec):
         params["automatic"] = False
     metadata = shown["metadata"]
-    if request.updated_annotations:
-        metadata = {**metadata, "annotations": metadata.get("annotations", {}) | request.updated_annotations}
+    # Revisions that differ only in their copies have the same template, so that cannot tell which is meant.
+    named = {names.ROLLBACK_TO: str(revision.version)} if tracked and chosen.include_template else {}
+    if added := (request.updated_annotations or {}) | named:
+        metadata = {**metadata, "annotations": metadata.get("annotations", {}) | added}
     return {
         **shown,
         "metadata": metadata,

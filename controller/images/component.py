@@ -7,6 +7,7 @@ import structlog
 
 from apis.imageref import ImageRef
 from controller import serving
+from controller.images import signatures
 from controller.images.creator import Creator
 from controller.images.followers import Followers
 from controller.images.hints import Hints
@@ -26,6 +27,10 @@ class Images:
         self._runtime = runtime
         self._registry = Registry(settings, runtime.hosts)
         lookups = RegistryLookups(settings, runtime.hosts, self._registry, runtime.client, runtime.access)
+        if runtime.releases:
+            runtime.releases.signatures.fetch = lambda wanted, first: signatures.check(
+                lookups, wanted, urgent=first
+            )
         followers = Followers()
         runtime.configs.listen(followers.config_changed)
         importer = Importer(runtime, lookups, followers)

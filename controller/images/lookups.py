@@ -49,7 +49,7 @@ class RegistryLookups:
         self, settings: RegistrySettings, hosts: Hosts, registry: Registry, client: Client, access: Access
     ) -> None:
         self._hosts = hosts
-        self._registry = registry
+        self.registry = registry
         self._client = client
         self._access = access
         self.cluster = cluster_registry(settings.registry)
@@ -79,7 +79,7 @@ class RegistryLookups:
         version = image.digest or image.tag or "latest"
 
         async def look(repo: Repository) -> Found:
-            digest = await self._share(repo, version, since, lambda: self._registry.digest(repo, version))
+            digest = await self._share(repo, version, since, lambda: self.registry.digest(repo, version))
             return Found(f"{image.repository}@{digest}", digest, repo.account)
 
         # Taking another namespace's digest on trust reveals nothing, and needs none of its rights.
@@ -96,7 +96,7 @@ class RegistryLookups:
         return await self.call(
             namespace,
             image,
-            lambda repo: self._share(repo, "", since, lambda: self._registry.tags(repo)),
+            lambda repo: self._share(repo, "", since, lambda: self.registry.tags(repo)),
             insecure=insecure,
             urgent=urgent,
         )
@@ -151,7 +151,7 @@ class RegistryLookups:
     ) -> T:
         """Namespaces share what the registry said, but not one another's pauses."""
         while True:
-            self._registry.check_pause(repository)
+            self.registry.check_pause(repository)
             try:
                 return await self._sharing.get((repository, version), since, start)
             except Paused:

@@ -11,8 +11,8 @@ from apis.imageref import ImageRef
 from controller.images.repository import Repository
 from controller.images.transport import same_origin
 
-_QUESTION = r"(?:manifests|blobs|tags)/[A-Za-z0-9_][A-Za-z0-9_.:-]*"
-_API_PATH = re.compile(r"/v2/(.+)/((?:manifests|blobs|tags)/[^/]+)", re.IGNORECASE | re.DOTALL)
+_QUESTION = r"(?:manifests|blobs|tags|referrers)/[A-Za-z0-9_][A-Za-z0-9_.:-]*"
+_API_PATH = re.compile(r"/v2/(.+)/((?:manifests|blobs|tags|referrers)/[^/]+)", re.IGNORECASE | re.DOTALL)
 
 
 def is_home(repository: Repository, asked: URL, url: URL) -> bool:

@@ -39,7 +39,7 @@ async def check(lookups: RegistryLookups, wanted: SignatureCheck, *, urgent: boo
     image = imageref.parse(wanted.image)
 
     async def search(repository: Repository) -> SignatureFinding:
-        return await _Search(lookups._registry, repository, image.digest, wanted).run()
+        return await _Search(lookups.registry, repository, image.digest, wanted).run()
 
     try:
         finding = await lookups.call(wanted.namespace, image, search, insecure=wanted.insecure, urgent=urgent)

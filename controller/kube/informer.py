@@ -138,7 +138,15 @@ class Informers:
         """Whether every cache holds all of a namespace, so that what is missing does not exist."""
         return self.follows(namespace) and namespace not in self._joining
 
-    def add(self, resource: Resource, view: type[T], *, selector: str = "", label: str = "") -> Informer[T]:
+    def add(
+        self,
+        resource: Resource,
+        view: type[T],
+        *,
+        selector: str = "",
+        label: str = "",
+        metadata_only: bool = False,
+    ) -> Informer[T]:
         """A new cache. Call it before `run`."""
         label = label or resource.plural
         informer = Informer(resource, view, self, selector if _LABEL_KEY.fullmatch(selector) else "")
@@ -147,7 +155,9 @@ class Informers:
         metrics.CACHED_OBJECTS.labels(label).set_function(informer.__len__)
         metrics.CONFLICTS.labels(resource.plural)
         scopes = self._namespaces or ("",)
-        feeds = [self._feed(informer, resource, view, label, scope, selector) for scope in scopes]
+        feeds = [
+            self._feed(informer, resource, view, label, scope, selector, metadata_only) for scope in scopes
+        ]
         self._feeds += feeds
         _report_contact(label, feeds)
         return informer
@@ -224,7 +234,14 @@ class Informers:
         return oldest
 
     def _feed(
-        self, store: Store[T], resource: Resource, view: type[T], label: str, namespace: str, selector: str
+        self,
+        store: Store[T],
+        resource: Resource,
+        view: type[T],
+        label: str,
+        namespace: str,
+        selector: str,
+        metadata_only: bool = False,
     ) -> _Feed:
         # Asked on the thread, to spare memory, and again on the loop, where the shard may have changed.
         def keep(obj: T) -> bool:
@@ -258,6 +275,7 @@ class Informers:
             on_list=partial(self._post, take_list),
             on_event=partial(self._post, take_event),
             on_forbidden=partial(self._post, take_refusal),
+            metadata_only=metadata_only,
         )
         feed = _Feed(Watcher(source), namespace, asyncio.Event())
         return feed

@@ -42,6 +42,7 @@ def _segment(text: str) -> str:
 CONFIGS = Resource(names.APPS_GROUP, "direct", "deploymentconfigs", "DeploymentConfig")
 STREAMS = Resource(names.IMAGE_GROUP, "direct", "imagestreams", "ImageStream")
 POLICIES = Resource(names.ROLLKEEPER_GROUP, "v1", "rolloutpolicies", "RolloutPolicy")
+RULES = Resource(names.ROLLKEEPER_GROUP, "v1", "releaserules", "ReleaseRule")
 TEMPLATES = Resource("template.openshift.io", "direct", "templates", "Template")
 ROUTES = Resource(route.GROUP, "direct", "routes", route.KIND)
 PROJECTS = Resource("project.openshift.io", "v1", "projects", "Project")

@@ -87,6 +87,7 @@ class Subscription(Generic[T]):
     on_event: Callable[[T, bool], None]
     """Takes the object, and whether it was deleted."""
     on_forbidden: Callable[[], None]
+    metadata_only: bool = False
 
 
 class Watcher(Generic[T]):
@@ -211,10 +212,13 @@ class Watcher(Generic[T]):
     def _get(self, params: dict[str, str], *, read_seconds: int) -> urllib3.BaseHTTPResponse:
         wanted = self._subscription
         query = {**params, "labelSelector": wanted.selector} if wanted.selector else params
+        accept = JSON
+        if wanted.metadata_only:
+            accept += f";as=PartialObjectMetadata{'' if 'watch' in params else 'List'};g=meta.k8s.io;v=v1"
         response = self._pool.get(
             wanted.resource.path(wanted.namespace),
             query,
-            {"Accept": JSON, "User-Agent": names.FIELD_MANAGER},
+            {"Accept": accept, "User-Agent": names.FIELD_MANAGER},
             urllib3.Timeout(connect=10, read=read_seconds),
         )
         if response.status != 200:

@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 import msgspec
 from cachetools import TTLCache
 
-from apis import names, policy
+from apis import configsources, names, policy
+from apis.configsources import ConfigSource, SourceRef
 from apis.core import Pod, Revision, Service
 from apis.deploymentconfig import KIND, DeploymentConfig, StoredConfig
 from apis.imagestream import ImageStream
@@ -17,6 +18,7 @@ from apis.policy import Policy, StoredPolicy
 from controller.kube import decoding, resources
 from controller.kube.informer import Informer
 from controller.kube.store import Key, Store, key_of
+from controller.rollouts.sources import SourceCaches
 from controller.runtime import Runtime
 from strategies.steps import Kind
 from triggers import shortnames, tags
@@ -67,6 +69,12 @@ class Caches:
         self.pods.listen(self._pod_changed)
         self.revisions.listen(self._believe_a_loss)
         self.streams.listen(self._wake_followers_of_moved_tags)
+        self.sources = SourceCaches(informers, enqueue) if runtime.settings.track_config else None
+        if self.sources:
+            self.config_maps = self.sources.by_kind[configsources.CONFIG_MAP]
+            self.secrets = self.sources.by_kind[configsources.SECRET]
+        if runtime.releases:
+            runtime.releases.book.listen(self._wake_namespace)
 
     def follow(
         self,
@@ -102,6 +110,16 @@ class Caches:
         named = shortnames.of_config(config).values()
         return {tag.stream: found for tag in named if (found := self.streams.get(tag.namespace, tag.stream))}
 
+    def sources_of(self, key: Key, config: DeploymentConfig | None) -> dict[SourceRef, ConfigSource]:
+        """The DC's copies and, if its policy may track them, what its template names."""
+        if not self.sources:
+            return {}
+        wanted = policy.read(stored) if (stored := self.policies.get(*key)) else Policy()
+        may_track = config and (not isinstance(wanted, Policy) or wanted.track_config)
+        return self.sources.of(
+            key, configsources.named_by(config.spec.template) if config and may_track else ()
+        )
+
     def rival_claims(self, key: Key) -> dict[str, str]:
         stored = self.policies.get(*key)
         return {
@@ -110,6 +128,11 @@ class Caches:
             for rival in sorted(self._policies_by_service.keys(service))
             if rival != key
         }
+
+    def _wake_namespace(self, namespace: str) -> None:
+        for config in self.configs:
+            if namespace in ("", config.metadata.namespace):
+                self._enqueue(key_of(config))
 
     def _claimants(self, stored: StoredPolicy) -> list[Key]:
         return [

@@ -2,8 +2,10 @@
 
 from functools import partial
 
+from apis.deploymentconfig import KIND, StoredConfig
 from controller.kube.store import Key
 from controller.kube.workqueue import WorkQueue
+from controller.releases.collector import HoldCollector
 from controller.rollouts.caches import Caches
 from controller.rollouts.collector import StateCollector
 from controller.rollouts.lookups import Lookups
@@ -11,6 +13,7 @@ from controller.rollouts.pacing import Pacing
 from controller.rollouts.prometheus import Prometheus
 from controller.rollouts.reconciler import Reconciler
 from controller.runtime import Runtime
+from controller.summary import holds
 
 
 class Rollouts:
@@ -30,6 +33,8 @@ class Rollouts:
         self._collector = StateCollector(
             self.caches.configs, self.caches.revisions, lambda: runtime.writer.may_write
         )
+        if runtime.releases:
+            self.caches.configs.listen(partial(_note_holds, runtime.releases.holds))
 
     async def serve(self) -> None:
         """A standby only keeps its caches warm, and its queue holds each key once."""
@@ -42,3 +47,9 @@ class Rollouts:
                 )
         finally:
             await self._prometheus.close()
+
+
+def _note_holds(collector: HoldCollector, old: StoredConfig | None, new: StoredConfig | None) -> None:
+    if config := new or old:
+        waiting = holds.waiting(new.status) if new else ()
+        collector.note(config.metadata.namespace, KIND, config.metadata.name, waiting)

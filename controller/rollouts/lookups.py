@@ -17,6 +17,7 @@ from controller.kube.store import Key
 from controller.rollouts import tagging
 from controller.rollouts.actions import LiveConfig, LivePolicy, LiveRevisions, LiveStream, SizeOwner
 from controller.rollouts.caches import Caches
+from controller.rollouts.copies import Compare, LiveSources
 from controller.rollouts.prometheus import Prometheus
 from controller.runtime import Runtime
 from strategies.actions import AccountExists, LivePods, LiveRevision, PodWarning, TagImages
@@ -74,6 +75,16 @@ class Lookups:
                 return _fitting(
                     question, await caches.streams.reread(client, question.namespace, question.name)
                 )
+            case Compare():
+                found_keys = (
+                    await caches.sources.compare(client, namespace, question.pairs)
+                    if caches.sources
+                    else None
+                )
+                return _fitting(question, dict.fromkeys(question.pairs) if found_keys is None else found_keys)
+            case LiveSources() if caches.sources:
+                await caches.sources.reread(client, namespace, question.refs)
+                return None
             case LivePods():
                 selector = f"{names.CONFIG_LABEL}={name}"
                 return _fitting(

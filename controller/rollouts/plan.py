@@ -8,11 +8,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 
-from apis import names, patches, reasons, snapshot
+from apis import configsources, names, patches, reasons, snapshot
 from apis.causes import Cause
 from apis.deploymentconfig import ConfigStatus, DeploymentConfig, StoredConfig, images
 from apis.meta import find_condition
-from controller.rollouts import creation, guard, revisions, size, status
+from apis.releaseholds import RELEASABLE
+from controller.rollouts import copies, creation, guard, releasing, revisions, size, status
 from controller.rollouts.actions import (
     DeleteRevision,
     LiveConfig,
@@ -22,6 +23,7 @@ from controller.rollouts.actions import (
     PatchSpec,
     WriteStatus,
 )
+from controller.rollouts.copies import Compare, DeleteCopy, LiveSources
 from controller.rollouts.status import Outlook
 from controller.rollouts.world import World
 from controller.summary import kstatus
@@ -29,7 +31,17 @@ from strategies import counting, diagnosis, jobs, nudging, probation, rehearsal,
 from strategies.actions import ReleasePod, UpdateRevision
 from strategies.scene import Scene
 from strategies.steps import Note, Step, Wait, Write
-from triggers import evaluator, gathering, injection, lookup, requests, restores, returns, shortnames
+from triggers import (
+    evaluator,
+    gathering,
+    injection,
+    lookup,
+    requests,
+    restores,
+    returns,
+    shortnames,
+    tracking,
+)
 from triggers.evaluator import Evaluation
 from triggers.tags import TagRef
 
@@ -108,10 +120,44 @@ class _Planner:
         )
 
     @cached_property
+    def permit(self) -> releasing.Permit:
+        if self.invalid or not self.world.rules:
+            return releasing.UNRULED
+        owned = self.scene.revisions
+        rejected = ({} if self.request else self._standing_holds()) | requests.rejected_images(
+            self.config.metadata
+        )
+        newest = owned[-1] if owned else None
+        return releasing.review(
+            self.world, self.config, newest, self.request, rejected, lacks_latest=self.lacks_latest
+        )
+
+    @cached_property
+    def binding(self) -> tracking.Binding:
+        """Which copies of its ConfigMaps and Secrets the next RC would get."""
+        if self.invalid:
+            return tracking.Binding()
+        policy, answers = self.guard.policy, self.world.answers
+        is_unusable = self.guard.condition is not None and policy is None
+        compared = {
+            p: keys for q in answers if isinstance(q, Compare) for p, keys in q.answer_in(answers).items()
+        }
+        return tracking.bind(
+            self.config,
+            self.scene.revisions,
+            self.world.sources,
+            compared,
+            tracks=None if is_unusable else bool(policy and policy.track_config),
+            active=self.scene.active,
+            rollback=self.rollback if self.is_rollback else None,
+            forced=bool(self.request and self.request.latest),
+        )
+
+    @cached_property
     def takes_back(self) -> bool:
-        owned, template = self.scene.revisions, self.config.spec.template
-        if self.invalid or not owned:
+        if self.invalid or not (owned := self.scene.revisions):
             return False
+        template = shortnames.with_copies(self.config.spec.template, self.binding.entries)
         return returns.takes_back(template, owned[-1], self.scene.active, self.world.hosts)
 
     @cached_property
@@ -140,7 +186,13 @@ class _Planner:
         elif request and not forced and owned:
             repeating = owned[-1]
         return lookup.resolve(
-            self.config, self.world.streams, owned, self.world.hosts, repeating=repeating, forced=forced
+            self.config,
+            self.world.streams,
+            owned,
+            self.world.hosts,
+            repeating=repeating,
+            forced=forced,
+            eligible=self.permit.clearance.heads,
         )
 
     def next_step(self) -> Step:
@@ -154,6 +206,8 @@ class _Planner:
             [*self._rejections(), *([trial] if isinstance(trial, Write) else ())]
         ):
             return verdict
+        if self.binding.unknown:
+            return Compare(self.binding.unknown)
 
         if self.invalid:
             evaluation = Evaluation(self.stored.status.last_triggered_images)
@@ -180,14 +234,13 @@ class _Planner:
         if not isinstance(step, Wait):
             return step
         nudges = [nudging.nudge(self.scene, revision) for revision in owned if revision.spec.replicas]
-        if chore := self._first_allowed(
-            [*(n for n in nudges if isinstance(n, Write)), *self._housekeeping()]
-        ):
+        if chore := self._first_allowed(n for n in nudges if isinstance(n, Write)) or self._keep_house():
             return chore
         for timer in (*nudges, Wait(delay and delay.until)):
             step = step.no_later_than(timer.until) if isinstance(timer, Wait) else step
         step = replace(step, resting=step.until is None, gathering=delay is not None)
         step = step.no_later_than(probation.watched_until(self.scene))
+        step = step.no_later_than(self.permit.clearance.changes_at)
         return self._report(
             evaluation, held, step.no_later_than(trial.until) if isinstance(trial, Wait) else step
         )
@@ -218,7 +271,7 @@ class _Planner:
         owned, named = self.scene.revisions, self.request and self.request.rollback_to
         evaluation = evaluator.evaluate(
             self.config,
-            self.world.heads,
+            {**self.world.heads, **self.permit.clearance.heads},
             self.newest_snapshot,
             self.world.hosts,
             latest_exists=bool(self.latest),
@@ -227,6 +280,9 @@ class _Planner:
             remembered=self._standing_holds(),
         )
         writes = bool(evaluation.edits) or evaluation.rejected is not None
+        is_edited = self.binding.edited and self.config.spec.is_automatic and not self.lacks_latest
+        if is_edited and not (writes or evaluation.waiting or evaluation.due):
+            evaluation = replace(evaluation, due=evaluator.CONFIG_CHANGE)
         if self.restore and (writes or evaluation.due or self.lacks_latest or self.restore.lacks_pods):
             return Evaluation(self.config.status.last_triggered_images, self.restore.why)
         if not writes:
@@ -258,6 +314,8 @@ class _Planner:
             return status.held("False", reasons.INVALID, self.invalid)
         if self.restore and evaluation.waiting == self.restore.why:
             return status.held("Unknown", reasons.RESTORING, evaluation.waiting, evaluation.cause)
+        if evaluation.waiting and evaluation.cause is Cause.HELD:
+            return status.held("Unknown", reasons.HELD, evaluation.waiting)
         if evaluation.waiting:
             return status.held("Unknown", reasons.WAITING_FOR_IMAGE, evaluation.waiting, evaluation.cause)
         if not (evaluation.due or self.lacks_latest) or self.is_rollback:
@@ -269,13 +327,25 @@ class _Planner:
                 f"a rollout is due, but it is paused; run `rollkeeper resume {self.config.metadata.name}`"
             )
             return status.held("Unknown", reasons.PAUSED, message)
+        if (blocker := self.permit.blocker) and evaluation.due and not self.is_return:
+            return status.held("Unknown", reasons.HELD, f"a rollout is due, but {blocker.message}")
         return None
 
     def _delay(self) -> gathering.Delay | None:
         since, now = self.world.gathering_since, self.world.now
         delay = gathering.delay(self.config, self.world.heads, since, now)
         delay = delay or lookup.delay(self.config, self.resolution, since, now)
-        return None if delay and self.takes_back else delay
+        delay = delay or self._other_delay(since, now)
+        return None if delay and (self.takes_back or self.is_rollback) else delay
+
+    def _other_delay(self, since: float, now: float) -> gathering.Delay | None:
+        if (checking := self.permit.clearance.checking) and now < since + gathering.IMPORT_SECONDS:
+            return gathering.Delay(since + gathering.IMPORT_SECONDS, checking)
+        return (
+            None
+            if requests.pending(self.config)
+            else tracking.delay(self.binding, since, now, first=not self.version)
+        )
 
     def _start_version(self, evaluation: Evaluation) -> Step | None:
         if not self.version and LiveRevisions() not in self.world.answers:
@@ -318,6 +388,12 @@ class _Planner:
             rollout=facts,
             **changes,
         )
+        if not self.invalid:
+            current = copies.condition(
+                self.binding, self.config.metadata.name, rolls_out=self.config.spec.is_automatic
+            )
+            extra = {RELEASABLE: self.permit.condition, copies.CONFIG_CURRENT: current}
+            new = status.with_releases(new, self.permit.clearance.holds, extra, now)
         heads, active = self.world.heads, self.scene.active
         around = kstatus.Circumstances(
             importing=gathering.importing(self.config, heads),
@@ -325,6 +401,7 @@ class _Planner:
             import_fault=gathering.not_imported(self.config, heads),
             taken_back=self.takes_back,
             watched=active.name if active and probation.watched_until(self.scene) else "",
+            held=self.permit.undelivered,
         )
         return status.with_verdict(new, kstatus.verdict(self.config, new, around), now)
 
@@ -339,6 +416,13 @@ class _Planner:
                 going_back = self.is_rollback or self.takes_back
                 return rollout.supersede(scene, revision, self.version, by_rollback=going_back)
         if self.latest and not self.latest.phase.terminal:
+            closed = self.permit.clearance.closed
+            if (
+                closed
+                and not closed.allow_manual
+                and (again := rollout.refuse_retry(scene, self.latest, closed.message))
+            ):
+                return again
             withdrawn = not self.latest.cancelled and self.takes_back
             return (rollout.withdraw if withdrawn else rollout.advance)(scene, self.latest)
         if self.lacks_latest and may_create and not self._creation_error():
@@ -349,6 +433,8 @@ class _Planner:
             )
             if question := next(unasked, None) or self._unread(shortnames.of_config(self.config).values()):
                 return question
+            if step_before := self._copy_config():
+                return step_before
             return creation.create(
                 self.world,
                 scene,
@@ -356,6 +442,7 @@ class _Planner:
                 self.guard.policy,
                 returning=self.is_return,
                 resolution=self.resolution,
+                tracked=self.binding.entries,
             )
         if (policy := self.guard.policy) and policy.rehearse is not None:
             scene = replace(scene, rehearse=policy.rehearse)
@@ -367,8 +454,42 @@ class _Planner:
                 return Wait(message=scene.routing_problem)
         return step
 
+    def _copy_config(self) -> Step | None:
+        """The originals are read afresh, since a release may have written them just before the DC."""
+        policy, world = self.guard.policy, self.world
+        if policy and policy.track_config:
+            question = LiveSources(tuple(configsources.named_by(self.config.spec.template)))
+            if question not in world.answers:
+                return question
+        return next(copies.lacking(self.config.metadata, self.binding.entries, world.sources), None)
+
     def _creation_error(self) -> str:
+        for write in copies.lacking(self.config.metadata, self.binding.entries, self.world.sources):
+            if refusal := self.world.refusals.get(write.key):
+                original = f"{write.ref.kind} {write.original.metadata.name}"
+                return f"cannot copy {original}: {diagnosis.clean(refusal.message, 600)}"
         return creation.error(self.world, self.stored, returning=self.is_return)
+
+    def _keep_house(self) -> Step | None:
+        meta, owned, world = self.config.metadata, self.scene.revisions, self.world
+        if not world.sources:
+            return self._first_allowed(self._housekeeping())
+        running = (
+            entry
+            for r in owned
+            if r.spec.replicas or r is self.latest
+            for entry in tracking.entries_of(r).values()
+        )
+        upkeep = list(copies.upkeep(meta, owned, world.sources))
+        unused = [write for write in upkeep if isinstance(write, DeleteCopy)]
+        owners = [write for write in upkeep if write not in unused]
+        if step := self._first_allowed([*copies.lacking(meta, running, world.sources), *owners]):
+            return step
+        if not self.lacks_latest and (step := self._first_allowed(unused)):
+            # The caches may have yet to learn of the version that it was made for.
+            return next((q for q in (LiveConfig(), LiveRevisions()) if q not in world.answers), step)
+        # Deleting an RC would take along a copy that a later one needs, but does not own yet.
+        return None if owners else self._first_allowed(self._housekeeping())
 
     def _housekeeping(self) -> list[Write]:
         scene, limit = self.scene, None if self.invalid else self.config.spec.revision_history_limit

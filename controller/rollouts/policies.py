@@ -28,7 +28,9 @@ def assess(
         return unusable(reasons.INVALID_POLICY, wanted.message)
     if config is None:
         return unusable(reasons.NO_CONFIG, f"there is no DeploymentConfig {name}; give both the same name")
-    if cause := policy.mismatch(wanted, config.spec, has_prometheus=world.has_prometheus):
+    if cause := policy.mismatch(
+        wanted, config.spec, has_prometheus=world.has_prometheus, may_track=world.may_track
+    ):
         return unusable(reasons.INVALID_POLICY, cause)
     for service in wanted.services:
         if rival := world.rival_claims.get(service):

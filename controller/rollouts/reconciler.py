@@ -27,6 +27,7 @@ from controller.runtime import Runtime
 from strategies import diagnosis
 from strategies.scene import RefusedWrite
 from strategies.steps import Create, Kind, Note, Question, Wait, Write, WriteKey
+from triggers.signatures import SignatureCheck, SignatureResult
 from triggers.tags import Head, TagRef
 
 # A reconcile that keeps finding work goes to the back of the queue, so that it cannot hold a worker.
@@ -94,7 +95,7 @@ class Reconciler:
         return 0
 
     async def _observe(self, this: _Pass) -> World:
-        caches, key = self._caches, this.key
+        caches, key, releases = self._caches, this.key, self._runtime.releases
         # An answer stands for the whole pass, so an event may bring news that the pass will not see.
         if not any(question.ages for question in this.answers):
             self._queue.caught_up(key)
@@ -102,6 +103,9 @@ class Reconciler:
             stored = caches.configs.get(*key)
             config = snapshot.read_config(stored) if stored else None
             heads: dict[TagRef, Head] = {}
+            rules = (
+                await releases.book.applying(key[0], stored.metadata.labels) if releases and stored else ()
+            )
             if config and not isinstance(config, snapshot.Invalid):
                 heads, this.unwatched = await self._lookups.heads(config, this.answers)
             # A permission check may have let the cache move on.
@@ -134,7 +138,15 @@ class Reconciler:
             gathering_since=self._gathering_since.get(key, now),
             just_ready=caches.just_ready,
             streams=caches.streams_of(config) if isinstance(config, DeploymentConfig) else {},
+            rules=rules,
+            signatures=partial(self._signature, key),
+            sources=caches.sources_of(key, config if isinstance(config, DeploymentConfig) else None),
+            may_track=settings.track_config,
         )
+
+    def _signature(self, key: Key, check: SignatureCheck) -> SignatureResult | None:
+        releases = self._runtime.releases
+        return releases.signatures.ask(key, partial(self._queue.add, key), check) if releases else None
 
     def _finish(self, this: _Pass, wait: Wait) -> float | None:
         if wait.until is None or wait.resting:

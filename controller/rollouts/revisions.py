@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import msgspec
 
-from apis import names, snapshot
+from apis import configsources, names, snapshot
 from apis.core import Phase, Revision
-from apis.deploymentconfig import API_VERSION, KIND, DeploymentConfig, StoredConfig, containers
+from apis.deploymentconfig import API_VERSION, KIND, DeploymentConfig, StoredConfig, TrackedConfig, containers
 from apis.meta import Json, ObjectMeta
 from apis.snapshot import ResolvedName
 from controller.rollouts.actions import SetOwner
@@ -26,7 +26,11 @@ def owner_reference(meta: ObjectMeta) -> Json:
 
 
 def manifest(
-    stored: StoredConfig, config: DeploymentConfig, resolved: Mapping[str, ResolvedName] | None = None
+    stored: StoredConfig,
+    config: DeploymentConfig,
+    resolved: Mapping[str, ResolvedName] | None = None,
+    tracked: Sequence[TrackedConfig] = (),
+    chosen_tags: Mapping[str, str] | None = None,
 ) -> Json:
     """The RC for `status.latestVersion`, in phase New with no pods."""
     meta, spec, status = config.metadata, config.spec, config.status
@@ -41,9 +45,10 @@ def manifest(
     for _, _, container in containers(template):
         found = resolved.get(container["name"]) if resolved else None
         container["image"] = found.image if found else container["image"].strip()
+    configsources.rename(template, configsources.to_copies(tracked))
 
     annotations = identity | {
-        names.SNAPSHOT: snapshot.encode(stored, resolved),
+        names.SNAPSHOT: snapshot.encode(stored, resolved, tracked, chosen_tags),
         names.PHASE: Phase.NEW.value,
         names.DESIRED_REPLICAS: str(spec.replicas),
         names.FINAL_REPLICAS: "0",

@@ -1,15 +1,17 @@
 """Computes a DC's status from its RCs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
 
 from apis import format1, names, reasons
 from apis.causes import Cause
+from apis.conditions import with_condition as with_condition
 from apis.core import Phase, Revision
 from apis.deploymentconfig import ConfigSpec, ConfigStatus, DeploymentConfig, RolloutStatus, StoredConfig
-from apis.meta import Condition, find_condition, format_time
+from apis.meta import Condition, find_condition
+from apis.releaseholds import ReleaseHold
 from controller.summary import kstatus
 from strategies import rolling
 from strategies.progress import Progress
@@ -140,6 +142,15 @@ def with_verdict(status: ConfigStatus, verdict: Condition | None, now: float) ->
     return msgspec.structs.replace(status, conditions=conditions)
 
 
+def with_releases(
+    status: ConfigStatus, holds: tuple[ReleaseHold, ...], extra: Mapping[str, Condition | None], now: float
+) -> ConfigStatus:
+    conditions = status.conditions
+    for type_, condition in extra.items():
+        conditions = with_condition(conditions, type_, condition, now)
+    return msgspec.structs.replace(status, release_holds=holds, conditions=conditions)
+
+
 def is_minor(before: ConfigStatus, after: ConfigStatus) -> bool:
     """Whether only the counters and the wording of a running rollout differ."""
 
@@ -167,17 +178,3 @@ def _availability(spec: ConfigSpec, available: int) -> Condition:
     if available > 0 and available >= needed:
         return Condition("Available", "True", message="Deployment config has minimum availability.")
     return Condition("Available", "False", message="Deployment config does not have minimum availability.")
-
-
-def with_condition(
-    conditions: tuple[Condition, ...], type_: str, new: Condition | None, now: float
-) -> tuple[Condition, ...]:
-    old = find_condition(conditions, type_)
-    if old and new and (old.status, old.reason, old.message) == (new.status, new.reason, new.message):
-        return conditions
-    rest = tuple(condition for condition in conditions if condition.type != type_)
-    if new is None:
-        return rest
-    time = format_time(now)
-    since = old.last_transition_time if old and old.status == new.status else time
-    return (*rest, msgspec.structs.replace(new, last_update_time=time, last_transition_time=since))

@@ -3,10 +3,12 @@
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 
+from apis.configsources import ConfigSource, SourceRef
 from apis.core import Pod, Revision, Service
 from apis.deploymentconfig import StoredConfig
 from apis.imagestream import ImageStream
 from apis.policy import StoredPolicy
+from apis.releaserule import Rule
 from controller.rollouts.actions import (
     CreateRevision,
     DeleteRevision,
@@ -24,6 +26,7 @@ from controller.rollouts.actions import (
 )
 from strategies.scene import RefusedWrite
 from strategies.steps import Answers, WriteKey
+from triggers.eligibility import Signatures
 from triggers.hosts import Hosts
 from triggers.tags import Head, TagRef
 
@@ -76,3 +79,10 @@ class World:
     just_ready: Container[str] = ()
     streams: Mapping[str, ImageStream] = field(default_factory=dict)
     """Those of the DC's namespace that its short image names may mean, by name."""
+    rules: tuple[Rule, ...] = ()
+    """The ReleaseRules that select the DC."""
+    signatures: Signatures = lambda _: None
+    sources: Mapping[SourceRef, ConfigSource] = field(default_factory=dict)
+    """The ConfigMaps and Secrets that it tracks, and its copies of them."""
+    may_track: bool = False
+    """Whether the controller watches those."""

@@ -5,11 +5,11 @@ from apis.meta import Json
 from controller.kube import decoding
 from controller.kube.client import Client
 from controller.kube.errors import ApiError
-from controller.rollouts import tagging
+from controller.rollouts import sources, tagging
 from controller.rollouts.caches import Caches, cache_of
 from controller.rollouts.slimming import Slimming
 from strategies.actions import UpdateRevision
-from strategies.steps import Create, Delete, Kind, Patch, SetTags, Write
+from strategies.steps import Copy, Create, Delete, Kind, Patch, SetTags, Write
 
 
 async def send(
@@ -25,6 +25,8 @@ async def send(
             await cache.patch(client, request.obj, request.operations + slimming.operations(write.revision))
         case Create():
             await cache.create(client, namespace, request.body)
+        case Copy():
+            await sources.copy(client, cache, request)
         case Patch():
             await cache.patch(client, request.obj, request.operations, request.subresource)
         case Delete():

@@ -32,6 +32,8 @@ class Circumstances:
     """The template is the good revision's again, so the latest one's failure no longer counts."""
     watched: str = ""
     """The active revision, in the first seconds of its probation."""
+    held: str = ""
+    """Names a spec tag whose new image a ReleaseRule holds."""
 
 
 def verdict(config: DeploymentConfig, status: ConfigStatus, around: Circumstances) -> Condition | None:
@@ -52,6 +54,8 @@ def verdict(config: DeploymentConfig, status: ConfigStatus, around: Circumstance
         return Condition(STALLED, "True", reasons.NOT_IMPORTED, around.not_imported)
     if around.import_fault:
         return Condition(RECONCILING, "True", reasons.IMPORTING, around.import_fault)
+    if around.held:
+        return Condition(RECONCILING, "True", reasons.HELD, around.held)
     if reason in _OUTCOMES and not around.taken_back:
         return Condition(STALLED, "True", reason, message)
     return _of_pods(config, status, around.watched)

@@ -21,11 +21,12 @@ class State(StrEnum):
     CANCELLED = "Cancelled"
     INVALID = "Invalid"
     IDLE = "Idle"
+    HELD = "Held"
 
     @property
     def final(self) -> bool:
         """Whether a wait ends here."""
-        return self not in (State.PENDING, State.WAITING, State.PAUSED, State.RUNNING)
+        return self not in (State.PENDING, State.WAITING, State.PAUSED, State.RUNNING, State.HELD)
 
 
 class StateLabel(StrEnum):
@@ -40,6 +41,7 @@ class StateLabel(StrEnum):
     CANCELLED = "cancelled"
     COMPLETE = "complete"
     IDLE = "idle"
+    HELD = "held"
 
 
 _BY_REASON = {
@@ -48,6 +50,7 @@ _BY_REASON = {
     reasons.WAITING_FOR_IMAGE: State.WAITING,
     reasons.RESTORING: State.WAITING,
     reasons.PAUSED: State.PAUSED,
+    reasons.HELD: State.HELD,
     reasons.COMPLETE: State.COMPLETE,
     reasons.CANCELLED: State.CANCELLED,
     reasons.CREATE_ERROR: State.FAILED,

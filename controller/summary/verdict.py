@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from apis import format1, names, reasons
 from apis.core import Phase, Revision
-from controller.summary import standing
+from controller.summary import holds, standing
 from controller.summary.observation import Observation
 from controller.summary.standing import Standing, State
 from strategies.progress import Progress
@@ -12,7 +12,7 @@ from triggers import gathering, requests
 from triggers.tags import Head, TagRef
 
 # The status alone tells of these: there is no RC to look at.
-_HELD = (State.WAITING, State.PAUSED, State.INVALID)
+_HELD = (State.WAITING, State.PAUSED, State.INVALID, State.HELD)
 
 
 def judge(seen: Observation, version: int = 0) -> Standing:
@@ -61,6 +61,8 @@ def _newest(seen: Observation) -> Standing:
     if condition.status != outcome or condition.reason in reasons.UNDER_WAY:
         # A script reads the DC's counters and conditions as soon as a wait returns.
         return Standing(State.RUNNING, f"{latest.name} has ended; the status is catching up")
+    if latest.phase is Phase.COMPLETE and (waiting := holds.waiting(seen.stored.status)):
+        return Standing(State.HELD, f"{latest.name} rolled out, and {waiting[0].message}")
     return _of_revision(seen, latest)
 
 
@@ -90,7 +92,8 @@ def _arrived(seen: Observation) -> str:
     """A tag that has moved. That changes no generation, so the DC alone would still look finished."""
     if seen.problem or seen.progressing.reason in reasons.WAITING:
         return ""
-    own = _own_heads(seen)
+    held = {(hold.tag, hold.image) for hold in seen.stored.status.release_holds}
+    own = {tag: head for tag, head in _own_heads(seen).items() if (str(tag), head.image) not in held}
     return next((tag.name for tag in seen.predict(seen.config, own).arrived), "") if own else ""
 
 

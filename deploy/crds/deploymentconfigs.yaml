@@ -329,6 +329,29 @@ spec:
                     cause: {type: string, description: "The kind of fault, such as crash_loop or no_image."}
                     stuck: {type: boolean, description: The rollout has not ended and has a fault.}
                     hold: {type: string, description: "What a policy's gate waits for: approval or time."}
+                releaseHolds:
+                  type: array
+                  description: What ReleaseRules hold back. An entry with no tag holds every rollout but a rollback.
+                  items:
+                    type: object
+                    properties:
+                      reason: {type: string, description: "WindowClosed, Frozen, InvalidRule, ImageTooNew, NotSigned or CheckingSignature."}
+                      rule: {type: string, description: The ReleaseRule.}
+                      message: {type: string, description: "What waits and why, for people."}
+                      until: {type: string, format: date-time, description: "When it ends, if that is known."}
+                      allowManual: {type: boolean, description: It does not hold a rollout that someone asks for.}
+                      tag: {type: string, description: "The tag, as namespace/stream:tag."}
+                      image: {type: string, description: That tag's newest image.}
+                      automatic: {type: boolean, description: A trigger will take the image as soon as it may.}
+                      instead: {type: string, description: An earlier image of the tag that may go in.}
+                      earlier:
+                        type: array
+                        description: "The images that are next in line, which the tag's history may have dropped."
+                        items:
+                          type: object
+                          properties:
+                            image: {type: string, description: The image.}
+                            since: {type: string, format: date-time, description: When the tag first had it.}
                 details:
                   type: object
                   description: Why the newest revision was made.
@@ -355,7 +378,7 @@ spec:
                   items:
                     type: object
                     properties:
-                      type: {type: string, description: "Available, Progressing, PolicyValid, Reconciling or Stalled."}
+                      type: {type: string, description: "Available, Progressing, PolicyValid, Releasable, ConfigCurrent, Reconciling or Stalled."}
                       status: {type: string, description: "True, False or Unknown."}
                       reason: {type: string, description: "The cause, as one word for programs."}
                       message: {type: string, description: "The cause, for people."}

@@ -43,6 +43,11 @@ spec:
                   Before Recreate stops pods, try whether their successors can start.
                   The default is the controller's --rehearse.
                 type: boolean
+              trackConfig:
+                description: >-
+                  Each revision gets its own copies of the ConfigMaps and Secrets that the template names,
+                  and an edit of one rolls out. It needs the controller's --track-config.
+                type: boolean
               steps:
                 description: Canary steps, in order. First rollouts and rollbacks skip them.
                 type: array

@@ -16,7 +16,7 @@ rules:
   resources: [imagestreams, imagestreams/status, imagestreamtags, imagestreamimages]
   verbs: [get, list, watch]
 - apiGroups: [rollkeeper.io]
-  resources: [rolloutpolicies, rolloutpolicies/status]
+  resources: [rolloutpolicies, rolloutpolicies/status, releaserules, releaserules/status]
   verbs: [get, list, watch]
 # Nothing serves these. `oc status` warns of a list that is forbidden, and passes over one that is absent.
 - apiGroups: [build.openshift.io]
@@ -53,4 +53,16 @@ rules:
   verbs: [get]
 - apiGroups: [rollkeeper.io]
   resources: [rolloutpolicies]
+  verbs: [create, update, patch, delete, deletecollection]
+---
+# A rule binds those who may edit, so only an admin writes one.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: rollkeeper-admin
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+- apiGroups: [rollkeeper.io]
+  resources: [releaserules]
   verbs: [create, update, patch, delete, deletecollection]

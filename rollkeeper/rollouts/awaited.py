@@ -18,7 +18,9 @@ class AwaitedImage(NamedTuple):
     def version(self, seen: Observation) -> int:
         """The revision to judge. With 0 it is the latest, once nothing newer is on its way."""
         found = self._newest(seen)
-        if found and self._is_in(seen.config.spec.template) and found == seen.revisions[-1].version:
+        is_newest = found and self._is_in(seen.config.spec.template) and found == seen.revisions[-1].version
+        # A later image that a rule holds is no part of this release.
+        if is_newest and not any(hold.tag for hold in seen.stored.status.release_holds):
             return 0
         return found or (seen.version if seen.version and not seen.latest else seen.version + 1)
 

@@ -9,6 +9,7 @@ from apis import names, patches, reasons, snapshot
 from apis.core import Phase, Revision
 from apis.deploymentconfig import RolloutRequest
 from apis.meta import Json
+from controller.summary import holds
 from controller.summary.guarded import gate_of
 from controller.summary.observation import Observation
 from controller.summary.standing import State, policy_problem
@@ -43,6 +44,8 @@ def rollout(seen: Observation, *, again: bool) -> Change:
         raise UserError(f"dc/{seen.name} is invalid: {seen.problem}")
     if problem := policy_problem(seen.stored.status):
         raise UserError(f"dc/{seen.name} cannot roll out: {problem}")
+    if held := holds.refusal(seen.stored.status, time.time(), latest=not again):
+        raise UserError(f"dc/{seen.name} cannot roll out: {held}")
     _require_none_under_way(seen)
     if too_large := snapshot.too_large(snapshot.encode(seen.stored)):
         raise UserError(f"dc/{seen.name} cannot roll out: {too_large}")
@@ -60,11 +63,12 @@ def rollout(seen: Observation, *, again: bool) -> Change:
         raise UserError(f"dc/{seen.name} cannot roll out: {verdict.waiting}")
     warnings = [f"you cannot read {tag}; if it has no image, the rollout waits for one" for tag in unread]
     warnings += _name_warnings(seen, again=again)
+    warnings += holds.warnings(seen.stored.status, latest=not again)
     if not again:
-        held = requests.rejected_images(seen.stored.metadata)
+        rejected = requests.rejected_images(seen.stored.metadata)
         warnings += [
             f"this ends the rollback hold on {requests.tag_of_hold(key)} ({image})"
-            for key, image in held.items()
+            for key, image in rejected.items()
         ]
     patch = requests.rollout_patch(seen.stored, latest=not again)
     return Change(f"revision {request.version} requested", request.version, patch, warnings=tuple(warnings))
@@ -166,6 +170,8 @@ def retry(seen: Observation) -> Change:
         raise UserError(
             f"dc/{seen.name} has gone back to its earlier template, which would cancel {latest.name} again"
         )
+    if not Progress.of(latest).returning and (held := holds.closure(seen.stored.status, time.time())):
+        raise UserError(f"dc/{seen.name} cannot retry: {held}")
     patch = _annotate(
         latest, {names.PHASE: Phase.NEW.value, names.STATUS_REASON: None, names.CANCELLED: None}
     )
@@ -204,7 +210,7 @@ def _require_none_under_way(seen: Observation) -> None:
     newest = seen.revisions[-1] if seen.revisions else None
     if newest and not newest.phase.terminal:
         version = newest.version
-    elif seen.progressing.reason in reasons.WAITING:
+    elif seen.progressing.reason in (*reasons.WAITING, reasons.HELD):
         # A new request may be just what ends that wait.
         return
     elif seen.progressing.reason == reasons.CREATE_ERROR and not seen.latest:

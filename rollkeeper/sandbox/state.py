@@ -130,6 +130,7 @@ class Sandbox(msgspec.Struct, frozen=True):
             "ROLLKEEPER_POLL_ALL_TAGS": "false" if self.distribution else "true",
             "ROLLKEEPER_LEASE_NAMESPACE": SYSTEM_NAMESPACE,
             "ROLLKEEPER_LEASE_NAME": "rollkeeper",
+            "ROLLKEEPER_TRACK_CONFIG": "true",
         }
 
     def route_settings(self) -> dict[str, str]:

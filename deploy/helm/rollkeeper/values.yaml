@@ -44,6 +44,10 @@ imageNamespaces: []
 #   - {name: rest, selector: region!=eu}
 shards: []
 
+# Lets RolloutPolicies set trackConfig. The controller may then read, create and delete ConfigMaps and Secrets.
+trackConfig:
+  enabled: false
+
 controller:
   # Flags of `rollkeeper run` in camel case, such as:
   #   registry: registry.example.com/apps   # HOST[/PREFIX]; see docs/registries.md

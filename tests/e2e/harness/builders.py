@@ -87,6 +87,18 @@ def policy(name="web", **spec):
     }
 
 
+def rule(name="rule", **spec):
+    return {"apiVersion": "rollkeeper.io/v1", "kind": "ReleaseRule", "metadata": {"name": name}, "spec": spec}
+
+
+def config_map(name="settings", **data):
+    return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": data}
+
+
+def secret(name="login", **data):
+    return {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": data}
+
+
 def service(name="web", app=None):
     spec = {"selector": {"app": app or name}, "clusterIP": "None", "ports": [{"port": 80}]}
     return {"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}, "spec": spec}

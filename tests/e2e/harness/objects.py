@@ -11,6 +11,7 @@ KINDS = {
     "ingress": ("networking.k8s.io/v1", "Ingress"),
     "gateway": ("gateway.networking.k8s.io/v1", "Gateway"),
     "httproute": ("gateway.networking.k8s.io/v1", "HTTPRoute"),
+    "rule": ("rollkeeper.io/v1", "ReleaseRule"),
     "rc": ("v1", "ReplicationController"),
     "pod": ("v1", "Pod"),
     "event": ("v1", "Event"),

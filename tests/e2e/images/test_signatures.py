@@ -18,7 +18,7 @@ from controller.kube.connection import connect
 from controller.settings import RegistrySettings
 from rollkeeper.sandbox import images
 from tests.e2e.harness import cosign
-from tests.e2e.images.registries import Distribution, basic, pull_secret
+from tests.e2e.images.registries import Distribution, basic, docker_config, pull_secret
 from triggers.hosts import Hosts
 from triggers.signatures import SignatureCheck
 
@@ -203,3 +203,25 @@ async def test_an_account_that_is_told_404_gives_way_to_the_next(bare_ns, check,
     bare_ns.create(pull_secret(server.host, name="b"))
     assert await check(made.image, via=server) == VERIFIED
     assert await check(made.child, via=server) == UNSIGNED
+
+
+async def test_our_own_credential_reaches_the_referrers_of_the_cluster_registry(
+    bare_ns, signed, scripted, tmp_path
+):
+    def script(request):
+        if request.headers["Authorization"] != basic():
+            return 401, {"WWW-Authenticate": 'Basic realm="test"'}, b""
+        return None
+
+    server, auth_file = scripted(), tmp_path / "config.json"
+    server.script = script
+    digest = server.push()
+    server.manifests[digest] = server.manifests["latest"]
+    auth_file.write_text(json.dumps(docker_config(server.host)))
+    settings = RegistrySettings(
+        registry=server.host, insecure_registries=(server.host,), registry_auth_file=str(auth_file)
+    )
+    wanted = SignatureCheck(bare_ns.name, f"{server.host}/{bare_ns.name}/web@{digest}", (signed.key,))
+    async with Client(connect(str(bare_ns.kubeconfig))) as client, Registry(settings) as registry:
+        lookups = RegistryLookups(settings, Hosts(), registry, client, Access(client, ()))
+        assert await signatures.check(lookups, wanted) == UNSIGNED

@@ -11,6 +11,7 @@
   {{- with .shard }}{{ $_ := set $flags "shardSelector" .selector }}{{ end }}
   {{- /* Named, so that old and new pods still exclude each other while an upgrade changes their scope. */}}
   {{- if or .shard $.Values.namespaces }}{{ $_ := set $flags "leaseName" (printf "rollkeeper%s" (trimPrefix "rollkeeper-controller" .name)) }}{{ end }}
+  {{- if ($.Values.trackConfig).enabled }}{{ $_ := set $flags "trackConfig" true }}{{ end }}
   {{- if $hasWebhook }}
     {{- $_ := set $flags "webhookTokenFile" "/etc/rollkeeper/webhook/token" }}
     {{- $secret := $.Values.webhook.existingSecret | default "rollkeeper-webhook" }}

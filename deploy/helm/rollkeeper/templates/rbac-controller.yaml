@@ -8,6 +8,13 @@ metadata: {{- include "rollkeeper.metadata" (dict "root" $ "name" "rollkeeper-co
 {{- range $role.rules }}
 {{- if has "leases" .resources }}{{ $leaseRules = append $leaseRules . }}{{ else }}{{ $rules = append $rules . }}{{ end }}
 {{- end }}
+{{- /* ReleaseRules in our own namespace reach the others. */}}
+{{- range $role.rules }}
+{{- if and $.Values.namespaces (or (has "releaserules" .resources) (has "releaserules/status" .resources)) }}{{ $leaseRules = append $leaseRules . }}{{ end }}
+{{- end }}
+{{- if (.Values.trackConfig).enabled }}
+{{- $rules = concat $rules (include "rollkeeper.read" (dict "root" $ "pattern" "files/platform/track-config.yaml") | fromJsonArray | first).rules }}
+{{- end }}
 
 {{- /* Cluster-wide, this right would reach the Leases of the nodes and the control plane. */}}
 {{- include "rollkeeper.controllerRole" (dict "root" $ "name" "rollkeeper-leases" "rules" $leaseRules) }}

@@ -1,0 +1,1 @@
+"""ReleaseRules: which apply to a workload, their status, and what is known of signatures."""

@@ -1,0 +1,1 @@
+../../../../crds/releaserules.yaml

@@ -1,0 +1,1 @@
+../../../../platform/track-config.yaml
