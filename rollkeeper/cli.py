@@ -12,6 +12,7 @@ from rollkeeper.commands import (
     demo,
     doctor,
     export,
+    freeze,
     gateway,
     leave,
     migrate,
@@ -47,7 +48,7 @@ def _root(
     """OpenShift's DeploymentConfigs and image triggers for any Kubernetes."""
 
 
-for _module in (status, steer, run, gateway, doctor, demo, sandbox, assess, migrate, export, leave):
+for _module in (status, steer, freeze, run, gateway, doctor, demo, sandbox, assess, migrate, export, leave):
     _module.register(app)
 
 

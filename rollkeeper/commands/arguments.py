@@ -50,7 +50,7 @@ def duration_seconds(text: str) -> float:
 def in_typer_order(arguments: list[str]) -> list[str]:
     """`-n=shop status` becomes `status -n shop`."""
     rest = [
-        part for word in arguments for part in (word.split("=", 1) if re.match("-[nof]=", word) else [word])
+        part for word in arguments for part in (word.split("=", 1) if re.match("-[nofl]=", word) else [word])
     ]
     leading: list[str] = []
     while rest and rest[0].partition("=")[0] in _CLUSTER_FLAGS:

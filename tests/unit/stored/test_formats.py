@@ -66,6 +66,7 @@ LATER = {
     "rollkeeper.io/handover": "0b1f6c1e-7c53-4d0c-9a55-3f1d2f6a8e10",
     "rollkeeper.io/paused-before-handover": "false",
     "rollkeeper.io/awaits-admin": "ada",
+    "rollkeeper.io/freeze": "true",
     "rollkeeper.io/made-from-route": "41358554ff14a1d9",
     "rollkeeper.io/route-host": "shop.example.com",
     "rollkeeper.io/backend-hostname": "shop.internal",
