@@ -23,6 +23,10 @@ class Paused(RegistryError):
     """No request was sent, because of an earlier 429. It says nothing of what another namespace would get."""
 
 
+class ListingTooLong(RegistryError):
+    """A repository has more tags, or more pages of them, than are read."""
+
+
 class Redirected(RegistryError):
     """The answer lies in another repository, which takes rights and credentials of its own."""
 

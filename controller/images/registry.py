@@ -13,7 +13,7 @@ from apis import imageref, loose
 from apis.meta import Json
 from controller.images import headers
 from controller.images.authorizer import Authorizer
-from controller.images.errors import Paused, RegistryError
+from controller.images.errors import ListingTooLong, Paused, RegistryError
 from controller.images.pauses import MAX_PAUSE_SECONDS as MAX_PAUSE_SECONDS
 from controller.images.pauses import Pauses
 from controller.images.repository import Credential as Credential
@@ -131,7 +131,7 @@ class Registry:
                 return tuple(found)
             if len(found) > MAX_TAGS:
                 break
-        raise RegistryError(
+        raise ListingTooLong(
             "InternalError", f"{repository} has too many tags to list; name them in spec.tags"
         )
 

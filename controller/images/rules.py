@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from controller.images import registry
-from controller.images.errors import RegistryError
+from controller.images.errors import ListingTooLong, RegistryError
 from controller.images.lookups import RegistryLookups
 from controller.images.sharing import Sharing
 from controller.kube.aside import Aside
@@ -21,7 +21,6 @@ CANDIDATES = 3
 """A listing may still name a tag that was deleted, which must not block the ones below it."""
 OVERFLOW_PAUSE_SECONDS = 300
 """Finding out again that a listing is too long takes a hundred requests."""
-_OVERFLOW = "has too many tags to list"
 
 
 class RuleLookups:
@@ -99,9 +98,7 @@ class RuleLookups:
         start = partial(self._lookups.tags, namespace, name, insecure=insecure, urgent=urgent)
         try:
             return await self._listings.get((namespace, name, insecure, urgent), since, start)
-        except RegistryError as error:
-            if _OVERFLOW not in error.message:
-                raise
+        except ListingTooLong:
             raise RegistryError(
                 "TooManyTags",
                 f"{name} has more tags than a tag rule can list ({registry.MAX_TAGS:,}, on "
