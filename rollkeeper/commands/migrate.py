@@ -82,6 +82,7 @@ def convert(
 ) -> None:
     """Print today's form of old manifests and Templates. Needs no cluster."""
     from rollkeeper.manifests import convert as converting
+    from rollkeeper.manifests import ordering
     from rollkeeper.manifests import routes as routing
 
     if accept_losses and not (deployments or routes in (RouteForm.ingress, RouteForm.gateway)):
@@ -111,7 +112,7 @@ def convert(
         warn(f"generated {names}; each run differs, so {fix}")
         if deployments and strict:
             raise UserError(STOPPED_BY_STRICT)
-    objects = conversion.objects
+    objects = ordering.settings_first(conversion.objects)
     if route_target:
         objects = routing.translate(
             objects, route_target, namespace=namespace, accept_losses=accept_losses, strict=strict, warn=warn

@@ -23,7 +23,7 @@ REVISION_ANNOTATIONS = (names.CONFIG_NAME, names.VERSION, names.REVISION_NAME)
 """What an RC adds to its pods' annotations."""
 
 _LEFT_BEHIND = (
-    *(names.LAST_APPLIED, names.SIZE_RESTORED, names.IGNORE_DEPLOYER),
+    *(names.LAST_APPLIED, names.SIZE_RESTORED, names.IGNORE_DEPLOYER, names.RELEASE),
     *(PAUSED_BEFORE, EXPORTED, ANNOTATION),
 )
 _MAX_INT32 = 2**31 - 1

@@ -6,12 +6,13 @@ import msgspec
 
 from apis import defaults, imageref, names, podspec
 from apis.deploymentconfig import DeploymentConfig
+from apis.imagestream import has_rule
 from apis.loose import items, mapping, mappings, text, without_nulls
 from apis.meta import Json
 from apis.podrules import MAX_LABEL_LENGTH
 from rollkeeper.errors import STOPPED_BY_STRICT, UserError
 from rollkeeper.leaving import deployments, losses
-from rollkeeper.manifests import kinds, reliance
+from rollkeeper.manifests import guards, kinds, reliance
 from rollkeeper.manifests.convert import refusal
 from triggers.tags import TagRef
 
@@ -81,8 +82,14 @@ class _Rewrite:
         if self._find(obj, lambda other: other["kind"] == "Deployment", name):
             self.problems.append(f"{label}: the input has a Deployment of that name too; rename or drop one")
         config = msgspec.convert(defaults.default_config(obj), DeploymentConfig)
-        has_policy = bool(self._find(obj, kinds.is_policy, name))
-        self.losses += [f"{label}: loses {loss}" for loss in losses.of(config.spec, has_policy=has_policy)]
+        policy = self._find(obj, kinds.is_policy, name)
+        lost = losses.of(
+            config.spec,
+            has_policy=bool(policy),
+            tracks=losses.tracks_config(policy),
+            is_ruled=bool(guards.selecting(self._objects, obj)),
+        )
+        self.losses += [f"{label}: loses {loss}" for loss in lost]
 
         deployment = deployments.manifest(config, obj["spec"]["template"])
         self._fill_images(obj, config, deployment["spec"]["template"])
@@ -121,7 +128,8 @@ class _Rewrite:
             return ""
         for entry in reversed(mappings(mapping(stream.get("spec")).get("tags"))):
             if entry.get("name") == tag.tag:
-                source = mapping(entry.get("from"))
+                # A rule's source is a whole repository, which a pod would read as its tag `latest`.
+                source = {} if has_rule(entry) else mapping(entry.get("from"))
                 return text(source.get("name")).strip() if source.get("kind") == "DockerImage" else ""
         return ""
 
@@ -130,7 +138,7 @@ class _Rewrite:
             if self._find(obj, kinds.is_config, _name(obj)):
                 return True
             self._warn(obj, "its DeploymentConfig is not in the input, and it guards no Deployment; drop it")
-        elif self._find(obj, kinds.is_config, kinds.config_of_revision(obj)):
+        elif self._find(obj, kinds.is_config, kinds.config_of_revision(obj) or kinds.config_of_copy(obj)):
             self._warn(obj, "left out, because a Deployment starts a history of its own")
             return True
         return False

@@ -21,18 +21,33 @@ _REVISION_FIELDS = (
 )
 
 
-def of(spec: ConfigSpec, *, has_policy: bool) -> list[str]:
+def of(spec: ConfigSpec, *, has_policy: bool, tracks: bool = False, is_ruled: bool = False) -> list[str]:
+    """`tracks` is its policy's trackConfig, and `is_ruled` whether a ReleaseRule selects it."""
     found = [*_of_strategy(spec), *_of_triggers(spec)]
     if spec.test:
         found.append("test: a Deployment does not scale to 0 after a rollout; scale it yourself")
     if has_policy:
         found.append("the RolloutPolicy: a Deployment has no canary steps, checks, cut-over or probation")
+    if tracks:
+        found.append(
+            "trackConfig: an edit of a ConfigMap or Secret starts no rollout, and no rollback undoes it; "
+            "run `kubectl rollout restart` after each edit, or put a hash of the content in the name"
+        )
+    if is_ruled:
+        found.append(
+            "part of its ReleaseRules: they still select the Deployment, but hold only the images that its "
+            "triggers bring, so any other edit of its template rolls out at once; guard that in CI"
+        )
     found += [
         f"{path}, which the pods read: it is empty in a Deployment's pods; read metadata.name instead"
         for path in dict.fromkeys(_fields_read(spec.template))
         if path in _REVISION_FIELDS
     ]
     return found
+
+
+def tracks_config(policy: Json | None) -> bool:
+    return mapping(mapping(policy).get("spec")).get("trackConfig") is True
 
 
 def _of_strategy(spec: ConfigSpec) -> Iterator[str]:

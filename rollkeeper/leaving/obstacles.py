@@ -3,14 +3,15 @@
 import copy
 from collections.abc import Iterator
 
-from apis import snapshot
+from apis import configsources, snapshot
 from apis.core import Revision
 from apis.deploymentconfig import containers, images
 from apis.loose import mapping
 from apis.meta import Json
 from apis.selectors import selects
+from controller.summary import holds
 from controller.summary.observation import Observation
-from rollkeeper.leaving import deployments, record
+from rollkeeper.leaving import deployments, losses, record
 from rollkeeper.leaving.record import HandoverRecord
 from rollkeeper.leaving.surroundings import (
     Surroundings,
@@ -21,7 +22,7 @@ from rollkeeper.leaving.surroundings import (
     owner_of,
 )
 from strategies.scene import active_of
-from triggers import evaluator, requests, shortnames
+from triggers import evaluator, requests, shortnames, tracking
 from triggers.hosts import Hosts
 from triggers.tags import TagRef
 
@@ -52,13 +53,52 @@ def _of_config(around: Surroundings, seen: Observation) -> Iterator[str]:
             "or use `rollkeeper convert --deployments` on its manifest"
         )
         return
+    yield from _held(around, seen)
     if requests.pending(seen.config) or seen.latest is not seen.revisions[-1]:
         yield f"a rollout is about to start; wait with {wait}"
     if leftover := next((r for r in seen.revisions if r is not active and r.spec.replicas), None):
         yield f"{leftover.name} still has pods beside those of {active.name}; see `{seen.command('status')}`"
     if active.metadata.deletion_timestamp:
         yield f"{active.name} is being deleted; wait with {wait}"
+    yield from _copied(around, seen, active)
     yield from _unrolled(around, seen, active)
+
+
+def _held(around: Surroundings, seen: Observation) -> Iterator[str]:
+    """An image that came during the handover is no obstacle, since the same rules hold it for the Deployment.
+
+    Nor is a status that no controller keeps up. `_unrolled` then finds whatever the pods do not run.
+    """
+    status = seen.stored.status
+    if not around.is_frozen and status.observed_generation == seen.stored.metadata.generation:
+        for hold in holds.waiting(status):
+            undo = "point the tag back at the image that runs" if hold.tag else "undo the change"
+            yield f"a release is held: {hold.message}; let it roll out first, or {undo}"
+
+
+def _copied(around: Surroundings, seen: Observation, active: Revision) -> Iterator[str]:
+    """The pods' copies go with the RC, and a Deployment that kept them would never see an edit."""
+    if entries := tracking.entries_of(active):
+        fix = "let that roll out"
+        if around.paused_by_user:
+            fix = f"run `{seen.command('resume')}`, and {fix}"
+        if not seen.config.spec.is_automatic:
+            fix = f"run `{seen.command('rollout')} --again`, and {fix}"
+        if losses.tracks_config(around.policy):
+            patch = """--type merge -p '{"spec":{"trackConfig":false}}'"""
+            fix = f"run `kubectl patch rolloutpolicy/{around.name} -n {around.namespace} {patch}`, {fix}"
+        else:
+            fix = f"trackConfig is off already, so {fix}"
+        if rejected := ", ".join(str(ref) for ref, entry in entries.items() if entry.rejected):
+            fix = f"check {rejected} for an edit that a rollback turned down, which would go live; then {fix}"
+        yield (
+            f"the pods of {active.name} use copies of {', '.join(map(str, entries))}, which a Deployment "
+            f"cannot keep; {fix}"
+        )
+    copies = {(copy["kind"], name_of(copy)) for copy in around.copies}
+    for ref in configsources.named_by(seen.config.spec.template):
+        if ref in copies:
+            yield f"its template names {ref}, a copy that goes with its revisions; name the original"
 
 
 def _unrolled(around: Surroundings, seen: Observation, active: Revision) -> Iterator[str]:

@@ -6,6 +6,8 @@ import msgspec
 
 from apis import names
 from apis.deploymentconfig import images, to_json
+from apis.meta import find_condition
+from apis.releaseholds import RELEASABLE
 from controller.summary.observation import Observation
 from rollkeeper.leaving import deployments, losses
 from rollkeeper.leaving.record import HandoverRecord
@@ -34,6 +36,13 @@ def draft(around: Surroundings, seen: Observation) -> HandoverRecord:
     if owners := config.metadata.owner_references:
         deployment["metadata"]["ownerReferences"] = [to_json(owner) for owner in owners]
     repointed = around.record.autoscalers if around.record else ()
+    lost = losses.of(
+        config.spec,
+        has_policy=around.policy is not None,
+        tracks=losses.tracks_config(around.policy),
+        # The user may not be allowed to read the rules that reach the DC.
+        is_ruled=find_condition(config.status.conditions, RELEASABLE) is not None,
+    )
     return HandoverRecord(
         config_uid=config.metadata.uid,
         revision=active.name,
@@ -42,7 +51,7 @@ def draft(around: Surroundings, seen: Observation) -> HandoverRecord:
         deployment=deployment,
         pods=tuple(sorted(pod["metadata"]["uid"] for pod in around.pods_of(selector))),
         autoscalers=tuple(sorted({*repointed, *autoscalers(around)})),
-        losses=tuple(losses.of(config.spec, has_policy=around.policy is not None)),
+        losses=tuple(lost),
     )
 
 

@@ -7,19 +7,20 @@ import msgspec
 
 from apis import names
 from apis.core import Revision
-from apis.deploymentconfig import StoredConfig
+from apis.deploymentconfig import StoredConfig, to_json
 from apis.imagestream import ImageStream
-from apis.meta import Json
+from apis.meta import Json, Object
 from apis.podrules import MAX_LABEL_LENGTH
 from controller import heads
 from controller.kube.client import Client
-from controller.kube.errors import NotFound
+from controller.kube.errors import ApiError, NotFound
 from controller.kube.resources import (
     CONFIG_MAPS,
     CONFIGS,
     PODS,
     POLICIES,
     REVISIONS,
+    SECRETS,
     SERVICES,
     STREAMS,
     Resource,
@@ -75,7 +76,22 @@ class SurroundingsReader:
             daemon_sets=lists[DAEMON_SETS],
             services=lists[SERVICES],
             autoscalers=lists[AUTOSCALERS],
+            copies=await self._copies() if fits and self.has_policies else (),
         )
+
+    async def _copies(self) -> tuple[Json, ...]:
+        found: list[Json] = []
+        selector = f"{names.COPY_FOR}={self.name}"
+        for resource in (CONFIG_MAPS, SECRETS):
+            try:
+                listed = await self.client.list_all(resource, self.namespace, Object, labels=selector)
+            except ApiError as error:
+                # A narrower role may not see Secrets. Kubernetes still deletes the copies along with the RCs.
+                if error.status != 403:
+                    raise
+            else:
+                found += (to_json(copy) | {"kind": resource.kind} for copy in listed)
+        return tuple(found)
 
     async def _list(self, resource: Resource, labels: str = "") -> tuple[Json, ...]:
         return tuple(await self.client.list_all(resource, self.namespace, dict, labels=labels))

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from apis import deploymentconfig, names, patches
 from apis.loose import items, mapping
 from apis.meta import Json
-from controller.kube.resources import CONFIG_MAPS, PODS, POLICIES, REVISIONS, SERVICES, Resource
+from controller.kube.resources import CONFIG_MAPS, PODS, POLICIES, REVISIONS, SECRETS, SERVICES, Resource
 from rollkeeper.leaving import deployments, proposal
 from rollkeeper.leaving.deployments import HASH_LABEL, PAUSED_BEFORE
 from rollkeeper.leaving.record import HandoverRecord
@@ -200,6 +200,12 @@ def _tidy(around: Surroundings, plan: HandoverRecord) -> Iterator[Stage]:
         and not (name_of(rc) == plan.revision or is_going(rc))
     ):
         yield Stage(f"delete {', '.join(f'rc/{call.name}' for call in calls)}", calls)
+    # Most go with those RCs. One that no RC owns, as after a restore, would stay for good.
+    for resource in (CONFIG_MAPS, SECRETS):
+        copies = (copy for copy in around.copies if copy["kind"] == resource.kind and not is_going(copy))
+        if calls := tuple(_delete(resource, copy) for copy in copies):
+            listed = ", ".join(f"{resource.kind.lower()}/{call.name}" for call in calls)
+            yield Stage(f"delete {listed}", calls)
 
 
 def _release(around: Surroundings, plan: HandoverRecord) -> Iterator[Stage]:

@@ -40,6 +40,8 @@ class Surroundings:
     daemon_sets: tuple[Json, ...] = ()
     services: tuple[Json, ...] = ()
     autoscalers: tuple[Json, ...] = ()
+    copies: tuple[Json, ...] = ()
+    """Only the DC's own: the kind and the metadata of its revisions' copies of ConfigMaps and Secrets."""
 
     @cached_property
     def record(self) -> HandoverRecord | None:

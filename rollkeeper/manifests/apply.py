@@ -11,7 +11,17 @@ from controller.kube.converge import converge
 from controller.kube.errors import ApiError, NotFound, Unavailable
 from controller.kube.resources import CONFIGS, NAMESPACES, REVISIONS, Resource
 from rollkeeper.errors import STOPPED_BY_STRICT, UserError
-from rollkeeper.manifests import convert, generated, kinds, merge, podsecurity, restore, verdicts
+from rollkeeper.manifests import (
+    configcopies,
+    convert,
+    generated,
+    kinds,
+    lostcopies,
+    merge,
+    podsecurity,
+    restore,
+    verdicts,
+)
 from rollkeeper.manifests.exported import LAST_APPLIED, has_marker
 from rollkeeper.manifests.limits import BadInput
 from rollkeeper.manifests.resolver import NameResolver
@@ -21,7 +31,8 @@ from rollkeeper.manifests.target import Address, TargetCluster
 _AUTOSCALERS = Resource("autoscaling", "v1", "horizontalpodautoscalers", "HorizontalPodAutoscaler")
 _ACCESS_REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 # What pods need comes before them. A restored DeploymentConfig must find its tags and its revisions
-# already there, or it would start again from revision 1. Other kinds go where "" stands.
+# already there, or it would start again from revision 1. Other kinds go where "" stands, so ConfigMaps,
+# Secrets, their copies, policies and rules are there before anything that can roll out.
 _ORDER = (
     *(
         "Namespace",
@@ -33,6 +44,10 @@ _ORDER = (
         "ReplicationController",
     ),
     *(*kinds.WORKLOADS, "Pod", "Job", "CronJob", "DeploymentConfig", "HorizontalPodAutoscaler"),
+)
+_RULES_NEED_ADMIN = (
+    "writing a rule takes the role admin, and without it the workloads would roll out unguarded; "
+    "have an admin apply the rule first, or remove it from the input"
 )
 # Mid-rollout the controller writes status many times a second, and each write can cost us a round.
 _CONFLICT_ROUNDS = 50
@@ -63,8 +78,8 @@ async def apply(
 ) -> None:
     """`conversion` is that of `inputs`, which are converted again if generated values can be kept.
 
-    `strict` stops at an unresolved name, a pod that Pod Security will refuse, a second copy of a DC, and a
-    Route that will not be served.
+    `strict` stops at an unresolved name, a pod that Pod Security will refuse, a second copy of a DC, a
+    Route that will not be served, an image that passes a ReleaseRule by, and a revision without its settings.
     """
     target = TargetCluster(client, default_namespace)
     items = await _locate(target, conversion.objects)
@@ -73,6 +88,13 @@ async def apply(
         if remembered := generated.recover(conversion.generated, pairs):
             conversion = convert.convert(inputs, replace(options, remembered=remembered))
             items = await _locate(target, conversion.objects)
+    doubts: list[str] = []
+    completed = await lostcopies.make_up(target, [item.obj for item in items], doubts.append)
+    for doubt in doubts:
+        output.warn(doubt)
+    if doubts and strict:
+        raise UserError(f"nothing was applied: {STOPPED_BY_STRICT}")
+    items = await _locate(target, completed) if doubts else items
     applier = _Applier(target, items, output.warn, strict=strict)
     outcomes = await applier.check()
     await applier.foretell(dry_run=dry_run)
@@ -144,6 +166,8 @@ class _Applier:
                     outcomes.append("created")
                 elif missing == NAMESPACES.plural:
                     missing_namespaces.add(namespace)
+                elif kinds.is_rule(item.obj) and isinstance(error, ApiError) and error.status == 403:
+                    problems.append(f"{kinds.label(item.obj)}: {error}; {_RULES_NEED_ADMIN}")
                 else:
                     violation = podsecurity.violation_in(str(error))
                     fix = f"; {podsecurity.advice(violation, namespace)}" if violation else ""
@@ -205,6 +229,8 @@ class _Applier:
         if kinds.is_stream(wanted):
             restored = "status" in item.obj and not mapping(mapping(live).get("status")).get("tags")
             self._names.foresee({**wanted, "status": item.obj["status"]} if restored else wanted, live)
+        elif kinds.is_rule(wanted):
+            self._names.foresee_rule(wanted)
         elif wanted["kind"] == NAMESPACES.kind:
             labels = podsecurity.labels_of(wanted)
             if live is None or labels != podsecurity.labels_of(live):
@@ -236,11 +262,12 @@ class _Applier:
         if live and manifest["kind"] == "Namespace" and has_marker(item.obj):
             # An export's Namespace is bare. A merge would take away labels that an earlier apply set.
             return "unchanged"
-        if config := kinds.config_of_revision(manifest):
+        if config := kinds.config_of_revision(manifest) or kinds.config_of_copy(manifest):
             # A revision is history. Bringing one back under a running DeploymentConfig would start old pods.
             if live:
                 return "unchanged"
-            if await self._target.read(Address(CONFIGS, address.namespace, config)):
+            exists = await self._target.read(Address(CONFIGS, address.namespace, config))
+            if exists and not await self._is_missed(item):
                 return f"skipped, because DeploymentConfig/{config} already exists"
         if "status" in item.obj and not mapping(mapping(live).get("status")).get("tags"):
             if not dry_run:
@@ -251,6 +278,15 @@ class _Applier:
             await self._create(item, manifest, dry_run)
             return "created"
         return await self._update(item, manifest, live, dry_run)
+
+    async def _is_missed(self, item: _Item) -> bool:
+        """Whether it is a copy that a revision in the cluster names."""
+        if not kinds.config_of_copy(item.obj):
+            return False
+        namespace, selector = item.address.namespace, f"{names.CONFIG_NAME}={kinds.config_of_copy(item.obj)}"
+        found = await self._target.client.list_all(REVISIONS, namespace, dict, labels=selector)
+        named = configcopies.originals(revision | {"kind": REVISIONS.kind} for revision in found)
+        return (namespace, item.obj["kind"], item.address.name) in named
 
     async def _create(self, item: _Item, manifest: Json, dry_run: bool) -> Json:
         resource = item.address.resource
@@ -267,7 +303,9 @@ class _Applier:
         wanted = merge.merged(manifest, live, is_autoscaled=await self._is_autoscaled(item))
         await self._prepare(item, wanted, live, dry_run)
         patch = strategic_merge.merge_diff(live, wanted)
-        if not patch:
+        # A user who may only read a rule can still apply a file that has it as it stands.
+        is_same_rule = kinds.is_rule(wanted) and _content(wanted) == _content(live)
+        if not patch or (is_same_rule and not await self._may_patch(address)):
             return "unchanged"
         if kinds.is_config(wanted) or kinds.is_stream(wanted):
             if errors := convert.field_errors(wanted):
@@ -304,14 +342,17 @@ class _Applier:
         await self.write(_Item({key: value for key, value in item.obj.items() if key != "status"}, address))
         return "configured" if live else "created"
 
-    async def _check_may_restore(self, address: Address) -> None:
+    async def _may_patch(self, address: Address, subresource: str = "") -> bool:
         resource = address.resource
-        attributes = {"group": resource.group, "resource": resource.plural, "subresource": "status"}
+        attributes = {"group": resource.group, "resource": resource.plural, "subresource": subresource}
         attributes |= {"verb": "patch", "namespace": address.namespace, "name": address.name}
         review = {"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview"}
         review_spec = {"spec": {"resourceAttributes": attributes}}
         answer = await self._target.client.request("POST", _ACCESS_REVIEWS, body={**review, **review_spec})
-        if not json.loads(answer)["status"].get("allowed"):
+        return bool(json.loads(answer)["status"].get("allowed"))
+
+    async def _check_may_restore(self, address: Address) -> None:
+        if not await self._may_patch(address, "status"):
             raise BadInput(
                 "restoring its tag history needs the right to patch imagestreams/status; "
                 "ask an administrator, or delete the stream's status from the file"

@@ -11,7 +11,17 @@ from apis import defaults, legacy, processing, routerules, shapes, snapshot, val
 from apis.loose import Json, mapping, text, without_nulls
 from apis.shapes import FieldError
 from rollkeeper.errors import UserError
-from rollkeeper.manifests import exported, kinds, reliance, routeform, scalars, sources, unset
+from rollkeeper.manifests import (
+    configcopies,
+    exported,
+    guards,
+    kinds,
+    reliance,
+    routeform,
+    scalars,
+    sources,
+    unset,
+)
 from rollkeeper.manifests.limits import BadInput
 from rollkeeper.manifests.sources import InputFile
 
@@ -171,7 +181,18 @@ class _Converter:
             f"images name OpenShift's internal registry; copy them, and pass --rewrite-image {host}=NEW_HOST"
             for host in sorted(self._old_registries)
         ]
-        return Conversion(list(self._objects.values()), self._warnings, self._generated, self._lacks_routes)
+        objects = self._without_stray_copies(list(self._objects.values()))
+        return Conversion(objects, self._warnings, self._generated, self._lacks_routes)
+
+    def _without_stray_copies(self, objects: list[Json]) -> list[Json]:
+        strays = {id(obj): obj for obj in configcopies.strays(objects)}
+        for obj in strays.values():
+            self._warn(
+                kinds.label(obj),
+                f"left out, because it is a copy for a revision of {kinds.config_of_copy(obj)} that is not "
+                "in the input; pass both in one run, or remove it",
+            )
+        return [obj for obj in objects if id(obj) not in strays]
 
     def _read(self, inputs: Sequence[InputFile]) -> None:
         for source in inputs:
@@ -253,8 +274,11 @@ class _Converter:
         if obj is None:
             return
         errors = unset.own_errors(obj, references, field_errors)
-        record(obj, [f"{problem}{_hint(problem, origin is not None)}" for problem in errors])
-        if errors or self._allow_unset:
+        problems = [f"{problem}{_hint(problem, origin is not None)}" for problem in errors]
+        if not (errors or references) and (problem := guards.problem(obj)):
+            problems.append(problem)
+        record(obj, problems)
+        if problems or self._allow_unset:
             return
         if converted:
             warn(_retyped(converted))

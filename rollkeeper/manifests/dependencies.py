@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
 from apis.loose import Json, mapping, mappings, text
-from rollkeeper.manifests import exported, kinds, reliance, routeform, uses
+from rollkeeper.manifests import configcopies, exported, kinds, reliance, routeform, uses
 
 _SELECTING = ("Service", "HorizontalPodAutoscaler", "PodDisruptionBudget")
 _IN_EVERY_NAMESPACE = (("ConfigMap", "kube-root-ca.crt"), ("ConfigMap", reliance.SERVICE_CA))
@@ -29,7 +29,10 @@ def key_of(obj: Json) -> ObjectKey:
 
 
 def needed(objects: Iterable[Json]) -> dict[ObjectKey, bool]:
-    """What DeploymentConfigs, their revisions and Routes name, and whether they can do without it."""
+    """What DeploymentConfigs, their revisions and Routes name, and whether they can do without it.
+
+    Where a revision names a copy, this has the original, which it can do without.
+    """
     found: dict[ObjectKey, bool] = {}
     accounts = {}
     for obj in objects:
@@ -41,9 +44,12 @@ def needed(objects: Iterable[Json]) -> dict[ObjectKey, bool]:
         elif kinds.is_config(obj) or kinds.config_of_revision(obj):
             # An idle revision's settings may be long gone. They are taken if they are there, for a rollback.
             is_idle = not kinds.is_config(obj) and not mapping(obj.get("spec")).get("replicas")
+            copied = {(entry.kind, entry.copy): entry.name for entry in configcopies.entries(obj)}
             for use in uses.settings(obj):
                 key = (uses.namespace_of(obj), *use.key)
-                if use.key not in _IN_EVERY_NAMESPACE:
+                if use.key in copied:
+                    found.setdefault((key[0], use.kind, copied[use.key]), True)
+                elif use.key not in _IN_EVERY_NAMESPACE:
                     found[key] = found.get(key, True) and (use.optional or is_idle)
     for key in found.keys() & accounts.keys():
         for name in uses.pull_secrets(accounts[key]):
@@ -63,7 +69,7 @@ def select(objects: list[Json], warn: Callable[[str], None]) -> list[Json]:
             if any(uses.serves(obj, config) for config in configs[uses.namespace_of(obj)]):
                 chosen.append(obj)
         elif key_of(obj) in wanted:
-            if obj["kind"] == "Secret" and _annotations(obj).keys() & set(_ISSUED_BY_CLUSTER):
+            if is_issued(obj):
                 warn(f"{placed(obj)}: left out, because the old cluster issued it; issue a new one")
             elif key_of(obj)[1:] != ("ServiceAccount", "default") or exported.is_customised_account(obj):
                 chosen.append(obj)
@@ -71,6 +77,11 @@ def select(objects: list[Json], warn: Callable[[str], None]) -> list[Json]:
         for caveat in _clean(obj):
             warn(f"{placed(obj)}: {caveat}")
     return chosen
+
+
+def is_issued(obj: Json) -> bool:
+    """Whether it is a Secret that only its own cluster honours."""
+    return obj["kind"] == "Secret" and any(key in _annotations(obj) for key in _ISSUED_BY_CLUSTER)
 
 
 def placed(obj: Json) -> str:

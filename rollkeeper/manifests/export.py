@@ -1,13 +1,14 @@
-"""Reads DCs, streams, revisions, policies and Routes through `oc`, and makes them fit for `apply`."""
+"""Reads DCs, streams, revisions, policies, rules and Routes through `oc`, and fits them for `apply`."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
-from apis import deploymentconfig, imagestream, names, nesting, podrules, route
+from apis import configsources, deploymentconfig, imagestream, names, nesting, podrules, route
 from apis.loose import Json, mapping, mappings, without_nulls
+from apis.releaseholds import RELEASABLE
 from rollkeeper.errors import UserError
-from rollkeeper.manifests import dependencies, exported, kinds, routeform, uses
+from rollkeeper.manifests import configcopies, dependencies, exported, guards, kinds, routeform, uses
 from rollkeeper.manifests.ocreader import OcReader, OcRefusal
 
 _Query = tuple[str, str, list[str]]
@@ -17,10 +18,12 @@ _QUERIES: tuple[_Query, ...] = (
     (deploymentconfig.API_VERSION, deploymentconfig.KIND, [f"deploymentconfigs.v1.{names.APPS_GROUP}"]),
     ("v1", "ReplicationController", ["replicationcontrollers", f"--selector={names.CONFIG_NAME}"]),
     (kinds.POLICY_VERSION, "RolloutPolicy", [f"rolloutpolicies.v1.{names.ROLLKEEPER_GROUP}"]),
+    (kinds.POLICY_VERSION, "ReleaseRule", [f"releaserules.v1.{names.ROLLKEEPER_GROUP}"]),
     (route.API_VERSION, route.KIND, [f"routes.v1.{route.GROUP}"]),
 )
-# OpenShift has no policies, and other clusters may have no Routes.
+# OpenShift has no policies or rules, and other clusters may have no Routes.
 _OPTIONAL = (kinds.POLICY_VERSION, route.API_VERSION)
+_COPIES_QUERY: _Query = ("v1", "ConfigMap", ["configmaps", f"--selector={names.COPY_FOR}"])
 _DEPENDENCY_QUERIES: tuple[_Query, ...] = (
     ("v1", "ServiceAccount", ["serviceaccounts"]),
     ("v1", "ConfigMap", ["configmaps"]),
@@ -47,14 +50,17 @@ def fetch(
     objects = [obj for query in _QUERIES for obj in _list(reader, query, scope, namespace, warn)]
     if all_namespaces:
         objects = without_platform(objects, warn)
+    copies = configcopies.originals(objects)
     if with_dependencies and any(kinds.is_config(obj) or kinds.is_route(obj) for obj in objects):
         objects += [
             obj for query in _DEPENDENCY_QUERIES for obj in _list(reader, query, scope, namespace, warn)
         ]
         needed = dependencies.needed(objects)
         if with_secrets:
-            objects += _secrets(reader, needed)
+            objects += _secrets(reader, needed.keys() | copies.keys())
         _warn_of_absent(needed, objects, warn, with_secrets=with_secrets)
+    elif any(kind == configsources.CONFIG_MAP for _, kind, _ in copies):
+        objects += _list(reader, _COPIES_QUERY, scope, namespace, warn)
     return objects
 
 
@@ -86,7 +92,7 @@ def portable(
 ) -> list[Json]:
     """The objects as `rollkeeper apply` restores them, with a Namespace for each if `namespaces` is set.
 
-    Routes keep their private keys only `with_secrets`.
+    Routes keep their private keys, and revisions their copies of Secrets, only `with_secrets`.
     """
     objects: list[Json] = []
     for obj in live_objects:
@@ -99,15 +105,21 @@ def portable(
     by_config = defaultdict(list)
     for obj in objects:
         by_config[uses.namespace_of(obj), kinds.config_of_revision(obj)].append(obj)
-    revisions = []
+    rules = [obj for obj in objects if kinds.is_rule(obj)]
+    revisions, copies = [], []
+    settings = {dependencies.key_of(obj): obj for obj in objects if kinds.is_settings(obj)}
     places = {uses.namespace_of(obj) for obj in streams} if namespaces else set()
     for config in configs:
         own = by_config[uses.namespace_of(config), uses.name_of(config)]
         revisions += sorted(own, key=lambda revision: len(revision["metadata"]["name"]))
-        for caveat in _caveats(config, own, places):
+        taken, lacking = _copies(own, settings, with_secrets=with_secrets)
+        copies += taken
+        for caveat in (*_caveats(config, own, places), *lacking, *_unexported_rules(config, rules)):
             warn(f"{dependencies.placed(config) if namespaces else kinds.label(config)}: {caveat}")
     result = [
-        *dependencies.select(objects, warn),
+        *dependencies.select([obj for obj in objects if not kinds.config_of_copy(obj)], warn),
+        *copies,
+        *rules,
         *filter(kinds.is_policy, objects),
         *streams,
         *revisions,
@@ -121,6 +133,37 @@ def portable(
         obj["metadata"].setdefault("annotations", {})[exported.EXPORTED] = "true"
         exported.strip(obj, partial(_warn_of, obj, warn))
     return result
+
+
+def _copies(
+    revisions: list[Json], settings: dict[dependencies.ObjectKey, Json], *, with_secrets: bool
+) -> tuple[list[Json], list[str]]:
+    """Those that go along with one DC's revisions, and what its user must know of the others."""
+    taken, lacking = [], {}
+    for key, name in sorted(configcopies.originals(revisions).items()):
+        namespace, kind, _ = key
+        original = settings.get((namespace, kind, name))
+        fix = ""
+        if kind == configsources.SECRET and not with_secrets:
+            why, fix = "are left out", "; add --with-secrets to take them"
+        elif original and dependencies.is_issued(original):
+            why = "are left out, because the old cluster issued it"
+        elif key in settings:
+            taken.append(settings[key])
+            continue
+        else:
+            why = "are not all there"
+        lacking[kind, name] = (
+            f"its revisions' copies of {kind} {name} {why}; apply makes them from the {kind} that it "
+            f"finds, so create that first, and no rollback will bring back its earlier content{fix}"
+        )
+    return taken, list(lacking.values())
+
+
+def _unexported_rules(config: Json, rules: list[Json]) -> Iterator[str]:
+    conditions = mappings(mapping(config.get("status")).get("conditions"))
+    if any(found.get("type") == RELEASABLE for found in conditions) and not guards.selecting(rules, config):
+        yield "the ReleaseRules that select it are not in this export; restore those before you apply it"
 
 
 def _warn_of(obj: Json, warn: Callable[[str], None], message: str) -> None:
@@ -168,7 +211,7 @@ def _list(
         raise UserError(f"oc could not list {plural}: {refusal}; {fix}") from None
 
 
-def _secrets(reader: OcReader, needed: dict[dependencies.ObjectKey, bool]) -> Iterator[Json]:
+def _secrets(reader: OcReader, needed: Iterable[dependencies.ObjectKey]) -> Iterator[Json]:
     """By name, so that no other Secret is ever read."""
     by_namespace = defaultdict(list)
     for namespace, kind, name in sorted(needed):

@@ -23,6 +23,8 @@ _SERVER_ANNOTATIONS = (
     *(LAST_APPLIED, "openshift.io/image.dockerRepositoryCheck", "deployment.kubernetes.io/revision"),
     *("pv.kubernetes.io/bind-completed", "pv.kubernetes.io/bound-by-controller"),
     "volume.kubernetes.io/selected-node",
+    # The controller would put back the images that this lists, however old the file is by then.
+    names.RELEASE,
 )
 _MADE_BY_OWNER = ("Pod", "ReplicaSet", "Job", "EndpointSlice", "ControllerRevision")
 _GENERATED_SECRET = re.compile(r".+-(?:dockercfg|token)-[a-z0-9]{5}")

@@ -3,7 +3,7 @@
 import difflib
 import unicodedata
 
-from apis import deploymentconfig, imagestream, names, route
+from apis import configsources, deploymentconfig, imagestream, names, route
 from apis.loose import Json, mapping, text
 from apis.versions import BINDINGS as BINDINGS
 from apis.versions import RBAC_VERSION as RBAC_VERSION
@@ -90,6 +90,21 @@ def is_meant_as_route(obj: Json) -> bool:
 
 def is_policy(obj: Json) -> bool:
     return obj.get("kind") == "RolloutPolicy" and obj.get("apiVersion") == POLICY_VERSION
+
+
+def is_rule(obj: Json) -> bool:
+    return obj.get("kind") == "ReleaseRule" and obj.get("apiVersion") == POLICY_VERSION
+
+
+def is_settings(obj: Json) -> bool:
+    """Whether it is a ConfigMap or a Secret."""
+    return obj.get("kind") in configsources.KINDS and obj.get("apiVersion") == "v1"
+
+
+def config_of_copy(obj: Json) -> str:
+    """The DeploymentConfig for whose revisions a ConfigMap or Secret was copied, or ""."""
+    labels = mapping(mapping(obj.get("metadata")).get("labels"))
+    return text(labels.get(names.COPY_FOR)) if is_settings(obj) else ""
 
 
 def config_of_revision(obj: Json) -> str:

@@ -1,13 +1,13 @@
 """What a workload's short image names become when it is applied, given the streams beside it. Pure."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from apis import defaults, imageref, podspec
 from apis.deploymentconfig import DEPLOYER_IMAGE
 from apis.imagestream import ImageStream
 from apis.loose import Json, mapping, text
-from rollkeeper.manifests import kinds, merge, reliance, uses
+from rollkeeper.manifests import guards, kinds, merge, reliance, uses
 from triggers import lookup, shortnames
 from triggers.hosts import Hosts
 from triggers.tags import Head, TagRef
@@ -89,6 +89,19 @@ def decide(
     return Naming(images, tuple(dict.fromkeys(warnings)))
 
 
+def unruled(obj: Json, live: Json | None, naming: Naming, rules: Iterable[Json]) -> list[str]:
+    """A warning for each new image in `naming`, if one of `rules` selects the workload."""
+    if not (selecting := ", ".join(guards.selecting(rules, obj))):
+        return []
+    running, tags = _images(live or {}), of_workload(obj)
+    return [
+        f"container {name} gets the newest image of {tags[name].name} at once: ReleaseRule {selecting} "
+        "selects it, but holds only what a trigger brings; name an image that was released, by its digest"
+        for name, image in naming.images.items()
+        if image != running.get(name)
+    ]
+
+
 def _choose(obj: Json, tag: TagRef, head: Head, stream: ImageStream, ran: str) -> tuple[str, str]:
     """The image to write, if any, and a warning."""
     why_not = "its import has not ended; see `oc describe is`" if head.importing else head.import_failure
@@ -106,7 +119,11 @@ def _choose(obj: Json, tag: TagRef, head: Head, stream: ImageStream, ran: str) -
 
 def _address(tag: TagRef, stream: ImageStream) -> str:
     """Where the image of an empty tag is to be expected. Pods that ask there start once it has arrived."""
-    source = next((entry.source for entry in stream.spec.tags if entry.name == tag.tag), None)
+    entry = next((entry for entry in stream.spec.tags if entry.name == tag.tag), None)
+    if entry and entry.rule:
+        # Its source is a whole repository, and no tag there is the rule's until it has chosen.
+        return ""
+    source = entry.source if entry else None
     if source and source.kind == "DockerImage":
         try:
             return str(imageref.parse(source.name))

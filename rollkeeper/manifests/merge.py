@@ -47,7 +47,8 @@ def to_send(obj: Json) -> Json:
         recorded = {key: value for key, value in annotations.items() if key != names.REJECTED_IMAGES}
         record = {**body, "metadata": {**body["metadata"], "annotations": recorded}}
     encoded = json.dumps(record, separators=(",", ":"), sort_keys=True)
-    if len(encoded) <= _MAX_RECORD_BYTES and not kinds.config_of_revision(body):
+    is_history = kinds.config_of_revision(body) or kinds.config_of_copy(body)
+    if len(encoded) <= _MAX_RECORD_BYTES and not is_history:
         annotations[LAST_APPLIED] = encoded
     return body
 

@@ -10,7 +10,7 @@ from apis.imagestream import ImageStream
 from apis.loose import Json, mapping, text
 from controller.kube.client import Client
 from controller.kube.errors import ApiError
-from controller.kube.resources import STREAMS
+from controller.kube.resources import RULES, STREAMS
 from rollkeeper.manifests import localnames, uses
 from triggers import gathering
 from triggers.tags import TagRef
@@ -30,6 +30,8 @@ class NameResolver:
         self._unreadable: set[_Key] = set()
         self._new: set[_Key] = set()
         self._waiting_since: float | None = None
+        self._stored_rules: dict[str, dict[str, Json]] = {}
+        self._foreseen_rules: dict[str, dict[str, Json]] = {}
 
     def foresee(self, stream: Json, live: Json | None) -> None:
         """Take a stream of the same input, as it will be once it is applied."""
@@ -47,6 +49,10 @@ class NameResolver:
             # The server's dry run names the field.
             self._foreseen.pop(key, None)
 
+    def foresee_rule(self, rule: Json) -> None:
+        """Take a ReleaseRule of the same input."""
+        self._foreseen_rules.setdefault(uses.namespace_of(rule), {})[uses.name_of(rule)] = rule
+
     async def resolve(self, obj: Json, live: Json | None, *, dry_run: bool) -> tuple[str, ...]:
         """Changes `obj` in place, and returns the warnings."""
         streams, named = {}, localnames.of_workload(obj).values()
@@ -55,10 +61,23 @@ class NameResolver:
                 streams[tag.stream] = stream
         unreadable = [tag.stream for tag in named if (tag.namespace, tag.stream) in self._unreadable]
         naming = localnames.decide(obj, live, streams, unreadable=unreadable, foreseeing=dry_run)
+        rules = await self._rules(uses.namespace_of(obj)) if naming.images else ()
+        unruled = localnames.unruled(obj, live, naming, rules)
         for container in podspec.containers_of(uses.pod_of(obj)):
             if image := naming.images.get(text(container.get("name"))):
                 container["image"] = image
-        return naming.warnings
+        return (*naming.warnings, *unruled)
+
+    async def _rules(self, namespace: str) -> list[Json]:
+        if namespace not in self._stored_rules:
+            try:
+                found = await self._client.list_all(RULES, namespace, dict)
+            except ApiError as error:
+                if error.status not in (403, 404):
+                    raise
+                found = []
+            self._stored_rules[namespace] = {uses.name_of(rule): rule for rule in found}
+        return list((self._stored_rules[namespace] | self._foreseen_rules.get(namespace, {})).values())
 
     async def _expected(self, tag: TagRef) -> ImageStream | None:
         key = (tag.namespace, tag.stream)

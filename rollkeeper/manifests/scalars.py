@@ -106,11 +106,17 @@ _SPECS: dict[str, Shape] = {
     | {"rules": [{"http": {"paths": [{"backend": _BACKEND}]}}]},
     "NetworkPolicy": _all([_PEERS], "ingress egress") | {"podSelector": "LabelSelector"},
     "RolloutPolicy": {
-        **_all("boolean", "failFast rehearse"),
+        **_all("boolean", "failFast rehearse trackConfig"),
         "probationSeconds": "int32",
         "steps": [_all("int32", "percent holdSeconds") | {"approval": "boolean"}],
         "checks": [_all("int32", "intervalSeconds failureLimit") | {"name": "string"}],
         "cutover": {"approval": "boolean", "keepOldSeconds": "int32"},
+    },
+    "ReleaseRule": {
+        **_all("LabelSelector", "selector namespaceSelector"),
+        "description": "string",
+        "minImageAgeSeconds": "int32",
+        "windows": [{"allowManual": "boolean"}],
     },
 }
 # A Secret's `data` is absent: `1234` there may be base64 or a PIN that someone forgot to encode.

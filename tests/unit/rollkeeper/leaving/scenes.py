@@ -31,15 +31,15 @@ def config(**options):
     return msgspec.convert(defaults.default_config(manifest(**options)), DeploymentConfig)
 
 
-def stored(version=2, **options):
-    obj = manifest(**options) | {"status": {"latestVersion": version}}
+def stored(version=2, status=None, **options):
+    obj = manifest(**options) | {"status": {"latestVersion": version, **(status or {})}}
     obj["metadata"] |= {"uid": "u", "resourceVersion": "7"}
     return msgspec.json.decode(json.dumps(obj), type=StoredConfig)
 
 
-def rc(version=2, phase="Complete", size=2, annotations=None, **options):
+def rc(version=2, phase="Complete", size=2, annotations=None, tracked=(), **options):
     source = stored(version, **options)
-    obj = revisions.manifest(source, snapshot.read_config(source))
+    obj = revisions.manifest(source, snapshot.read_config(source), tracked=tracked)
     obj["metadata"]["uid"] = f"rc{version}"
     obj["metadata"]["annotations"] |= {names.PHASE: phase, **(annotations or {})}
     obj["spec"]["replicas"] = size

@@ -2,16 +2,28 @@ import copy
 
 import pytest
 
+from apis import names
 from rollkeeper.errors import UserError
 from rollkeeper.leaving import files
-from tests.e2e.harness.builders import config_trigger, dc, image_trigger, policy, service, stream
+from tests.e2e.harness.builders import (
+    config_trigger,
+    dc,
+    image_trigger,
+    policy,
+    rule,
+    secret,
+    service,
+    stream,
+)
 from tests.unit.observations import A
 from tests.unit.rollkeeper.leaving.scenes import autoscaler, rc
 
 HPA = autoscaler() | {"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler"}
 REVISION = rc() | {"apiVersion": "v1", "kind": "ReplicationController"}
+COPY = secret() | {"metadata": {"name": "login-1", "labels": {names.COPY_FOR: "web"}}}
 ROLE = {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role", "metadata": {"name": "ci"}}
 IMPORTING = stream("web", tags=[{"name": "1", "from": {"kind": "DockerImage", "name": "quay.io/shop/web:1"}}])
+RULED = {"from": {"kind": "DockerImage", "name": "quay.io/web"}, "annotations": {"rollkeeper.io/semver": "1"}}
 PLACEHOLDER = "image-trigger.invalid/web:1"
 
 
@@ -58,6 +70,7 @@ def deployment(name, **labels):
         pytest.param([following("quay.io/shop/web:0")], "quay.io/shop/web:0", id="a full name"),
         pytest.param([following(A)], A, id="an injected image"),
         pytest.param([following(), IMPORTING], "quay.io/shop/web:1", id="what the tag imports"),
+        pytest.param([following(), stream(tags=[{"name": "1", **RULED}])], PLACEHOLDER, id="a tag rule"),
         pytest.param([following(namespace="base"), IMPORTING], PLACEHOLDER, id="a namesake of its stream"),
         pytest.param(
             [following(namespace="base"), placed(IMPORTING, "base")], "quay.io/shop/web:1", id="elsewhere"
@@ -75,6 +88,8 @@ def test_a_triggered_container_gets_an_image_that_kubernetes_takes(objects, imag
         pytest.param([dc(), policy()], ["Deployment"], "loses the RolloutPolicy", id="a policy"),
         pytest.param([policy()], ["RolloutPolicy"], "not in the input", id="a policy alone"),
         pytest.param([REVISION, dc()], ["Deployment"], "history of its own", id="an exported revision"),
+        pytest.param([COPY, dc()], ["Deployment"], "history of its own", id="a revision's copy"),
+        pytest.param([rule(), dc()], ["ReleaseRule", "Deployment"], "its ReleaseRules", id="a rule"),
         pytest.param([HPA], [HPA["kind"]], "convert both", id="an autoscaler alone"),
         pytest.param([without_replicas()], ["Deployment"], "state the number", id="no replicas"),
         pytest.param([following(automatic=False)], ["Deployment"], "has no image", id="never filled in"),
@@ -127,3 +142,8 @@ def test_an_autoscaler_follows_its_config_and_keeps_the_size():
 )
 def test_pinned_services(objects, selector):
     assert convert(*objects, dc())[0][0]["spec"]["selector"] == {"app": "web", **selector}
+
+
+def test_tracking_is_a_loss_and_another_workloads_rule_is_none():
+    _, warnings = convert(dc(), policy(trackConfig=True), rule(selector={"matchLabels": {"tier": "db"}}))
+    assert ["loses trackConfig" in warning for warning in warnings] == [False, True]

@@ -2,18 +2,28 @@ from dataclasses import replace
 
 import pytest
 
-from apis import names
-from apis.deploymentconfig import StoredConfig
+from apis import names, reasons
+from apis.deploymentconfig import StoredConfig, TrackedConfig
 from rollkeeper.leaving import obstacles
 from rollkeeper.leaving.deployments import HANDOVER
-from tests.e2e.harness.builders import image_trigger
-from tests.unit.observations import HOLD, B
+from tests.e2e.harness.builders import container, image_trigger, policy
+from tests.unit.observations import HOLD, A, B
 from tests.unit.rollkeeper.leaving.scenes import FROZEN, LABELS, around, autoscaler, draft, rc, stored, thing
 
 OWNER = {"kind": "Shop", "name": "main", "uid": "s", "controller": True}
 MANUAL = [image_trigger("web:latest", automatic=False)]
 PLAN = draft()
 OURS = {"annotations": {HANDOVER: "u"}}
+WAITING = {"releaseHolds": [{"tag": "shop/web:latest", "automatic": True, "message": "too new"}]}
+CLOSED = {"releaseHolds": [{"message": "frozen"}]}
+DUE = {"conditions": [{"type": "Progressing", "status": "Unknown", "reason": reasons.HELD}]}
+COPY = TrackedConfig("Secret", "login", "login-1")
+READING = {"containers": [container(image=A) | {"envFrom": [{"secretRef": {"name": "login"}}]}]}
+
+
+def tracking(copy=COPY, is_on=True, **options):
+    revision = rc(tracked=[copy], **READING)
+    return around(stored(**READING, **options), [revision], policy=policy(trackConfig=is_on))
 
 
 @pytest.mark.parametrize(
@@ -48,6 +58,32 @@ OURS = {"annotations": {HANDOVER: "u"}}
         pytest.param(around(head=""), "", id="a tag that is gone"),
         pytest.param(around(stored(image=B, **FROZEN), head=B), "", id="a push during the handover"),
         pytest.param(around(stored(env={"A": "1"}, **FROZEN)), "a change", id="an edit during the handover"),
+        pytest.param(around(stored(status=WAITING), head=B), "is held: too new", id="a held image"),
+        pytest.param(around(stored(status=CLOSED | DUE, env={"A": "1"})), "held: frozen", id="a held edit"),
+        pytest.param(around(stored(status=CLOSED)), "", id="a freeze that holds nothing"),
+        pytest.param(around(stored(status=WAITING, **FROZEN), head=B), "", id="held during the handover"),
+        pytest.param(
+            around(stored(status=WAITING, meta={"generation": 2}), head=B), "at once", id="a stale hold"
+        ),
+        pytest.param(tracking(), '"trackConfig":false', id="copies"),
+        pytest.param(tracking(is_on=False), "off already", id="copies, with tracking off"),
+        pytest.param(tracking(triggers=[]), "--again", id="copies, and no trigger"),
+        pytest.param(tracking(paused=True), "rollkeeper resume", id="copies, paused"),
+        pytest.param(
+            tracking(TrackedConfig("Secret", "login", "login-1", rejected=("login-2",))),
+            "check Secret login",
+            id="rolled-back content",
+        ),
+        pytest.param(
+            around(stored(**READING), [rc(1, size=0, tracked=[COPY], **READING), rc(**READING)]),
+            "",
+            id="only an old revision has copies",
+        ),
+        pytest.param(
+            around(stored(**READING), [rc(**READING)], copies=(thing("login") | {"kind": "Secret"},)),
+            "name the original",
+            id="a template that names a copy",
+        ),
     ],
 )
 def test_the_config(scene, cause):

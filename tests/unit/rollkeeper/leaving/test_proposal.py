@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from apis import names
 from controller.kube.resources import CONFIGS
 from rollkeeper.leaving import proposal
 from tests.unit.observations import HOLD, A, B
@@ -35,3 +36,11 @@ def test_the_deployment_runs_what_the_pods_run():
 def test_remarks(scene, remark):
     found = proposal.remarks(scene, scene.seen, draft(scene))
     assert [remark in text for text in found] == ([True] if remark else [])
+
+
+def test_a_rule_still_selects_the_deployment_and_what_it_no_longer_holds_is_a_loss():
+    meta = {"labels": {"tier": "prod"}, "annotations": {names.RELEASE: "{}"}}
+    plan = draft(around(stored(meta=meta, status={"conditions": [{"type": "Releasable", "status": "True"}]})))
+    assert plan.deployment["metadata"]["labels"] == {"tier": "prod"}
+    assert names.RELEASE not in plan.deployment["metadata"]["annotations"]
+    assert ["ReleaseRules" in loss for loss in plan.losses] == [True]

@@ -12,6 +12,7 @@ from rollkeeper.errors import UserError
 from rollkeeper.manifests import export
 from rollkeeper.manifests.convert import Options, convert
 from rollkeeper.manifests.sources import InputFile
+from tests.e2e.harness.builders import config_map, policy, rule, secret
 from tests.unit import corpus
 from tests.unit.sample_manifests import FULL_CONFIG, WRONG_VALUES, changed, config, follows, paths, stream
 
@@ -343,3 +344,44 @@ def test_every_file_is_accepted_or_refused_with_its_real_cause():
     assert refused.keys() == REAL_CAUSES.keys(), refused
     assert all(cause in refused[name] for name, cause in REAL_CAUSES.items()), refused
     assert (accepted, len(refused)) == (42, 4)
+
+
+GUARDS = {
+    "a misspelt field": (rule(minImageAge=5), "ReleaseRule/rule: spec: .*minImageAge"),
+    "a bad window": (
+        rule(windows=[{"kind": "deny", "schedule": "soon"}]),
+        r"ReleaseRule/rule: spec.windows\[0\]",
+    ),
+    "a bad policy": (policy(steps=[{"percent": 200}]), r"RolloutPolicy/web: spec.steps\[0\].percent"),
+}
+
+
+@pytest.mark.parametrize(("guard", "problem"), GUARDS.values(), ids=GUARDS)
+def test_a_guard_that_would_hold_everything_is_refused(guard, problem):
+    with pytest.raises(UserError, match=problem):
+        run(guard)
+
+
+def test_a_guards_scalars_are_converted_and_a_rule_may_reach_other_namespaces():
+    found = run(rule(minImageAgeSeconds="60", namespaceSelector={}), policy(trackConfig="true")).objects
+    assert [obj["spec"] for obj in found] == [
+        {"minImageAgeSeconds": 60, "namespaceSelector": {}},
+        {"trackConfig": True},
+    ]
+
+
+def test_a_copy_without_its_revision_and_a_record_of_releases_are_left_out():
+    copy = config_map() | {"metadata": {"name": "settings-1", "labels": {names.COPY_FOR: "web"}}}
+    conversion = run(copy, config(metadata__annotations={names.RELEASE: "{}"}))
+    assert [obj["metadata"].get("annotations") for obj in conversion.objects] == [None]
+    assert ["ConfigMap/settings-1: left out" in warning for warning in conversion.warnings] == [True]
+
+
+def test_settings_and_guards_are_printed_before_the_configs_of_their_namespace():
+    later = [named("Namespace"), changed(secret(), {"metadata__namespace": "web"})]
+    written = [stream(), config(), named("ServiceAccount"), config_map(), policy(), rule(), *later]
+    result = CliRunner().invoke(app, ["convert", "-f", "-", "-o", "json"], input=json.dumps(written))
+    assert [obj["kind"] for obj in json.loads(result.stdout)["items"]] == [
+        *("ImageStream", "ConfigMap", "RolloutPolicy", "ReleaseRule", "DeploymentConfig"),
+        *("ServiceAccount", "Namespace", "Secret"),
+    ]

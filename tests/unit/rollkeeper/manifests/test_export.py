@@ -1,9 +1,14 @@
 import pytest
 
 from apis import names
-from rollkeeper.manifests import export
+from apis.configsources import SourceRef
+from apis.deploymentconfig import TrackedConfig
+from rollkeeper.manifests import configcopies, dependencies, export
 from tests.e2e.harness import pki
+from tests.e2e.harness.builders import container, policy, rule
+from tests.unit.rollkeeper.leaving import scenes
 from tests.unit.sample_manifests import changed, config, follows, route, stream
+from triggers import tracking
 
 
 def placed(obj, namespace="shop", name="web"):
@@ -159,3 +164,65 @@ def test_a_routes_key_goes_along_only_with_secrets(tls):
 def test_the_oldest_route_comes_first():
     live = [placed(route(metadata__creationTimestamp=t), name=n) for n, t in (("a", "2025"), ("b", "2024"))]
     assert keys(export.portable(live, pytest.fail)) == ["shop/Route/b", "shop/Route/a"]
+
+
+READING = [container() | {"envFrom": [{"configMapRef": {"name": "env"}}, {"secretRef": {"name": "login"}}]}]
+ENV = TrackedConfig("ConfigMap", "env", "env-1", rejected=("env-2",))
+LOGIN = TrackedConfig("Secret", "login", "login-1")
+
+
+def tracked(*entries):
+    revision = scenes.rc(tracked=entries, containers=READING)
+    return revision | {"apiVersion": "v1", "kind": "ReplicationController"}
+
+
+def copy(kind, name):
+    return named(kind, name, metadata__labels={names.COPY_FOR: "web"})
+
+
+COPIES = [*(copy("ConfigMap", f"env-{n}") for n in (1, 2, 3)), copy("Secret", "login-1")]
+NEVER_MADE = TrackedConfig("Secret", "login", tracking.copy_name(scenes.stored().metadata, "login", None))
+WITH_COPIES = {
+    "used and rejected": ([tracked(ENV, LOGIN), *COPIES], True, ["env-1", "env-2", "login-1"], ""),
+    "without Secrets": ([tracked(ENV, LOGIN), *COPIES], False, ["env-1", "env-2"], "add --with-secrets"),
+    "no history": (COPIES, True, [], ""),
+    "a deleted copy": ([tracked(ENV), COPIES[0]], True, ["env-1"], "not all there"),
+    "an optional Secret that never was": ([tracked(NEVER_MADE)], False, [], ""),
+    "a serving certificate": (
+        [tracked(LOGIN), *COPIES, named("Secret", "login", metadata__annotations=ISSUED)],
+        True,
+        [],
+        "copies of Secret login are left out, because the old cluster issued it",
+    ),
+}
+
+
+@pytest.mark.parametrize(("live", "with_secrets", "taken", "warning"), WITH_COPIES.values(), ids=WITH_COPIES)
+def test_copies_go_along_with_their_revisions(live, with_secrets, taken, warning):
+    warnings = []
+    result = export.portable([placed(config()), *live], warnings.append, with_secrets=with_secrets)
+    assert [o["metadata"]["name"] for o in result if o["kind"] in ("ConfigMap", "Secret")] == taken
+    assert warning in warnings[0] if warning else not warnings
+
+
+def test_a_revision_needs_the_original_of_a_copy_only_if_it_is_there():
+    assert dependencies.needed([tracked(LOGIN)])["shop", "Secret", "login"] is True
+
+
+def test_copies_and_guards_come_before_revisions_and_configs():
+    live = [placed(config()), tracked(ENV), placed(policy()), placed(rule()), *COPIES]
+    kinds = [obj["kind"] for obj in export.portable(live, pytest.fail)]
+    assert kinds[2:] == ["ReleaseRule", "RolloutPolicy", "ReplicationController", "DeploymentConfig"]
+
+
+def test_a_rule_that_is_not_exported_is_missed_and_its_holds_are_dropped():
+    status = {"conditions": [{"type": "Releasable"}], "releaseHolds": [{"rule": "system/all"}]}
+    warnings = []
+    [exported] = export.portable([placed(config(status=status))], warnings.append)
+    assert ("status" in exported, ["ReleaseRules" in warning for warning in warnings]) == (False, [True])
+
+
+def test_a_revision_that_lost_a_copy_names_the_original():
+    lost = configcopies.without(tracked(ENV, LOGIN), {SourceRef("Secret", "login-1")})
+    assert (configcopies.entries(lost), lost["spec"]) == ((ENV,), tracked(ENV)["spec"])
+    assert "login-1" not in lost["metadata"]["annotations"][names.SNAPSHOT]

@@ -5,12 +5,17 @@ import pytest
 
 from apis.imagestream import ImageStream
 from rollkeeper.manifests import localnames, merge
-from tests.e2e.harness.builders import container, dc
+from tests.e2e.harness.builders import container, dc, rule
 from triggers import annotation, shortnames
 
 OLD, NEW = (f"registry.example/shop/web@sha256:{digit * 64}" for digit in "ab")
 REQUESTED = {shortnames.ANNOTATION: "*"}
 SOURCE = {"name": "latest", "from": {"kind": "DockerImage", "name": "quay.example/acme/web:3"}}
+RULED = {
+    "name": "latest",
+    "from": {"kind": "DockerImage", "name": "quay.example/acme/web"},
+    "annotations": {"rollkeeper.io/semver": "^1"},
+}
 
 
 def workload(kind="Deployment", image="web", annotations=None):
@@ -76,6 +81,13 @@ CASES = {
         SOURCE["from"]["name"],
         "ended",
     ),
+    "a rule that has yet to choose": (
+        workload(),
+        None,
+        streams(tags=[RULED], repository="r.example/s/web", generation=2),
+        None,
+        "cannot be resolved",
+    ),
     "a trigger": (
         workload(annotations={annotation.ANNOTATION: json.dumps([TRIGGER])}),
         None,
@@ -105,3 +117,19 @@ def test_a_stream_that_may_not_be_read_is_named_only_where_a_lookup_was_asked_fo
     assert not localnames.decide(workload(), None, {}, unreadable=["web"]).warnings
     naming = localnames.decide(workload(annotations=REQUESTED), None, {}, unreadable=["web"])
     assert "you may not read the ImageStream web" in naming.warnings[0]
+
+
+RULES = {
+    "a rule for all": (rule(), None, True),
+    "a moved tag": (rule(), applied(OLD), True),
+    "the image that runs": (rule(), applied(NEW), False),
+    "a rule for others": (rule(selector={"matchLabels": {"tier": "db"}}), None, False),
+    "another namespace's rule": (rule() | {"metadata": {"name": "rule", "namespace": "b"}}, None, False),
+}
+
+
+@pytest.mark.parametrize(("guard", "live", "warns"), RULES.values(), ids=RULES)
+def test_an_image_that_passes_a_rule_by(guard, live, warns):
+    naming = localnames.decide(workload(), live, streams(NEW))
+    found = localnames.unruled(workload(), live, naming, [guard])
+    assert ["ReleaseRule rule selects it" in warning for warning in found] == [True] * warns
