@@ -18,6 +18,12 @@ def waiting(status: ConfigStatus) -> list[ReleaseHold]:
     return [hold for hold in status.release_holds if hold.automatic or is_due]
 
 
+def stale_config(status: ConfigStatus) -> str:
+    """Names a tracked ConfigMap or Secret whose content will not roll out by itself, or is ""."""
+    current = find_condition(status.conditions, "ConfigCurrent")
+    return current.message if current and current.status == "False" else ""
+
+
 def closure(status: ConfigStatus, now: float) -> str:
     """Why not even a person may start a rollout, or ""."""
     closed = (hold for hold in _standing(status, now) if not (hold.tag or hold.allow_manual))

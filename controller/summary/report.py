@@ -9,6 +9,8 @@ from apis.causes import Cause
 from apis.core import Phase, Pod, Revision
 from apis.deploymentconfig import containers
 from apis.meta import Json, format_time, parse_time
+from apis.releaseholds import HoldReason, ReleaseHold
+from controller.summary import holds
 from controller.summary.guarded import GateReport, gate_of
 from controller.summary.observation import Observation
 from controller.summary.routes import RouteReport, of_route
@@ -18,11 +20,17 @@ from controller.summary.versions import ImageVersion
 from strategies import diagnosis, probation
 from strategies.progress import Progress
 from strategies.scene import Scene, belongs
-from triggers import gathering, lookup, requests
+from triggers import eligibility, gathering, lookup, requests
 
 
 class _Facts(msgspec.Struct, frozen=True, rename="camel", kw_only=True):
     """Every key is always present, so that scripts need no defaults."""
+
+
+class ConfigChangeReport(_Facts, frozen=True):
+    kind: str
+    name: str
+    keys: list[str]
 
 
 class _Extras(_Facts, frozen=True, kw_only=True):
@@ -32,6 +40,10 @@ class _Extras(_Facts, frozen=True, kw_only=True):
     """Running, Passed or Failed, if it has had one."""
     image_versions: dict[str, ImageVersion] = {}
     """By container, for the images whose labels have been read and tell."""
+    chosen_tags: dict[str, str] = {}
+    """By container, the registry's tag that a tag rule picked."""
+    config_changes: list[ConfigChangeReport] = []
+    """The tracked ConfigMaps and Secrets that differ from the revision before."""
 
 
 class ProbationReport(_Facts, frozen=True):
@@ -74,6 +86,22 @@ class TriggerReport(_Facts, frozen=True):
     """The image that a rollback turned down, while that hold lasts."""
 
 
+class HoldReport(_Facts, frozen=True):
+    reason: HoldReason
+    rule: str
+    message: str
+    until: str | None
+    allow_manual: bool
+    waiting: bool
+    """Whether something would roll out now without it."""
+    tag: str
+    """Where `image` waits. Without one, no rollout may start."""
+    image: str
+    chosen_tag: str
+    instead: str
+    """An earlier image of the tag, which may go in."""
+
+
 class Report(_Facts, frozen=True):
     namespace: str
     name: str
@@ -95,6 +123,8 @@ class Report(_Facts, frozen=True):
     warnings: list[str] = []
     probation: ProbationReport | None = None
     routes: list[RouteReport] | None = None
+    holds: list[HoldReport] = []
+    config_current: bool = True
 
 
 def of(seen: Observation, now: float, version: int = 0) -> Report:
@@ -126,6 +156,31 @@ def of(seen: Observation, now: float, version: int = 0) -> Report:
         warnings=_warnings(seen, verdict.message),
         probation=_probation(scene),
         routes=None if seen.routes is None else [of_route(route) for route in seen.routes],
+        # The controller leaves those of an invalid DC as they were.
+        holds=[_hold(seen, hold) for hold in seen.stored.status.release_holds if not seen.problem],
+        config_current=not holds.stale_config(seen.stored.status),
+    )
+
+
+def _hold(seen: Observation, hold: ReleaseHold) -> HoldReport:
+    items = (
+        item
+        for tag, head in seen.heads.items()
+        if str(tag) == hold.tag
+        for item in eligibility.history(tag, head)
+        if item.docker_image_reference.strip() == hold.image
+    )
+    return HoldReport(
+        reason=hold.reason,
+        rule=hold.rule,
+        message=hold.message,
+        until=hold.until,
+        allow_manual=hold.allow_manual,
+        waiting=hold in holds.waiting(seen.stored.status),
+        tag=hold.tag.removeprefix(f"{seen.stored.metadata.namespace}/"),
+        image=hold.image,
+        chosen_tag=next((item.chosen_tag for item in items), ""),
+        instead=hold.instead,
     )
 
 
@@ -133,6 +188,8 @@ def _warnings(seen: Observation, said: str) -> list[str]:
     warnings = [str(warning)] if (warning := validation.name_warning(seen.name)) else []
     if (problem := policy_problem(seen.stored.status)) and problem not in said:
         warnings.append(f"only a rollback can start, because of {problem}")
+    if stale := holds.stale_config(seen.stored.status):
+        warnings.append(stale)
     if missing := gathering.not_imported(seen.config, seen.heads):
         warnings.append(missing)
     if seen.streams and seen.latest and (running := snapshot.of(seen.latest)):
@@ -188,6 +245,12 @@ def of_revision(revision: Revision) -> RevisionReport:
         probation="Running"
         if revision.probation_seconds and revision.spec.replicas
         else progress.probation or "",
+        chosen_tags=dict(past.chosen_tags) if past else {},
+        config_changes=[
+            ConfigChangeReport(kind=entry.kind, name=entry.name, keys=list(entry.changed))
+            for entry in (past.tracked_config if past else ())
+            if entry.changed
+        ],
     )
 
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from apis import format1, names, reasons
+from apis.causes import Cause
 from apis.core import Phase, Revision
 from controller.summary import holds, standing
 from controller.summary.observation import Observation
@@ -43,7 +44,7 @@ def _newest(seen: Observation) -> Standing:
     published = standing.of(seen.stored)
     is_held = published.state in _HELD or condition.reason == reasons.CREATE_ERROR
     if is_held and (condition.reason == reasons.INVALID or not running):
-        return published
+        return replace(published, cause=Cause.HELD) if published.state is State.HELD else published
     if latest and running:
         return _of_revision(seen, latest)
     if requests.pending(seen.config):
@@ -62,7 +63,7 @@ def _newest(seen: Observation) -> Standing:
         # A script reads the DC's counters and conditions as soon as a wait returns.
         return Standing(State.RUNNING, f"{latest.name} has ended; the status is catching up")
     if latest.phase is Phase.COMPLETE and (waiting := holds.waiting(seen.stored.status)):
-        return Standing(State.HELD, f"{latest.name} rolled out, and {waiting[0].message}")
+        return Standing(State.HELD, f"{latest.name} rolled out, and {waiting[0].message}", Cause.HELD)
     return _of_revision(seen, latest)
 
 

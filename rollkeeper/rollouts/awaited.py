@@ -7,6 +7,8 @@ from apis.deploymentconfig import images
 from apis.meta import Json
 from controller.summary.ending import Ending
 from controller.summary.observation import Observation
+from controller.summary.standing import State
+from controller.summary.verdict import judge
 from triggers import requests
 
 
@@ -19,8 +21,7 @@ class AwaitedImage(NamedTuple):
         """The revision to judge. With 0 it is the latest, once nothing newer is on its way."""
         found = self._newest(seen)
         is_newest = found and self._is_in(seen.config.spec.template) and found == seen.revisions[-1].version
-        # A later image that a rule holds is no part of this release.
-        if is_newest and not any(hold.tag for hold in seen.stored.status.release_holds):
+        if is_newest and not _holds_later_image(seen):
             return 0
         return found or (seen.version if seen.version and not seen.latest else seen.version + 1)
 
@@ -44,3 +45,8 @@ class AwaitedImage(NamedTuple):
 
     def _is_in(self, template: Json) -> bool:
         return self.digest in map(imageref.digest_of, images(template).values())
+
+
+def _holds_later_image(seen: Observation) -> bool:
+    """That is no part of this release. An edit that the controller has yet to see may be."""
+    return any(hold.tag for hold in seen.stored.status.release_holds) and judge(seen).state is State.HELD

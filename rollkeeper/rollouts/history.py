@@ -11,6 +11,7 @@ from controller.summary.observation import Observation
 from controller.summary.report import RevisionReport
 from rollkeeper.errors import UserError
 from strategies.progress import Progress
+from triggers import shortnames
 
 
 class Detail(RevisionReport, frozen=True):
@@ -50,6 +51,8 @@ def _template_lines(revision: Revision) -> list[str]:
     past = snapshot.of(revision)
     if past is None:
         return [f"# unknown: the annotation {names.SNAPSHOT} is unreadable"]
+    # The images that short names stood for are news. The names of a revision's copies are not.
+    written = shortnames.as_written(msgspec.structs.replace(past, resolved_names={}))
     # Key order means nothing, and differs between the clients that have written the DC.
-    template = msgspec.json.decode(msgspec.json.encode(past.spec.template, order="sorted"))
+    template = msgspec.json.decode(msgspec.json.encode(written, order="sorted"))
     return [line for line in kubeyaml.dump_all([template]).rstrip("\n").split("\n") if line != "---"]

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from apis.releaseholds import HoldReason
 from apis.route import RouteState
-from controller.summary.report import Report, RevisionReport, age_seconds
+from controller.summary.report import HoldReport, Report, RevisionReport, age_seconds
 from controller.summary.routes import RouteReport
-from controller.summary.versions import ImageVersion
 from rollkeeper.rollouts.history import Detail
 
 BAR_CELLS = 24
@@ -21,7 +21,9 @@ _STYLES = {
     **dict.fromkeys(("Complete", "Ready", "Succeeded"), "green"),
     **dict.fromkeys(("New", "Pending", "Running", "Starting"), "cyan"),
     **dict.fromkeys(("Waiting", "Paused", "Idle", "Cancelled", "Superseded", "Terminating"), "yellow"),
+    "Held": "yellow",
 }
+_CLOSED_WORDS = {HoldReason.FREEZE: "frozen", HoldReason.INVALID: "closed by an invalid rule"}
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
@@ -129,7 +131,9 @@ def overview(reports: Sequence[Report], *, with_namespace: bool) -> list[Text]:
             + (" (stuck)" if report.stuck else "")
             + (" (on probation)" if report.probation else "")
             + (" (paused)" if report.paused and report.state != "Paused" else "")
-            + (" (rollback hold)" if any(trigger.rejected for trigger in report.triggers) else ""),
+            + (" (rollback hold)" if any(trigger.rejected for trigger in report.triggers) else "")
+            + _hold_marks(report)
+            + ("" if report.config_current else " (config not rolled out)"),
         ]
         for report in reports
     ]
@@ -151,6 +155,7 @@ def history(revisions: Sequence[RevisionReport], now: float) -> list[Text]:
     ]
     failures = [words(f"{r.name} failed: {r.failure}", "red") for r in revisions if r.failure]
     remarks = failures + [words(f"{r.name} {merit}", "yellow") for r in revisions if (merit := _merit(r))]
+    remarks += [words(f"{r.name} changed {change}") for r in revisions for change in _config_changes(r)]
     table = _table("REVISION OUTCOME CAUSE AGE DURATION IMAGE", rows)
     return [*table, Text(), *remarks] if remarks else table
 
@@ -161,9 +166,10 @@ def revision_detail(detail: Detail) -> list[Text]:
         ("Created", detail.created_at),
         ("Duration", duration(detail.duration_seconds)),
         *(
-            ("Image", f"{name}={image}{_version(detail.image_versions.get(name), in_full=True)}")
+            ("Image", f"{name}={image}{_version(detail, name, in_full=True)}")
             for name, image in detail.images.items()
         ),
+        *(("Changed", change) for change in _config_changes(detail)),
         ("Probation", detail.probation),
         ("Rejected", "by a rollback" if detail.rejected else ""),
         ("Failure", detail.failure),
@@ -180,6 +186,29 @@ def _merit(revision: RevisionReport) -> str:
     if revision.rejected:
         return "was rejected by a rollback"
     return "is on probation" if revision.probation == "Running" else ""
+
+
+def _config_changes(revision: RevisionReport) -> list[str]:
+    return [f"{change.kind} {change.name}: {', '.join(change.keys)}" for change in revision.config_changes]
+
+
+def _hold_marks(report: Report) -> str:
+    """For a row of the table. The message of a held DC says it all."""
+    marks = (
+        f" ({'image held' if hold.tag else _CLOSED_WORDS.get(hold.reason, 'window closed')}"
+        f"{f' until {hold.until}' if hold.until else ''})"
+        for hold in report.holds
+    )
+    return "" if report.state == "Held" else "".join(dict.fromkeys(marks))
+
+
+def _hold_note(hold: HoldReport, headline: str) -> str:
+    if not hold.tag:
+        return f"  Closed: {hold.message}" + ("; manual rollouts are allowed" if hold.allow_manual else "")
+    chosen = f" (tag {hold.chosen_tag})" if hold.chosen_tag else ""
+    instead = f"; the earlier {short_image(hold.instead)} may roll out" if hold.instead else ""
+    is_news = chosen or instead or hold.message not in headline
+    return f"  Held{chosen}: {hold.message}{instead}" if is_news else ""
 
 
 def _headline(report: Report) -> Text:
@@ -248,6 +277,7 @@ def _notes(report: Report) -> list[Text]:
         for r in report.revisions
         if r.rejected and r.replicas
     ]
+    notes += filter(None, (_hold_note(hold, report.message) for hold in report.holds))
     notes += [f"  Warning: {warning}" for warning in report.warnings]
     notes += [
         f"  Hold: {short_image(trigger.rejected)} was rolled back; the next image at {trigger.tag} rolls out"
@@ -264,16 +294,16 @@ def _state(state: str) -> Text:
 
 
 def _images(revision: RevisionReport) -> str:
-    known = revision.image_versions
-    shown = (short_image(image) + _version(known.get(name)) for name, image in revision.images.items())
+    shown = (short_image(image) + _version(revision, name) for name, image in revision.images.items())
     return ", ".join(dict.fromkeys(shown)) or "-"
 
 
-def _version(found: ImageVersion | None, *, in_full: bool = False) -> str:
-    if found is None:
-        return ""
-    commit = found.commit if in_full else _COMMIT.sub(r"\1", found.commit)
-    return f" ({', '.join(filter(None, (found.version, commit and f'commit {commit}')))})"
+def _version(revision: RevisionReport, container: str, *, in_full: bool = False) -> str:
+    found, tag = revision.image_versions.get(container), revision.chosen_tags.get(container, "")
+    version, commit = (found.version, found.commit) if found else ("", "")
+    commit = commit if in_full else _COMMIT.sub(r"\1", commit)
+    facts = (tag and f"tag {tag}", version if version != tag else "", commit and f"commit {commit}")
+    return f" ({', '.join(filter(None, facts))})" if any(facts) else ""
 
 
 def _age(created_at: str | None, now: float) -> str:

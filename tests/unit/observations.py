@@ -7,6 +7,7 @@ import msgspec
 from apis import names, reasons, snapshot
 from apis.core import Revision
 from apis.deploymentconfig import StoredConfig
+from apis.releaseholds import HoldReason, ReleaseHold
 from apis.route import Route
 from controller.summary.observation import Observation
 from triggers.tags import Head, TagRef
@@ -18,6 +19,13 @@ FAILED = ("False", reasons.FAILED, "")
 NO_IMAGE = ("Unknown", reasons.WAITING_FOR_IMAGE, "waiting for an image")
 REQUEST = {"uid": "u", "version": 2, "latest": True}
 HOLD = {names.REJECTED_IMAGES: json.dumps({str(TAG): B})}
+DUE_BUT_HELD = ("Unknown", reasons.HELD, "a rollout is due, but it is frozen")
+FROZEN = ReleaseHold(HoldReason.FREEZE, "freeze", "it is frozen", "2100-01-01T00:00:00Z")
+
+
+def unsigned(image=B, **fields):
+    fields = {"tag": str(TAG), "image": image, "automatic": True, **fields}
+    return ReleaseHold(HoldReason.SIGNATURE, "signed", "it is not signed", **fields)
 
 
 def stored(version=1, condition=COMPLETE, *, image=A, generation=1, annotations=None, source="shop", **spec):
@@ -60,6 +68,14 @@ def rc(version=1, phase="Complete", *, image=A, replicas=0, cancelled=False, rea
 
 def seen(config, *revisions, head=None, pods=None):
     return Observation(config, revisions, pods, {} if head is None else {TAG: Head(head, "it is empty")})
+
+
+def holding(config, *holds, conditions=()):
+    """`config` with what the controller would publish."""
+    status = msgspec.structs.replace(
+        config.status, release_holds=holds, conditions=(*config.status.conditions, *conditions)
+    )
+    return msgspec.structs.replace(config, status=status)
 
 
 def plain(lines):

@@ -4,7 +4,21 @@ from apis import reasons
 from controller.summary.observation import Observation
 from controller.summary.standing import State
 from controller.summary.verdict import judge
-from tests.unit.observations import FAILED, HOLD, NO_IMAGE, REQUEST, A, B, rc, seen, stored
+from tests.unit.observations import (
+    DUE_BUT_HELD,
+    FAILED,
+    FROZEN,
+    HOLD,
+    NO_IMAGE,
+    REQUEST,
+    A,
+    B,
+    holding,
+    rc,
+    seen,
+    stored,
+    unsigned,
+)
 from triggers.tags import Head, TagRef
 
 VERDICTS = {
@@ -35,6 +49,17 @@ VERDICTS = {
         seen(stored(0, ("Unknown", reasons.PENDING, ""))),
         State.PENDING,
     ),
+    "a freeze with nothing behind it": (seen(holding(stored(), FROZEN), rc(), head=A), State.COMPLETE),
+    "an edit behind a freeze": (seen(holding(stored(1, DUE_BUT_HELD), FROZEN), rc()), State.HELD),
+    "an image that is held": (seen(holding(stored(), unsigned()), rc(), head=B), State.HELD),
+    "a held image that no trigger would take": (
+        seen(holding(stored(), unsigned(automatic=False)), rc()),
+        State.COMPLETE,
+    ),
+    "a held image after a failure": (
+        seen(holding(stored(1, FAILED), unsigned()), rc(1, "Failed"), head=B),
+        State.FAILED,
+    ),
     "nothing to start it": (seen(stored(0, ("", "", ""), triggers=[])), State.IDLE),
 }
 
@@ -42,6 +67,17 @@ VERDICTS = {
 @pytest.mark.parametrize(("observation", "state"), VERDICTS.values(), ids=VERDICTS)
 def test_verdict(observation, state):
     assert judge(observation).state is state
+
+
+@pytest.mark.parametrize(
+    "config",
+    [holding(stored(), unsigned()), holding(stored(1, DUE_BUT_HELD), FROZEN)],
+    ids=["an image", "an edit"],
+)
+def test_what_is_held_later_does_not_change_the_verdict_on_a_revision(config):
+    observation = seen(config, rc(), head=B if config.status.release_holds[0].tag else A)
+    assert (judge(observation, 1).state, judge(observation, 2).state) == (State.COMPLETE, State.HELD)
+    assert judge(observation).cause == "held"
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from controller.summary import ending, report
 from rollkeeper.cli import app
 from rollkeeper.errors import EXIT_USAGE
 from rollkeeper.rollouts.awaited import AwaitedImage
-from tests.unit.observations import FAILED, HOLD, A, B, rc, seen, stored
+from tests.unit.observations import FAILED, HOLD, A, B, holding, rc, seen, stored, unsigned
 
 DIGEST = B.partition("@")[2]
 RUNNING = ("True", reasons.UPDATED, "")
@@ -27,6 +27,14 @@ CASES = {
     "it has rolled out": (1, seen(stored(2, image=B), rc(), SERVING_B), True, ""),
     "it was running already": (2, seen(stored(2, image=B), rc(), SERVING_B), True, ""),
     "an edit came with it": (2, seen(stored(2, image=B, generation=2), SERVING_B), False, "latest change"),
+    "it is held": (1, seen(holding(stored(), unsigned()), rc(replicas=2), head=B), False, "not signed"),
+    "a later image is held": (1, seen(holding(stored(2, image=B), unsigned(A)), SERVING_B, head=A), True, ""),
+    "an edit came with it, and a later image is held": (
+        2,
+        seen(holding(stored(2, image=B, generation=2), unsigned(A)), SERVING_B, head=A),
+        False,
+        "latest change",
+    ),
     "it failed": (1, seen(stored(2, FAILED, image=B), rc(), rc(2, "Failed", image=B)), True, "web-2 failed"),
     "another image came first": (1, seen(stored(2), rc(), rc(2, replicas=2)), False, "no new revision"),
     "an earlier release had it": (

@@ -1,14 +1,33 @@
 from dataclasses import replace
 
 import msgspec
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from apis import names, reasons
 from apis.core import Pod
+from apis.imagestream import ImageStream
+from apis.meta import Condition
+from apis.releaseholds import HoldReason
 from controller.summary import report
 from rollkeeper.rollouts import rendering
-from tests.unit.observations import FAILED, B, plain, rc, route, seen, stored
+from tests.unit.observations import (
+    DUE_BUT_HELD,
+    FAILED,
+    FROZEN,
+    TAG,
+    A,
+    B,
+    holding,
+    plain,
+    rc,
+    route,
+    seen,
+    stored,
+    unsigned,
+)
+from triggers.tags import Head
 
 
 @settings(derandomize=True, deadline=None)
@@ -78,3 +97,55 @@ def test_the_table_has_a_url_column_only_when_there_is_a_url():
     without = routed(), routed(route(status="False"))
     assert column(*without)[0] == "MESSAGE"
     assert column(*without, routed(route("a"), route("b"))) == ["URL", "-", "(refused)", "http://a.test,+1"]
+
+
+WEEKEND = msgspec.structs.replace(FROZEN, reason=HoldReason.WINDOW, until=None, allow_manual=True)
+STALE = Condition("ConfigCurrent", "False", "NoTrigger", "Secret login has changed")
+HOLDS = {
+    "a freeze with nothing behind it": (
+        holding(stored(), FROZEN),
+        ["  Closed: it is frozen"],
+        "web-1 rolled out (frozen until 2100-01-01T00:00:00Z)",
+    ),
+    "a window that lets people through": (
+        holding(stored(), WEEKEND),
+        ["  Closed: it is frozen; manual rollouts are allowed"],
+        "web-1 rolled out (window closed)",
+    ),
+    "an edit that waits": (
+        holding(stored(1, DUE_BUT_HELD), FROZEN),
+        ["  Closed: it is frozen"],
+        "a rollout is due, but it is frozen",
+    ),
+    "an image that the headline tells of": (holding(stored(), unsigned()), [], "and it is not signed"),
+    "an image of a manual trigger": (
+        holding(stored(), unsigned(automatic=False, instead=A)),
+        ["  Held: it is not signed; the earlier web@sha256:aaaaaaaaaaaa may roll out"],
+        "web-1 rolled out (image held)",
+    ),
+    "config that stays behind": (
+        holding(stored(), conditions=[STALE]),
+        ["  Warning: Secret login has changed"],
+        "web-1 rolled out (config not rolled out)",
+    ),
+}
+
+
+@pytest.mark.parametrize(("config", "notes", "ending"), HOLDS.values(), ids=HOLDS)
+def test_every_view_says_what_is_held(config, notes, ending):
+    facts = report.of(seen(config, rc()), 0)
+    for view in (rendering.status(facts, 0), rendering.progress(facts), rendering.progress_log(facts)):
+        assert [line for line in plain(view) if line.startswith(("  Closed", "  Held", "  Warning"))] == notes
+    assert plain(rendering.overview([facts], with_namespace=False))[1].endswith(ending)
+
+
+def test_a_held_image_is_shown_with_the_tag_that_its_rule_chose():
+    items = [
+        {"dockerImageReference": B, "chosenTag": "1.4.3"},
+        {"dockerImageReference": A, "chosenTag": "1.4.2"},
+    ]
+    stream = msgspec.convert(
+        {"metadata": {}, "status": {"tags": [{"tag": "latest", "items": items}]}}, ImageStream
+    )
+    observation = replace(seen(holding(stored(), unsigned()), rc()), heads={TAG: Head(B, stream=stream)})
+    assert "  Held (tag 1.4.3): it is not signed" in plain(rendering.status(report.of(observation, 0), 0))
