@@ -95,6 +95,7 @@ def _scope(settings: Settings) -> Scope:
         settings.route_domain,
         settings.route_gateway,
         settings.route_ingress_class,
+        settings.track_config,
     )
 
 

@@ -39,6 +39,7 @@ class Scope(View, frozen=True):
     """Empty unless it serves Routes."""
     route_gateway: str = ""
     route_ingress_class: str = ""
+    track_config: bool = False
 
 
 class LeadershipLost(Exception):

@@ -12,6 +12,8 @@ from apis.core import Pod
 from apis.deploymentconfig import StoredConfig
 from apis.imagestream import ImageStream
 from apis.meta import Json, Object, parse_time
+from apis.policy import StoredPolicy
+from apis.releaserule import StoredRule
 from apis.route import Route
 from controller.gateway import groups
 from controller.gateway.registration import API_SERVICES, GROUPS
@@ -23,7 +25,7 @@ from controller.kube.leader import LEASE_LABEL, SCOPE_ANNOTATION, Scope
 from controller.kube.resources import Resource
 from controller.routes.caches import GATEWAYS
 from rollkeeper import assets
-from rollkeeper.doctor import charts, installation, reads, rights, routes, workloads
+from rollkeeper.doctor import charts, installation, reads, releases, rights, routes, workloads
 from rollkeeper.doctor.findings import Finding, Level, error, ok, some
 from rollkeeper.doctor.installation import REINSTALL, Controller
 
@@ -63,6 +65,9 @@ class Checks:
             "registry": self._registry,
             "deploymentconfigs": self._deploymentconfigs,
             "imagestreams": self._imagestreams,
+            "releaserules": self._releaserules,
+            "holds": self._holds,
+            "trackconfig": self._trackconfig,
             "router": self._router,
             "routepolicy": self._routepolicy,
             "routes": self._routes,
@@ -150,10 +155,7 @@ class Checks:
         findings = []
         needed: dict[tuple[str, str], list[rights.Right]] = {}
         for controller in await self._installed():
-            gone = [
-                n for n in controller.scope.namespaces if not await self._exists(resources.NAMESPACES, "", n)
-            ]
-            if gone:
+            if gone := await self._vanished(controller):
                 findings.append(installation.vanished(controller, gone))
             needed.setdefault((controller.namespace, CONTROLLER_ACCOUNT), []).extend(
                 right for right in rights.of_controller(controller) if right.namespace not in gone
@@ -186,6 +188,9 @@ class Checks:
         # A controller that lacks rights may never have written a Lease.
         return installed or known or [Controller(self._controller_namespace, "rollkeeper", Scope(), "", None)]
 
+    async def _vanished(self, controller: Controller) -> list[str]:
+        return [n for n in controller.scope.namespaces if not await self._exists(resources.NAMESPACES, "", n)]
+
     async def _exists(self, resource: Resource, namespace: str, name: str) -> bool:
         return await self._client.get(resource, namespace, name, Object) is not None
 
@@ -206,6 +211,25 @@ class Checks:
         streams = await self._streams()
         findings = (finding for stream in streams for finding in workloads.stream(stream))
         return _or_ok(findings, f"none of {len(streams)} has a failing import")
+
+    async def _releaserules(self) -> list[Finding]:
+        rules, now = await self._list(resources.RULES, StoredRule), time.time()
+        findings = (releases.rule(rule, now) for rule in rules)
+        return _or_ok(findings, f"none of {len(rules)} is invalid or left unread")
+
+    async def _holds(self) -> list[Finding]:
+        return _or_ok(releases.held(await self._configs()), "no ReleaseRule holds a DeploymentConfig")
+
+    async def _trackconfig(self) -> list[Finding]:
+        leaders = [controller for controller in await self._controllers() if controller.leader]
+        policies = await self._list(resources.POLICIES, StoredPolicy)
+        findings = [releases.tracking_policy(policy, leaders) for policy in policies]
+        for leader in leaders:
+            gone = await self._vanished(leader)
+            needed = (right for right in rights.of_tracking(leader) if right.namespace not in gone)
+            denied = await rights.missing(self._client, leader.namespace, CONTROLLER_ACCOUNT, needed)
+            findings.append(releases.tracking_rights(leader, [str(right) for right in denied]))
+        return _or_ok(findings, "no RolloutPolicy asks for tracking that it cannot get")
 
     async def _router(self) -> list[Finding]:
         if not await self._has_route_api():

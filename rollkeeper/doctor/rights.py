@@ -10,7 +10,7 @@ import msgspec
 from apis import kubeyaml
 from apis.meta import Json
 from controller.kube.client import Client
-from controller.kube.resources import Resource
+from controller.kube.resources import RULES, Resource
 from rollkeeper import assets
 from rollkeeper.doctor.installation import Controller
 
@@ -40,11 +40,21 @@ def of_controller(controller: Controller) -> Iterator[Right]:
                 namespaces = (controller.namespace,)
             elif "namespaces" in rule["resources"]:
                 namespaces = ("",) if controller.scope.shard_selector else ()
+            elif controller.scope.namespaces and any(r.startswith(RULES.plural) for r in rule["resources"]):
+                # The rules of its own namespace may reach those that it serves.
+                namespaces = (*namespaces, controller.namespace)
             yield from _expand(rule, namespaces)
     if controller.scope.route_domain:
         [role] = (each for each in _roles("platform/routes.yaml") if each["metadata"]["name"] == _ROUTES_ROLE)
         for rule in role["rules"]:
             yield from _expand(rule, [""])
+
+
+def of_tracking(controller: Controller) -> Iterator[Right]:
+    """Those that `--track-config` adds."""
+    for role in _roles("platform/track-config.yaml") if controller.scope.track_config else ():
+        for rule in role["rules"]:
+            yield from _expand(rule, controller.scope.namespaces or ("",))
 
 
 def of_gateway(namespace: str) -> Iterator[Right]:
