@@ -86,7 +86,10 @@ AGE = f"max by (namespace, name) ({ACTIVE}{{{CHOSEN}}})"
 NOT_ROLLING = f'rollkeeper_deploymentconfig_state{{state!="rolling", {CHOSEN}}}'
 TROUBLE = f"max by (namespace, name, state, cause) ({NOT_ROLLING})"
 REFUSED = f"max by (namespace, name, reason) (rollkeeper_route_refused{{{CHOSEN}}})"
-NAMED = '{__name__=~"rollkeeper_deploymentconfig_state|rollkeeper_route_refused"}'
+HELD_UNTIL = "rollkeeper_release_held_until_seconds"
+# Grafana wants milliseconds. A hold with no known end has a row, and an empty cell.
+HELD = f"max by (namespace, kind, name, reason, rule) ({HELD_UNTIL}{{{CHOSEN}}})"
+NAMED = f'{{__name__=~"rollkeeper_deploymentconfig_state|rollkeeper_route_refused|{HELD_UNTIL}"}}'
 FINISHED = "sum by (outcome, strategy) (increase(rollkeeper_rollouts_total[$__rate_interval])) > 0"
 LEADERLESS = "sum(1 - max by (lease_namespace, lease) (rollkeeper_leader))"
 SILENCE = "max by (resource) (time() - rollkeeper_watch_last_contact_timestamp_seconds)"
@@ -131,6 +134,21 @@ ROWS: dict[str, list[Any]] = {
             "Holds and Service switches",
             "ops",
             {"holds {{event}}": rate("gates", "event"), "switches": rate("service_switches", "job")},
+        ),
+    ],
+    "Release rules": [
+        graph(
+            "Held releases by reason",
+            "short",
+            {"{{reason}}": "sum by (reason) (rollkeeper_held_releases) > 0"},
+            width=6,
+        ),
+        # Every shard counts the rules of the controller's namespace.
+        graph("Invalid rules", "short", {"rules": "max(rollkeeper_invalid_release_rules)"}, width=6),
+        listing(
+            "What waits, and until when",
+            {"": HELD, "Until": f"1000 * ({HELD} > 0)"},
+            units={"Until": "dateTimeAsIso"},
         ),
     ],
     "Probation and rehearsals": [

@@ -1,7 +1,6 @@
 """Metrics of what ReleaseRules hold back."""
 
 import heapq
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from prometheus_client.core import GaugeMetricFamily
@@ -13,7 +12,7 @@ from controller.kube.gauges import LeaderCollector, Row, by_label, gauge
 from controller.kube.store import key_of
 from controller.releases.rulebook import Rulebook
 
-MAX_NAMED = 200
+MAX_NAMED_PER_REASON = 200
 
 
 class HoldCollector(LeaderCollector):
@@ -25,20 +24,26 @@ class HoldCollector(LeaderCollector):
     def note(self, namespace: str, kind: str, name: str, waiting: Sequence[ReleaseHold]) -> None:
         """What keeps a release from that workload now. A closed window with nothing behind it does not."""
         if waiting:
-            self._waiting[namespace, kind, name] = waiting[0]
+            # The others end by themselves or are meant, and this one has an alert.
+            unsigned = (hold for hold in waiting if hold.reason is HoldReason.SIGNATURE)
+            self._waiting[namespace, kind, name] = next(unsigned, waiting[0])
         else:
             self._waiting.pop((namespace, kind, name), None)
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         if not self._leading():
             return
-        reasons = Counter(hold.reason for hold in self._waiting.values())
-        counts = by_label((reason, reasons[reason]) for reason in HoldReason)
+        keys: dict[HoldReason, list[tuple[str, str, str]]] = {reason: [] for reason in HoldReason}
+        for key, hold in self._waiting.items():
+            keys[hold.reason].append(key)
+        counts = by_label((reason, len(group)) for reason, group in keys.items())
         yield gauge(
             "rollkeeper_held_releases", "Workloads with a release that a rule holds.", ["reason"], counts
         )
 
-        named = ((key, self._waiting[key]) for key in heapq.nsmallest(MAX_NAMED, self._waiting))
+        # A cap for each reason, so that a freeze of the whole cluster hides no unsigned image.
+        shown = (key for group in keys.values() for key in heapq.nsmallest(MAX_NAMED_PER_REASON, group))
+        named = ((key, self._waiting[key]) for key in shown)
         rows = (((*key, hold.reason, hold.rule), parse_time(hold.until)) for key, hold in named)
         labels = ["namespace", "kind", "name", "reason", "rule"]
         help = "When each hold ends, in Unix time, or 0 if that is not known."

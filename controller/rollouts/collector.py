@@ -19,7 +19,7 @@ from apis.meta import parse_time
 from controller.kube.gauges import LeaderCollector, Row, by_label, gauge
 from controller.kube.store import Key, Store, key_of
 from controller.rollouts import metrics
-from controller.summary import standing
+from controller.summary import holds, standing
 from controller.summary.standing import StateLabel
 
 MAX_NAMED_PER_STATE = 200
@@ -140,7 +140,11 @@ def _sizes(config: StoredConfig) -> Iterator[Row]:
 
 def _groups_of_config(config: StoredConfig) -> tuple[Hashable, ...]:
     spec, found = standing.outline(config), standing.of(config)
-    return found.label(paused=bool(spec.paused)), ("strategy", spec.strategy_type), ("hold", found.hold)
+    label = found.label(paused=bool(spec.paused))
+    # An image that waits has not reached the template, so `Progressing` does not tell of it.
+    if label is StateLabel.COMPLETE and holds.waiting(config.status):
+        label = StateLabel.HELD
+    return label, ("strategy", spec.strategy_type), ("hold", found.hold)
 
 
 def _outcome_of_revision(revision: Revision) -> list[str]:

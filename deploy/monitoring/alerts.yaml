@@ -37,6 +37,27 @@ groups:
       summary: "DeploymentConfig {{ $labels.namespace }}/{{ $labels.name }} is invalid."
       runbook: docs/monitoring.md#rollkeeperconfiginvalid
 
+- name: rollkeeper-release-rules
+  rules:
+  - alert: RollkeeperReleaseRuleInvalid
+    expr: max(rollkeeper_invalid_release_rules) > 0
+    for: 5m
+    labels: {severity: warning}
+    annotations:
+      summary: A ReleaseRule is invalid, and holds every rollout of the workloads that it selects.
+      runbook: docs/monitoring.md#rollkeeperreleaseruleinvalid
+  - alert: RollkeeperImageUnsigned
+    # Without the label `reason`, so that checking the next image does not restart the clock.
+    expr: |
+      count by (namespace, kind, name, rule) (
+        rollkeeper_release_held_until_seconds{reason=~"NotSigned|CheckingSignature"}
+      )
+    for: 30m
+    labels: {severity: warning}
+    annotations:
+      summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} waits for a signature that ReleaseRule {{ $labels.rule }} accepts."
+      runbook: docs/monitoring.md#rollkeeperimageunsigned
+
 - name: rollkeeper-routes
   rules:
   - alert: RollkeeperRouteRefused

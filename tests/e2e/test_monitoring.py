@@ -7,6 +7,7 @@ import urllib3
 
 from rollkeeper.assets import deploy_dir
 from tests.e2e.harness import dc, eventually, stream
+from tests.e2e.harness.builders import rule
 from tests.e2e.harness.prometheus import prometheus
 from tests.e2e.harness.routes import route
 
@@ -17,6 +18,10 @@ def test_every_dashboard_query_returns_data_and_trouble_raises_alerts(ns):
     files, sandbox = deploy_dir() / "monitoring", ns.sandbox
     jobs = {"controller": [sandbox.metrics_url], "gateway": [f"http://{sandbox.address('gateway-metrics')}"]}
     with prometheus(ns.cluster.directory, jobs, rule_files=[files / "alerts.yaml"]) as server:
+        freeze = {"kind": "deny", "until": "2100-01-01T00:00:00Z"}
+        ns.create(rule(selector={"matchLabels": {"frozen": "yes"}}, windows=[freeze]))
+        eventually(lambda: ns.get("rule", "rule")["status"]["observedGeneration"])
+        ns.create(dc("frozen") | {"metadata": {"name": "frozen", "labels": {"frozen": "yes"}}})
         ns.create(stream())
         ns.create(dc(tag="web:latest"))
         ns.create(dc("waiting", tag="web:never"))
@@ -49,6 +54,7 @@ def test_every_dashboard_query_returns_data_and_trouble_raises_alerts(ns):
         eventually(lambda: by_name("rollkeeper_deploymentconfig_state", "state", "cause"), equals=expected)
         assert by_name(f"{OPENSHIFT}_active_rollouts_duration_seconds", "phase") == {"crashing": ("running",)}
         assert by_name(f"{OPENSHIFT}_last_failed_rollout_time", "latest_version") == {"pulling": ("1",)}
+        assert by_name("rollkeeper_release_held_until_seconds", "reason") == {"frozen": ("Frozen",)}
         alerts = {
             "waiting": ("RollkeeperRolloutDeferred",),
             "crashing": ("RollkeeperRolloutStuck",),

@@ -6,13 +6,16 @@ import runpy
 import shutil
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
 from prometheus_client.metrics import MetricWrapperBase
 
 from apis.causes import Cause
+from apis.releaseholds import HoldReason
 from controller.kube.store import Store
+from controller.releases.collector import HoldCollector
 from controller.rollouts.collector import StateCollector
 from controller.routes.collector import RouteCollector
 from controller.summary.standing import StateLabel
@@ -34,6 +37,7 @@ CONTACT = 'rollkeeper_watch_last_contact_timestamp_seconds{resource="pods", inst
 AVAILABLE = 'rollkeeper_gateway_apiservice_available{group="apps.openshift.io"}'
 EXPIRY = "rollkeeper_gateway_certificate_expiry_timestamp_seconds"
 PENDING_ROUTES = 'rollkeeper_routes{state="pending"}'
+HELD_UNTIL = "rollkeeper_release_held_until_seconds"
 ZERO, ONE, FEW, MANY = "0x45", "1x45", "0+1x45", "0+100x45"
 
 # One sample a minute. A healthy installation has a few errors, and DCs that were in trouble for a moment.
@@ -47,6 +51,11 @@ HEALTHY = {
     'rollkeeper_route_refused{namespace="shop", name="api", reason="NoListener"}': "_x30 1x14",
     PENDING_ROUTES: " ".join(["1x8 0"] * 5),
     'rollkeeper_routes{state="admitted"}': ONE,
+    'rollkeeper_deploymentconfigs{state="held"}': ONE,
+    f'{HELD_UNTIL}{{name="frozen", reason="Frozen"}}': ZERO,
+    f'{HELD_UNTIL}{{name="young", reason="ImageTooNew"}}': "9000x45",
+    f'{HELD_UNTIL}{{name="signed-soon", reason="NotSigned"}}': "_x25 0x19",
+    "rollkeeper_invalid_release_rules": "0x37 1x7",
     QUICK_WAITS: MANY,
     'rollkeeper_queue_wait_seconds_bucket{queue="rollouts", le="30"}': MANY,
     'rollkeeper_queue_wait_seconds_bucket{queue="rollouts", le="+Inf"}': MANY,
@@ -76,6 +85,15 @@ FAULTS = [
     ("RolloutDeferred", in_state("deferred")),
     ("ConfigInvalid", in_state("invalid")),
     ("RolloutSlow", {f'{ACTIVE}{{{DC}, phase="running"}}': "3000+60x45"}),
+    ("ReleaseRuleInvalid", {"rollkeeper_invalid_release_rules": ONE}),
+    ("ImageUnsigned", {f'{HELD_UNTIL}{{{DC}, reason="NotSigned"}}': ZERO}),
+    (
+        "ImageUnsigned",
+        {
+            f'{HELD_UNTIL}{{{DC}, reason="NotSigned"}}': "0x20 stale 0x23",
+            f'{HELD_UNTIL}{{{DC}, reason="CheckingSignature"}}': "_x21 0 stale",
+        },
+    ),
     ("RouteRefused", {f'rollkeeper_route_refused{{{DC}, reason="HostAlreadyClaimed"}}': ONE}),
     ("RoutesPending", {PENDING_ROUTES: ONE}),
     ("Absent", {LEADER: "1x10 stale", STANDBY: "0x10 stale", OTHER_TEAM: "1x10 stale"}),
@@ -149,7 +167,11 @@ def labels_by_metric():
             if isinstance(metric, MetricWrapperBase):
                 (family,) = metric.describe()
                 found[family.name + "_total" * (family.type == "counter")] = list(metric._labelnames)
-    for collector in (StateCollector(Store(), Store(), lambda: True), RouteCollector(Store(), lambda: True)):
+    for collector in (
+        StateCollector(Store(), Store(), lambda: True),
+        RouteCollector(Store(), lambda: True),
+        HoldCollector(SimpleNamespace(rules=(), home_rules=()), lambda: True),
+    ):
         found |= {family.name: list(family._labelnames) for family in collector.collect()}
     return found
 
@@ -160,7 +182,7 @@ def test_the_manual_lists_every_metric_with_its_labels(labels_by_metric):
 
 
 def test_the_manual_lists_every_state_and_cause():
-    assert [word for word in (*StateLabel, *Cause) if f"`{word}`" not in MANUAL] == []
+    assert [word for word in (*StateLabel, *Cause, *HoldReason) if f"`{word}`" not in MANUAL] == []
 
 
 @pytest.mark.parametrize("file", [ALERTS, DASHBOARD], ids=["alerts", "dashboard"])

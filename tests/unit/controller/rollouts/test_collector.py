@@ -25,7 +25,7 @@ class Scraped:
         meta = {"namespace": "shop", "name": name, "resourceVersion": str(self._version), **meta}
         store.put(msgspec.json.decode(json.dumps({"metadata": meta, **fields}), type=view))
 
-    def dc(self, name, reason="", status="True", message="", rollout=None, **spec):
+    def dc(self, name, reason="", status="True", message="", rollout=None, holds=(), **spec):
         conditions = [{"type": "Progressing", "status": status, "reason": reason, "message": message}]
         self._put(
             self.configs,
@@ -33,7 +33,7 @@ class Scraped:
             name,
             {},
             spec=spec,
-            status={"conditions": conditions, "rollout": rollout},
+            status={"conditions": conditions, "rollout": rollout, "releaseHolds": holds},
         )
 
     def rcs(self, name, *phases):
@@ -66,6 +66,9 @@ STATES = {
     "paused mid-rollout": ({"reason": reasons.UPDATED, "paused": True}, "rolling"),
     "paused at rest": ({"reason": reasons.COMPLETE, "paused": True}, "paused"),
     "complete": ({"reason": reasons.COMPLETE}, "complete"),
+    "frozen with nothing due": ({"reason": reasons.COMPLETE, "holds": [{"reason": "Frozen"}]}, "complete"),
+    "frozen with an edit due": ({"reason": reasons.HELD, "status": "Unknown"}, "held"),
+    "an image waits": ({"reason": reasons.COMPLETE, "holds": [{"tag": "t", "automatic": True}]}, "held"),
     "failed": ({"reason": reasons.FAILED, "status": "False"}, "failed"),
     "cancelled": ({"reason": reasons.CANCELLED, "status": "False"}, "cancelled"),
     "no RC": ({"reason": reasons.CREATE_ERROR, "status": "False"}, "stuck"),
