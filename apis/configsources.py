@@ -13,6 +13,8 @@ from apis.meta import Object, ObjectMeta
 CONFIG_MAP = "ConfigMap"
 SECRET = "Secret"
 KINDS = (CONFIG_MAP, SECRET)
+CONFIG_CURRENT = "ConfigCurrent"
+"""The type of a DC's condition."""
 
 # Kubernetes rotates these, and no rollback should undo that.
 _CLUSTER_CA = "kube-root-ca.crt"

@@ -46,5 +46,5 @@ class ReleaseHold(View, frozen=True):
     """Whether a trigger will take the image as soon as it may."""
     instead: str = ""
     """An earlier image of the tag, which is new to the workload and may go in."""
-    earlier: tuple[SeenImage, ...] = ()
-    """Those that are next in line. A busy tag's history would forget them before they are old enough."""
+    next_in_line: tuple[SeenImage, ...] = ()
+    """A busy tag's history would forget these before they are old enough."""

@@ -952,9 +952,18 @@ spec:
                     automatic:
                       description: A trigger will take the image as soon as it may.
                       type: boolean
-                    earlier:
-                      description: The images that are next in line, which the tag's
-                        history may have dropped.
+                    image:
+                      description: That tag's newest image.
+                      type: string
+                    instead:
+                      description: An earlier image of the tag that may go in.
+                      type: string
+                    message:
+                      description: What waits and why, for people.
+                      type: string
+                    nextInLine:
+                      description: The images to go in next, which the tag's history
+                        may have dropped.
                       items:
                         properties:
                           image:
@@ -966,15 +975,6 @@ spec:
                             type: string
                         type: object
                       type: array
-                    image:
-                      description: That tag's newest image.
-                      type: string
-                    instead:
-                      description: An earlier image of the tag that may go in.
-                      type: string
-                    message:
-                      description: What waits and why, for people.
-                      type: string
                     reason:
                       description: WindowClosed, Frozen, InvalidRule, ImageTooNew,
                         NotSigned or CheckingSignature.
@@ -1898,9 +1898,18 @@ spec:
                     automatic:
                       description: A trigger will take the image as soon as it may.
                       type: boolean
-                    earlier:
-                      description: The images that are next in line, which the tag's
-                        history may have dropped.
+                    image:
+                      description: That tag's newest image.
+                      type: string
+                    instead:
+                      description: An earlier image of the tag that may go in.
+                      type: string
+                    message:
+                      description: What waits and why, for people.
+                      type: string
+                    nextInLine:
+                      description: The images to go in next, which the tag's history
+                        may have dropped.
                       items:
                         properties:
                           image:
@@ -1912,15 +1921,6 @@ spec:
                             type: string
                         type: object
                       type: array
-                    image:
-                      description: That tag's newest image.
-                      type: string
-                    instead:
-                      description: An earlier image of the tag that may go in.
-                      type: string
-                    message:
-                      description: What waits and why, for people.
-                      type: string
                     reason:
                       description: WindowClosed, Frozen, InvalidRule, ImageTooNew,
                         NotSigned or CheckingSignature.

@@ -32,6 +32,7 @@ class _Bar(NamedTuple):
 
 
 def closure(rules: tuple[Rule, ...], now: float) -> Closure:
+    rules = tuple(rule for rule in rules if not _is_spent(rule, now))
     if len(rules) > MAX_RULES:
         message = f"{len(rules)} ReleaseRules select it, and the limit is {MAX_RULES}; merge or delete some"
         return Closure(ReleaseHold(HoldReason.INVALID, rules[MAX_RULES].name, message))
@@ -55,6 +56,12 @@ def closure(rules: tuple[Rule, ...], now: float) -> Closure:
         allow_manual=all(window.allow_manual for bar in bars for window in bar.windows),
     )
     return Closure(hold, changes_at)
+
+
+def _is_spent(rule: Rule, now: float) -> bool:
+    """Like a freeze that has ended. Such rules pile up, and must not count against the limit."""
+    has_ended = all(window.denies and window.end <= now for window in rule.windows)
+    return has_ended and not (rule.problem or rule.keys or rule.min_age_seconds)
 
 
 def _bars(rules: tuple[Rule, ...], now: float) -> Iterator[_Bar]:

@@ -149,7 +149,7 @@ class _Line:
             image=newest.image,
             automatic=offer.automatic,
             instead=self._best.image if fault and self._best and not self.is_undecided else "",
-            earlier=tuple(s for s in (ripening, self._best) if s and s is not newest),
+            next_in_line=tuple(filter(None, (ripening, self._best))),
         )
 
     def _ripe_at(self, sighting: SeenImage) -> float:
@@ -187,7 +187,7 @@ def _sightings(offer: Offer, hosts: Hosts, published: Sequence[ReleaseHold]) -> 
     if not (seen and (stream := offer.head.stream)):
         return
     born, forgotten = parse_time(stream.metadata.creation_timestamp), parse_time(seen[-1].since)
-    noted = (sighting for hold in published if hold.tag == str(offer.tag) for sighting in hold.earlier)
+    noted = (sighting for hold in published if hold.tag == str(offer.tag) for sighting in hold.next_in_line)
     seen += [sighting for sighting in noted if born <= parse_time(sighting.since) < forgotten]
     first = {hosts.identity(sighting.image): sighting.since for sighting in seen if sighting.image}
     for sighting in seen:

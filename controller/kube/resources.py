@@ -12,6 +12,8 @@ class Resource:
     version: str
     plural: str
     kind: str
+    may_be_absent: bool = False
+    """Whether to work on without its CRD, as when the controller is upgraded before the CRDs are."""
 
     @property
     def api_version(self) -> str:
@@ -42,7 +44,7 @@ def _segment(text: str) -> str:
 CONFIGS = Resource(names.APPS_GROUP, "direct", "deploymentconfigs", "DeploymentConfig")
 STREAMS = Resource(names.IMAGE_GROUP, "direct", "imagestreams", "ImageStream")
 POLICIES = Resource(names.ROLLKEEPER_GROUP, "v1", "rolloutpolicies", "RolloutPolicy")
-RULES = Resource(names.ROLLKEEPER_GROUP, "v1", "releaserules", "ReleaseRule")
+RULES = Resource(names.ROLLKEEPER_GROUP, "v1", "releaserules", "ReleaseRule", may_be_absent=True)
 TEMPLATES = Resource("template.openshift.io", "direct", "templates", "Template")
 ROUTES = Resource(route.GROUP, "direct", "routes", route.KIND)
 PROJECTS = Resource("project.openshift.io", "v1", "projects", "Project")

@@ -152,6 +152,8 @@ class Watcher(Generic[T]):
         if status == 404:
             cause += "; install Rollkeeper's CRDs"
         log.warning("watch interrupted", resource=label, reason=reason, cause=cause)
+        if status == 404 and self._subscription.resource.may_be_absent and self._stage is _Stage.LISTING:
+            self._subscription.on_list([], 0, time.monotonic())
         if status == 403:
             self._subscription.on_forbidden()
 

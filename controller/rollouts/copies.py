@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from apis import configsources, names, patches
-from apis.configsources import ConfigSource, SourceRef
+from apis.configsources import CONFIG_CURRENT, ConfigSource, SourceRef
 from apis.core import Revision
 from apis.deploymentconfig import API_VERSION, KIND, TrackedConfig, to_json
 from apis.meta import Condition, Json, ObjectMeta
@@ -17,7 +17,6 @@ from strategies.steps import Copy, Delete, Kind, Patch, Question, Write
 from triggers import tracking
 from triggers.tracking import Binding, Differences, Pair
 
-CONFIG_CURRENT = "ConfigCurrent"
 KINDS = {configsources.CONFIG_MAP: Kind.CONFIG_MAPS, configsources.SECRET: Kind.SECRETS}
 
 Sources = Mapping[SourceRef, ConfigSource]

@@ -315,7 +315,7 @@ class _Planner:
         if self.restore and evaluation.waiting == self.restore.why:
             return status.held("Unknown", reasons.RESTORING, evaluation.waiting, evaluation.cause)
         if evaluation.waiting and evaluation.cause is Cause.HELD:
-            return status.held("Unknown", reasons.HELD, evaluation.waiting)
+            return status.held("Unknown", reasons.HELD, evaluation.waiting, Cause.HELD)
         if evaluation.waiting:
             return status.held("Unknown", reasons.WAITING_FOR_IMAGE, evaluation.waiting, evaluation.cause)
         if not (evaluation.due or self.lacks_latest) or self.is_rollback:
@@ -328,7 +328,9 @@ class _Planner:
             )
             return status.held("Unknown", reasons.PAUSED, message)
         if (blocker := self.permit.blocker) and evaluation.due and not self.is_return:
-            return status.held("Unknown", reasons.HELD, f"a rollout is due, but {blocker.message}")
+            return status.held(
+                "Unknown", reasons.HELD, f"a rollout is due, but {blocker.message}", Cause.HELD
+            )
         return None
 
     def _delay(self) -> gathering.Delay | None:
@@ -388,12 +390,11 @@ class _Planner:
             rollout=facts,
             **changes,
         )
-        if not self.invalid:
-            current = copies.condition(
-                self.binding, self.config.metadata.name, rolls_out=self.config.spec.is_automatic
-            )
-            extra = {RELEASABLE: self.permit.condition, copies.CONFIG_CURRENT: current}
-            new = status.with_releases(new, self.permit.clearance.holds, extra, now)
+        current = copies.condition(
+            self.binding, self.config.metadata.name, rolls_out=self.config.spec.is_automatic
+        )
+        extra = {RELEASABLE: self.permit.condition, configsources.CONFIG_CURRENT: current}
+        new = status.with_releases(new, self.permit.clearance.holds, extra, now)
         heads, active = self.world.heads, self.scene.active
         around = kstatus.Circumstances(
             importing=gathering.importing(self.config, heads),

@@ -4,6 +4,7 @@ Users may not be allowed to read the rules that reach them, and only the control
 """
 
 from apis import reasons
+from apis.configsources import CONFIG_CURRENT
 from apis.deploymentconfig import ConfigStatus
 from apis.meta import find_condition, parse_time
 from apis.releaseholds import HoldReason, ReleaseHold
@@ -20,7 +21,7 @@ def waiting(status: ConfigStatus) -> list[ReleaseHold]:
 
 def stale_config(status: ConfigStatus) -> str:
     """Names a tracked ConfigMap or Secret whose content will not roll out by itself, or is ""."""
-    current = find_condition(status.conditions, "ConfigCurrent")
+    current = find_condition(status.conditions, CONFIG_CURRENT)
     return current.message if current and current.status == "False" else ""
 
 

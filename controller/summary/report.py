@@ -156,8 +156,7 @@ def of(seen: Observation, now: float, version: int = 0) -> Report:
         warnings=_warnings(seen, verdict.message),
         probation=_probation(scene),
         routes=None if seen.routes is None else [of_route(route) for route in seen.routes],
-        # The controller leaves those of an invalid DC as they were.
-        holds=[_hold(seen, hold) for hold in seen.stored.status.release_holds if not seen.problem],
+        holds=[_hold(seen, hold) for hold in seen.stored.status.release_holds],
         config_current=not holds.stale_config(seen.stored.status),
     )
 

@@ -70,7 +70,7 @@ class Standing:
     state: State
     message: str
     cause: Cause | None = field(default=None, compare=False)
-    """Set when it is stuck, has failed or waits for an image."""
+    """Set when it is stuck, has failed, is held or waits for an image."""
     stuck: bool = field(default=False, compare=False)
     hold: str = field(default="", compare=False)
 
@@ -86,7 +86,7 @@ def of(config: StoredConfig) -> Standing:
     condition, facts = progressing(config), format1.rollout_status(config.status)
     state = _BY_REASON.get(condition.reason, State.FAILED if condition.status == "False" else State.RUNNING)
     has_fault = facts.stuck or state in (State.FAILED, State.WAITING)
-    cause = (facts.cause or Cause.OTHER) if has_fault else None
+    cause = (facts.cause or Cause.OTHER) if has_fault else Cause.HELD if state is State.HELD else None
     return Standing(state, condition.message, cause, facts.stuck, facts.hold)
 
 

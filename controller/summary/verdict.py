@@ -44,7 +44,7 @@ def _newest(seen: Observation) -> Standing:
     published = standing.of(seen.stored)
     is_held = published.state in _HELD or condition.reason == reasons.CREATE_ERROR
     if is_held and (condition.reason == reasons.INVALID or not running):
-        return replace(published, cause=Cause.HELD) if published.state is State.HELD else published
+        return published
     if latest and running:
         return _of_revision(seen, latest)
     if requests.pending(seen.config):

@@ -344,9 +344,9 @@ spec:
                       image: {type: string, description: That tag's newest image.}
                       automatic: {type: boolean, description: A trigger will take the image as soon as it may.}
                       instead: {type: string, description: An earlier image of the tag that may go in.}
-                      earlier:
+                      nextInLine:
                         type: array
-                        description: "The images that are next in line, which the tag's history may have dropped."
+                        description: "The images to go in next, which the tag's history may have dropped."
                         items:
                           type: object
                           properties:

@@ -12,7 +12,7 @@ from apis import names
 from rollkeeper.sandbox import bootstrap
 from rollkeeper.sandbox.client import collection_path
 from tests.e2e.harness import container, dc, eventually, pod, stream
-from tests.e2e.harness.builders import policy, service
+from tests.e2e.harness.builders import policy, rule, service
 from tests.e2e.harness.exactness import hooked_dc
 from tests.unit import damage
 from tests.unit.json_values import nested
@@ -104,6 +104,11 @@ def watched_kinds():
         "dc": hooked_dc(tag="app:latest") | {"metadata": hold},
         "is": stream(tags=tags) | {"metadata": own},
         "policy": policy(cutover={"services": ["app"], "keepOldSeconds": 1}, failFast=True),
+        "rule": rule(
+            selector={"matchLabels": {"tier": "prod"}},
+            windows=[{"kind": "deny", "schedule": "0 16 * * 5", "duration": "1h", "timeZone": "UTC"}],
+            minImageAgeSeconds=1,
+        ),
         "rc": workload("v1", "ReplicationController", replicas=0, template=template) | {"metadata": {}},
         "pod": pod() | {"metadata": {"labels": {names.CONFIG_LABEL: "app", names.REVISION_LABEL: "app-1"}}},
         "hookpod": pod() | {"metadata": {"labels": {names.DEPLOYER_POD_FOR: "app-1"}}},

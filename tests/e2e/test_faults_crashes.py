@@ -8,6 +8,7 @@ had died at that write. Waves go on, cutting later and later, until a DC finishe
 import itertools
 import json
 import re
+import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,8 +16,9 @@ from dataclasses import dataclass
 import pytest
 
 from apis import names
+from apis.meta import format_time
 from tests.e2e.harness import annotation, condition, dc, eventually, image_of, stream
-from tests.e2e.harness.builders import policy, service
+from tests.e2e.harness.builders import config_map, policy, rule, service
 from tests.e2e.harness.exactness import assert_rolled_out_once, hooked_dc
 
 WAVE = [f"app{number:02}" for number in range(1, 13)]
@@ -35,6 +37,8 @@ class Case:
     """Called with the namespace, the DC's name and its version, once the next controller has started."""
     probation_seconds: int = 0
     """If set, a DC has finished only once its probation has."""
+    release: Callable = lambda ns, version: ns.push(TAG)
+    """Makes that version due, and returns its image."""
 
 
 def canary(name):
@@ -69,6 +73,38 @@ def passed_probation(ns, name, version):
     eventually(lambda: progress_of(ns, name, version)["probation"], equals="Passed")
 
 
+def tracked(name):
+    config = dc(name, tag=TAG)
+    config["spec"]["template"]["spec"]["containers"][0]["envFrom"] = [
+        {"configMapRef": {"name": f"{name}-settings"}}
+    ]
+    return [config_map(f"{name}-settings", version="1"), policy(name, trackConfig=True), config]
+
+
+def held_then_opened(ns, version):
+    """An image and an edit arrive during a freeze, which then ends by itself."""
+    ns.apply(rule(windows=[{"kind": "deny"}]))
+    ns.wait_condition("rule", "Open", kind="rule", status="False")
+    image = ns.push(TAG)
+    ns.wait_tag(TAG, image)
+    for name in WAVE:
+        ns.apply(config_map(f"{name}-settings", version=str(version)))
+    ns.apply(rule(windows=[{"kind": "deny", "until": format_time(time.time() + 2)}]))
+    return image
+
+
+def copied_once(ns, name, version):
+    assert_rolled_out_once(ns, name, version)
+
+    def owners():
+        copies = ns.list("configmap", f"{names.COPY_FOR}={name}")
+        return sorted(
+            (c["data"]["version"], *(o["name"] for o in c["metadata"]["ownerReferences"])) for c in copies
+        )
+
+    eventually(owners, equals=[(str(number), f"{name}-{number}") for number in range(1, version + 1)])
+
+
 def progress_of(ns, name, version):
     return json.loads(annotation(ns.get("rc", f"{name}-{version}"), names.PROGRESS))
 
@@ -84,6 +120,7 @@ CASES = {
     ),
     "steps": Case(canary, 11, held_once),
     "cutover": Case(cutover, 10, switched_once),
+    "a freeze and a copy": Case(tracked, 9, copied_once, release=held_then_opened),
 }
 
 
@@ -117,13 +154,13 @@ def test_a_kill_after_any_write_loses_and_repeats_nothing(bare_ns, case):
 
     for version in itertools.count(2):
         cuts = Cuts(first=(version - 2) * len(WAVE) + 1)
-        rule = proxy.hang(write=True, where=cuts.holds)
-        image = ns.push(TAG)
+        hang = proxy.hang(write=True, where=cuts.holds)
+        image = case.release(ns, version)
         eventually(
             lambda v=version, c=cuts: c.held | finished(ns, v, case), "each DC's cut", equals=set(WAVE)
         )
         controller.kill()
-        rule.remove()
+        hang.remove()
         controller.start()
         for name in WAVE:
             case.check(ns, name, version)
@@ -184,12 +221,12 @@ def test_a_kill_after_any_write_of_the_way_back_leaves_nothing_behind(bare_ns, s
         return {name for name in WAVE if available[f"{name}-1"] == pods[name] == 1}
 
     cuts = Cuts(first=1)
-    rule = proxy.hang(write=True, where=cuts.holds)
+    hang = proxy.hang(write=True, where=cuts.holds)
     for name in WAVE:
         fail(ns, name)
     eventually(lambda: cuts.held | back(), "each DC's cut", equals=set(WAVE))
     controller.kill()
-    rule.remove()
+    hang.remove()
     assert len(cuts.held) >= 2 and WAVE[-1] not in cuts.held, "the cuts must span the whole way back"
     controller.start()
     eventually(back, equals=set(WAVE))

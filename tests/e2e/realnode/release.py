@@ -39,6 +39,7 @@ class Release:
             "controller": {"flags": flags},
             "gateway": {"flags": {"refreshSeconds": 2}},
             "webhook": {"existingSecret": "push-token", "service": {"clusterIP": WEBHOOK_SERVICE_ADDRESS}},
+            "trackConfig": {"enabled": True},
             "networkPolicy": {"enabled": True},
         }
         labels = {"pod-security.kubernetes.io/enforce": "restricted"}

@@ -36,7 +36,7 @@ from strategies.attempt import Attempt
 from strategies.progress import CheckRecord, CheckResult, HookRecord, HookState, PodLine, Progress
 from strategies.scene import Scene, active_of
 from strategies.steps import Wait
-from triggers import imports, requests, tags
+from triggers import imports, requests, tags, workloadrules
 from triggers.hosts import Hosts
 
 FORMAT_1 = {
@@ -70,6 +70,15 @@ LATER = {
     "rollkeeper.io/made-from-route": "41358554ff14a1d9",
     "rollkeeper.io/route-host": "shop.example.com",
     "rollkeeper.io/backend-hostname": "shop.internal",
+    "rollkeeper.io/track": "false",
+    "rollkeeper.io/config-copy-for": "web",
+    "rollkeeper.io/config-copy-of": "settings",
+    "rollkeeper.io/rollback-to": "2",
+    "rollkeeper.io/release": (
+        '{"images":{"app":"web:2"},"holds":[{"reason":"ImageTooNew","rule":"age","message":"why",'
+        '"until":"2027-01-01T01:00:00Z","allowManual":true,"tag":"shop/web:latest","image":"web:4",'
+        '"automatic":true,"instead":"web:3","nextInLine":[{"image":"web:4","since":"2027-01-01T00:00:00Z"}]}]}'
+    ),
     "rollkeeper.io/semver": "^1.2",
     "rollkeeper.io/tag-pattern": "^(.+)-alpine$",
     "rollkeeper.io/tag-order": "semver",
@@ -154,6 +163,22 @@ def test_a_tag_rule_keeps_the_tag_that_it_does_not_go_below():
     spec = {"tags": [{"name": "stable", "from": source, "annotations": LATER}]}
     stream = msgspec.convert({"spec": spec, "status": {"observedTags": [seen]}}, ImageStream)
     assert imports.News(stream).floor("stable") == "1.4.2-alpine"
+
+
+def test_release_holds_and_a_revisions_copies_open_whole():
+    assert workloadrules.read(LATER[names.RELEASE]).encode() == LATER[names.RELEASE]
+    entry = {
+        "kind": "Secret",
+        "name": "a",
+        "copy": "a-2",
+        "changed": ["k"],
+        "rejected": ["a-3"],
+        "restored": "a-2",
+    }
+    added = {"trackedConfig": [entry, {"kind": "Later"}, 7], "chosenTags": {"app": "1.2.0", "other": 7}}
+    written = json.loads(every("ReplicationController", dict)[0]["metadata"]["annotations"][names.SNAPSHOT])
+    past = to_json(snapshot.of(revision({names.SNAPSHOT: json.dumps(written | added)})))
+    assert (past["trackedConfig"], past["chosenTags"]) == ([entry], {"app": "1.2.0"})
 
 
 def test_an_unfinished_handover_opens_whole_and_finds_its_replica_set():

@@ -9,11 +9,13 @@ import jsonpatch
 import msgspec
 
 from apis import names
+from apis.configsources import ConfigSource
 from apis.core import Pod, Revision, Service
 from apis.deploymentconfig import StoredConfig
 from apis.imagestream import ImageStream
 from apis.meta import find_condition, format_time
 from apis.policy import StoredPolicy
+from apis.releaserule import StoredRule
 from controller.summary.observation import Observation
 from rollkeeper.rollouts import changes
 from triggers.tags import TagRef
@@ -28,6 +30,8 @@ VIEWS = {
     "policy": StoredPolicy,
     "service": Service,
     "stream": ImageStream,
+    "rule": StoredRule,
+    "configmap": ConfigSource,
 }
 KINDS = tuple(VIEWS)
 _decoded = {}
@@ -72,6 +76,7 @@ class Cluster:
         self.on_change = lambda kind, old, new: None
         self.vanished = set()
         """The ConfigMaps that do not exist."""
+        self.signed = set()
         self._counter = itertools.count(1)
 
     def __getitem__(self, kind):
@@ -218,6 +223,13 @@ class Cluster:
 
         self.edit("pod", pod["metadata"]["name"], release)
 
+    def collect_garbage(self):
+        alive = {obj["metadata"]["uid"] for kind in ("dc", "rc") for obj in self[kind].values()}
+        for name, obj in list(self["configmap"].items()):
+            owners = {owner["uid"] for owner in obj["metadata"].get("ownerReferences", ())}
+            if owners and not owners & alive:
+                self.delete("configmap", name)
+
     def stop_pods(self):
         for kind in ("pod", "job"):
             for name, pod in list(self[kind].items()):
@@ -271,14 +283,29 @@ def config(replicas=3, strategy="Rolling", automatic=True, **params):
     }
 
 
-def push(cluster, quality="good", image=None):
+def push(cluster, quality="good", image=None, history=1):
     image = image or f"registry.example/shop/{quality}@sha256:{cluster.version():064x}"
-    status = {"tags": [{"tag": TAG.tag, "items": [{"dockerImageReference": image}]}]}
+    earlier = cluster["stream"]["web"]["status"]["tags"][0]["items"] if "web" in cluster["stream"] else []
+    items = [{"dockerImageReference": image, "created": format_time(cluster.now)}, *earlier][:history]
+    status = {"tags": [{"tag": TAG.tag, "items": items}]}
     if "web" in cluster["stream"]:
         cluster.edit("stream", "web", lambda stream: stream.update(status=status))
     else:
         cluster.create("stream", {"metadata": {"name": "web"}, "status": status})
     return image
+
+
+def put(cluster, kind, name, **fields):
+    """Create the object, or replace those of its fields."""
+    if name in cluster[kind]:
+        return cluster.edit(kind, name, lambda obj: obj.update(fields))
+    return cluster.create(kind, {"metadata": {"name": name}, **fields})
+
+
+def content(cluster, rc_name):
+    """What that RC's pods read from their first ConfigMap, or None if it is missing."""
+    [container] = cluster["rc"][rc_name]["spec"]["template"]["spec"]["containers"]
+    return cluster["configmap"].get(container["envFrom"][0]["configMapRef"]["name"], {}).get("data")
 
 
 def edit_container(cluster, **fields):
@@ -324,6 +351,7 @@ def run_until_quiet(cluster, controller, *, jobs=True):
         cluster.sync_rcs()
         cluster.start_pods()
         cluster.stop_pods()
+        cluster.collect_garbage()
         if jobs:
             cluster.finish_jobs(succeed=True)
         if before == cluster.objects:

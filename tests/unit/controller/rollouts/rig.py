@@ -12,11 +12,13 @@ import msgspec
 from apis import names, strategic_merge
 from apis.deploymentconfig import StoredConfig
 from apis.imagestream import ImageStream
+from apis.releaserule import StoredRule
 from controller.kube import resources
 from controller.kube.access import Access
 from controller.kube.client import Client
 from controller.kube.errors import ApiError, Conflict, NotFound, Unavailable
 from controller.kube.informer import Informer
+from controller.releases.rulebook import Rulebook
 from controller.rollouts.caches import Caches
 from controller.rollouts.lookups import Lookups
 from controller.rollouts.reconciler import Reconciler
@@ -25,6 +27,7 @@ from controller.settings import Settings
 from strategies.checks import Sample
 from tests.unit.controller.rollouts import model
 from triggers.hosts import Hosts
+from triggers.signatures import SignatureResult
 
 KEY = ("shop", "web")
 _KINDS = {
@@ -34,6 +37,8 @@ _KINDS = {
     "rolloutpolicies": "policy",
     "services": "service",
     "imagestreams": "stream",
+    "releaserules": "rule",
+    "configmaps": "configmap",
 }
 _POD_KINDS = {names.DEPLOYER_POD_FOR: "job", names.REHEARSAL_FOR: "rehearsal"}
 _LOOP = asyncio.new_event_loop()
@@ -55,7 +60,9 @@ class _Watches:
     def __init__(self):
         self.caches = {}
 
-    def add(self, resource, view, *, selector="", label=""):
+    def add(self, resource, view, *, selector="", label="", metadata_only=False):
+        if resource is resources.SECRETS:
+            return Informer(resource, view, self)
         kind = _POD_KINDS.get(selector) or _KINDS[resource.plural]
         self.caches[kind] = Informer(resource, view, self, selector)
         return self.caches[kind]
@@ -87,6 +94,7 @@ class Controller:
         self.lose = ""
         """What the next write loses: its `request` or its `reply`."""
         self.gives_way = False
+        self.registry_answers = True
         self.requests, self.events, self.errors = [], [], []
         self._task = None
         self.restart()
@@ -102,6 +110,7 @@ class Controller:
     def restart(self):
         self.stop()
         watches, client = _Watches(), _Wire(self)
+        rules = watches.add(resources.RULES, StoredRule)
         runtime = Runtime(
             settings=self._settings,
             hosts=Hosts(),
@@ -112,9 +121,14 @@ class Controller:
             streams=watches.add(resources.STREAMS, ImageStream),
             recorder=SimpleNamespace(record=lambda _r, _s, *said, **_: self.events.append(said)),
             access=Access(client, ()),
+            releases=SimpleNamespace(
+                book=Rulebook(client, rules, rules, "home"), signatures=SimpleNamespace(ask=self._signature)
+            ),
         )
         caches = Caches(runtime, lambda key: None, clock=lambda: self.cluster.now)
-        queue = SimpleNamespace(**dict.fromkeys(("caught_up", "add_after", "progressed"), lambda *_: None))
+        queue = SimpleNamespace(
+            **dict.fromkeys(("add", "caught_up", "add_after", "progressed"), lambda *_: None)
+        )
         lookups = Lookups(runtime, caches, SimpleNamespace(sample=lambda _, asked: self.measure(asked.query)))
         self._reconciler = _Observed(
             runtime, caches, lookups, queue, lambda: self.cluster.now, lambda _: self.gives_way
@@ -157,6 +171,10 @@ class Controller:
     def measure(self, query):
         rc = self.cluster["rc"].get(query)
         return Sample((float("noisy" in model.image_of(rc)),)) if rc else Sample()
+
+    def _signature(self, _asker, _wake, check):
+        verified = check.image in self.cluster.signed
+        return SignatureResult(verified, "is not signed" * (not verified)) if self.registry_answers else None
 
     async def in_flight(self):
         if self._held is not None:

@@ -46,6 +46,7 @@ POLICIES = {
         "checks": CHECKS,
     },
 }
+WATCHES = [kind for kind in model.KINDS if kind not in ("rule", "configmap")]
 SETTINGS = settings(
     max_examples=int(os.environ.get("STATE_MACHINE_EXAMPLES", 60)),
     stateful_step_count=60,
@@ -57,6 +58,7 @@ SETTINGS = settings(
 class Rollouts(RuleBasedStateMachine):
     strategy = "Rolling"
     guard = None
+    flags = {}
 
     @initialize(
         replicas=st.integers(1, 5),
@@ -78,12 +80,13 @@ class Rollouts(RuleBasedStateMachine):
             cluster.create("service", {"metadata": {"name": name}, "spec": {"selector": {"app": "web"}}})
         if self.guard:
             cluster.create("policy", {"metadata": {"name": "web"}, "spec": POLICIES[self.guard]})
-        self.controller = Controller(cluster)
+        self.controller = Controller(cluster, **self.flags)
         self.controller.gives_way = gives_way
         self.changes, self.hook_runs, self.retries = 0, Counter(), Counter()
         self.counted_ahead = self.refused_a_rehearsal = False
         self.sizes, self.troubled = {replicas}, set()
         cluster.on_change = self.check
+        self.prepare()
         if past != "none":
             self.a_release_goes_all_the_way("good")
         if past not in ("none", "one"):
@@ -93,6 +96,9 @@ class Rollouts(RuleBasedStateMachine):
             cluster.vanished = {"settings-0"}
         if past in ("rollback", "lost settings"):
             self.roll_back()
+
+    def prepare(self):
+        """For a subclass."""
 
     # Users.
 
@@ -277,7 +283,7 @@ class Rollouts(RuleBasedStateMachine):
         self.controller.lose = part
 
     @rule(
-        fresh=st.sets(st.sampled_from(model.KINDS)),
+        fresh=st.sets(st.sampled_from(WATCHES)),
         events=st.sampled_from([None, None, 1, 3]),
         steps=st.integers(1, 8),
     )

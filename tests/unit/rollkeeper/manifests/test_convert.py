@@ -352,7 +352,6 @@ GUARDS = {
         rule(windows=[{"kind": "deny", "schedule": "soon"}]),
         r"ReleaseRule/rule: spec.windows\[0\]",
     ),
-    "a bad policy": (policy(steps=[{"percent": 200}]), r"RolloutPolicy/web: spec.steps\[0\].percent"),
 }
 
 
@@ -385,3 +384,8 @@ def test_settings_and_guards_are_printed_before_the_configs_of_their_namespace()
         *("ImageStream", "ConfigMap", "RolloutPolicy", "ReleaseRule", "DeploymentConfig"),
         *("ServiceAccount", "Namespace", "Secret"),
     ]
+
+
+def test_an_invalid_policy_goes_through_with_a_warning():
+    converted = run(policy(steps=[{"percent": 200}]))
+    assert len(converted.objects) == 1 and "spec.steps[0].percent" in converted.warnings[0]
