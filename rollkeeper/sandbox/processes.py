@@ -8,6 +8,7 @@ import subprocess
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO, Protocol
 
 import msgspec
 import urllib3
@@ -17,7 +18,17 @@ from rollkeeper.errors import UserError
 # Settings meant for another cluster, registry or a proxy must not reach into the sandbox.
 _FOREIGN_PREFIXES = ("HELM_", "ROLLKEEPER_", "REGISTRY_", "ETCD_", "KUBERNETES_", "KUBECONFIG")
 _POLL_SECONDS = 0.05
-_children: dict[int, subprocess.Popen[bytes]] = {}
+
+
+class _Child(Protocol):
+    pid: int
+
+    def poll(self) -> int | None: ...
+
+    def kill(self) -> None: ...
+
+
+_children: dict[int, _Child] = {}
 
 
 class Command(msgspec.Struct, frozen=True):
@@ -105,15 +116,7 @@ class Process:
         if not self.running:
             command = self._read().command
             with self.log_file.open("ab") as log:
-                child = subprocess.Popen(
-                    command.argv,
-                    env=clean_environment() | command.env,
-                    cwd=self.directory,
-                    stdin=subprocess.DEVNULL,
-                    stdout=log,
-                    stderr=log,
-                    start_new_session=True,
-                )
+                child = self._spawn(command.argv, clean_environment() | command.env, log)
             try:
                 _children[child.pid] = child
                 self._write(_Record(command, child.pid, identity(child.pid)))
@@ -171,6 +174,17 @@ class Process:
         if not self.log_file.exists():
             return ""
         return "\n".join(self.log_file.read_text(errors="replace").splitlines()[-lines:])
+
+    def _spawn(self, argv: list[str], env: dict[str, str], log: BinaryIO) -> _Child:
+        return subprocess.Popen(
+            argv,
+            env=env,
+            cwd=self.directory,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
 
     def _failure(self, what: str) -> UserError:
         return UserError(f"the sandbox's {self.name} {what}; the end of {self.log_file}:\n{self.log_tail()}")

@@ -11,7 +11,7 @@ import uuid
 from rollkeeper.sandbox import processes
 from rollkeeper.sandbox.client import ApiError
 from rollkeeper.sandbox.state import CONTROLLER_ACCOUNT
-from tests.e2e.harness import dump, invariants
+from tests.e2e.harness import dump, forks, invariants
 from tests.e2e.harness.controllers import Controller
 from tests.e2e.harness.namespace import Namespace
 from tests.e2e.harness.proxy import FaultProxy
@@ -95,7 +95,10 @@ class Cluster:
             self._cleanup.callback(child.kill)
             return child
         text = json.dumps(input) if isinstance(input, dict) else input or ""
-        result = subprocess.run(argv, input=text, timeout=timeout, **options)
+        if forks.can_start(argv, environment):
+            result = forks.run(argv, input=text, env=environment, cwd=cwd, timeout=timeout)
+        else:
+            result = subprocess.run(argv, input=text, timeout=timeout, **options)
         if check and result.returncode:
             raise AssertionError(
                 f"{shlex.join(argv)} exited {result.returncode}\n{result.stdout}{result.stderr}"

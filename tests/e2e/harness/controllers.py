@@ -1,5 +1,6 @@
 """A `rollkeeper run` that belongs to one test."""
 
+import functools
 import signal
 
 import urllib3
@@ -8,6 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from rollkeeper.sandbox import components
 from rollkeeper.sandbox.ports import free_port
 from rollkeeper.sandbox.processes import Process
+from tests.e2e.harness import forks
 
 
 class Controller(Process):
@@ -24,6 +26,11 @@ class Controller(Process):
         self.settings = sandbox.controller_settings() | addresses | settings
         self.define(components.controller(self.settings, *map(str, flags)))
 
+    def _spawn(self, argv, env, log):
+        if forks.can_start(argv, env):
+            return forks.start_controller(argv, env=env, cwd=self.directory, log=log)
+        return super()._spawn(argv, env, log)
+
     def freeze(self):
         self.send(signal.SIGSTOP)
 
@@ -39,7 +46,13 @@ class Controller(Process):
     @staticmethod
     def read_metrics(url):
         text = urllib3.request("GET", url, timeout=30).data.decode()
-        return Samples(sample for family in text_string_to_metric_families(text) for sample in family.samples)
+        return Samples(sample for line in text.split("\n") for sample in _samples(line))
+
+
+@functools.lru_cache(maxsize=10_000)
+def _samples(line):
+    """Parsing is slow, and few lines change from one poll to the next."""
+    return [sample for family in text_string_to_metric_families(line) for sample in family.samples]
 
 
 class Samples(list):

@@ -55,6 +55,7 @@ def _test(node, arguments):
         )
         options = ("-p", "no:cacheprovider", "-p", "no:xdist", "-o", f"testpaths={Path(__file__).parent}")
         env = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+        env["E2E_FORK"] = "false"  # Too few commands run here to repay a fork server.
         return containment.run(sys.executable, "-m", "pytest", *options, *arguments, env=env)
 
 
