@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import signal
@@ -35,6 +36,12 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if f"{item.nodeid}::".startswith(chosen):
             item.add_marker("oldest")
+
+
+def pytest_collection_finish():
+    # Every full collection would otherwise walk all modules and tests.
+    gc.collect()
+    gc.freeze()
 
 
 def pytest_unconfigure(config):

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from concurrent.futures import ThreadPoolExecutor
 
 import openshift_client
 
@@ -24,14 +25,10 @@ class Shell:
             *shlex.split(line),
             *(json.dumps(a) if isinstance(a, dict | list) else a for a in more),
         ]
-        cache = self._ns.sandbox.directory / "data" / "kube-cache"
-        with (
-            openshift_client.client_path(self._program),
-            openshift_client.api_server(kubeconfig_path=str(self._ns.kubeconfig)),
-            openshift_client.timeout(TIMEOUT_SECONDS),
-        ):
-            text = json.dumps(input) if isinstance(input, dict) else input
-            result = openshift_client.invoke(verb, [f"--cache-dir={cache}", *args], text, auto_raise=False)
+        text = json.dumps(input) if isinstance(input, dict) else input
+        # The library inspects the whole stack for each context, which under pytest costs more than `oc` does.
+        with ThreadPoolExecutor(1) as thread:
+            result = thread.submit(self._invoke, verb, args, text).result()
         code, out, errors = result.status(), result.out(), result.err()
         if fails is not None and bool(code) != fails:
             raise AssertionError(f"{line}: exit {code}\n{out}{errors}")
@@ -43,6 +40,15 @@ class Shell:
     def table(self, line):
         """The output's rows, each as a list of words."""
         return [row.split() for row in self(line).splitlines() if row.strip()]
+
+    def _invoke(self, verb, args, text):
+        cache = self._ns.sandbox.directory / "data" / "kube-cache"
+        with (
+            openshift_client.client_path(self._program),
+            openshift_client.api_server(kubeconfig_path=str(self._ns.kubeconfig)),
+            openshift_client.timeout(TIMEOUT_SECONDS),
+        ):
+            return openshift_client.invoke(verb, [f"--cache-dir={cache}", *args], text, auto_raise=False)
 
 
 def rolled(ns, count, name="web"):

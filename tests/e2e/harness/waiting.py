@@ -20,6 +20,7 @@ def eventually(probe, what="", *, equals=..., timeout=TIMEOUT_SECONDS):
     deadline = time.monotonic() + timeout
     pause_seconds = 0.02
     while True:
+        started = time.thread_time()
         try:
             value = probe()
         except (AssertionError, LookupError, ApiError) as error:
@@ -33,7 +34,8 @@ def eventually(probe, what="", *, equals=..., timeout=TIMEOUT_SECONDS):
         if time.monotonic() > deadline:
             wanted = "" if equals is ... else f" to be {equals!r}"
             raise AssertionError(f"waited {timeout:g} s for {what or 'a value'}{wanted}; last: {last[:2000]}")
-        time.sleep(pause_seconds)
+        # A large answer costs the server far more than us, and the awaited work needs the cores.
+        time.sleep(max(pause_seconds, min(1, 40 * (time.thread_time() - started))))
         pause_seconds = min(0.25, pause_seconds * 1.4)
 
 
