@@ -36,6 +36,8 @@ class Offer:
     """The image that the workload has been given. No rule takes it away."""
     rejected: tuple[str, ...] = ()
     automatic: bool = True
+    good: str = ""
+    """The image of the good revision. A tag that returns to it takes a rollout back, which no rule holds."""
 
 
 @dataclass(frozen=True)
@@ -101,9 +103,10 @@ class _Line:
         self._aging = max(rules, key=lambda rule: rule.min_age_seconds, default=Rule())
         self._signing = [rule for rule in rules if rule.keys]
         known = {hosts.identity(image): image for image in (offer.kept, *offer.rejected) if image}
+        needs_judging = offer.head.image and not hosts.same_image(offer.head.image, offer.good)
         self._new: list[SeenImage] = []
         self._reached = ""
-        for sighting in _sightings(offer, hosts, published) if offer.head.image else ():
+        for sighting in _sightings(offer, hosts, published) if needs_judging else ():
             if hosts.identity(sighting.image) in known:
                 self._reached = sighting.image
                 break

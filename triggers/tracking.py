@@ -81,14 +81,15 @@ def bind(
     """
     newest = revisions[-1] if revisions else None
     before = entries_of(newest)
-    if not (tracks or before or entries_of(rollback)):
+    if not (tracks or before or rollback):
         return Binding()
     chooser = _Chooser(config, revisions, sources, differences, forced=forced)
-    named, good, restored = (
-        configsources.named_by(config.spec.template),
-        entries_of(active),
-        entries_of(rollback),
+    named, good = configsources.named_by(config.spec.template), entries_of(active)
+    # A revision from before tracking ran, in the end, on the content that the first copy has.
+    since = (
+        revision for revision in reversed(revisions) if rollback and revision.version >= rollback.version
     )
+    restored = {ref: entry for revision in since for ref, entry in entries_of(revision).items()}
     entries, missing = {}, []
     for ref, optional in named.items() if tracks is not False else ():
         live, last = sources.get(ref), before.get(ref)
@@ -119,10 +120,12 @@ def bind(
     )
 
 
-def delay(binding: Binding, since: float, now: float, *, first: bool) -> gathering.Delay | None:
+def delay(config: DeploymentConfig, binding: Binding, since: float, now: float) -> gathering.Delay | None:
     """For a rollout that has been due `since` then. A tool writes a release's objects in any order."""
+    if not (binding.entries or binding.edited or binding.missing) or requests.pending(config):
+        return None
     until = since + gathering.SECOND_WRITE_SECONDS
-    tracked = () if first else (SourceRef(entry.kind, entry.name) for entry in binding.entries)
+    tracked = configsources.to_copies(binding.entries) if config.status.latest_version else ()
     if now < until and (ref := next(iter((*binding.missing, *binding.edited, *tracked)), None)):
         return gathering.Delay(until, f"a change of {ref} may be only part of a release")
     return None

@@ -124,7 +124,10 @@ async def rollback(upstream: Upstream, call: Call) -> web.Response:
     if revision is None or await work.run(snapshot.of, revision) is None:
         cause = "has no readable snapshot" if revision else "does not exist"
         raise refuse("spec.revision", f"revision {version} {cause}; pick one from `oc rollout history`")
-    return await answer_with(lambda: _rolled_back(views.show(stored), revision, request), 201)
+    # Revisions that differ only in their copies have the same template, so that cannot tell which is meant.
+    latest = await find_revision(upstream, stored, current)
+    is_tracked = await work.run(lambda: any(map(tracking.entries_of, (revision, latest))))
+    return await answer_with(lambda: _rolled_back(views.show(stored), revision, request, is_tracked), 201)
 
 
 def _named_version(request: _Rollback) -> int:
@@ -169,7 +172,7 @@ async def find_revision(upstream: Upstream, config: Json, version: int) -> Revis
     return revision if revision and revision.metadata.controller_uid == metadata["uid"] else None
 
 
-def _rolled_back(shown: Json, revision: Revision, request: _Rollback) -> Json:
+def _rolled_back(shown: Json, revision: Revision, request: _Rollback, is_tracked: bool) -> Json:
     chosen, spec = request.spec, shown["spec"]
     encoded = decoding.decode(revision.metadata.annotations[names.SNAPSHOT].encode(), dict)
     past = views.default_spec(encoded["spec"], revision.metadata.namespace)
@@ -187,8 +190,7 @@ def _rolled_back(shown: Json, revision: Revision, request: _Rollback) -> Json:
     for params in views.image_triggers(spec):
         params["automatic"] = False
     metadata = shown["metadata"]
-    # Revisions that differ only in their copies have the same template, so that cannot tell which is meant.
-    named = {names.ROLLBACK_TO: str(revision.version)} if tracked and chosen.include_template else {}
+    named = {names.ROLLBACK_TO: str(revision.version)} if is_tracked and chosen.include_template else {}
     if added := (request.updated_annotations or {}) | named:
         metadata = {**metadata, "annotations": metadata.get("annotations", {}) | added}
     return {

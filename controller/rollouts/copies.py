@@ -8,14 +8,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from apis import configsources, names, patches
-from apis.configsources import CONFIG_CURRENT, ConfigSource, SourceRef
+from apis.configsources import ConfigSource, SourceRef
 from apis.core import Revision
 from apis.deploymentconfig import API_VERSION, KIND, TrackedConfig, to_json
-from apis.meta import Condition, Json, ObjectMeta
+from apis.meta import Json, ObjectMeta
 from strategies import jobpods
 from strategies.steps import Copy, Delete, Kind, Patch, Question, Write
 from triggers import tracking
-from triggers.tracking import Binding, Differences, Pair
+from triggers.tracking import Differences, Pair
 
 KINDS = {configsources.CONFIG_MAP: Kind.CONFIG_MAPS, configsources.SECRET: Kind.SECRETS}
 
@@ -125,15 +125,3 @@ def upkeep(
         if copy.metadata.deletion_timestamp or wanted.keys() == {owner.uid for owner in owners}:
             continue
         yield SetCopyOwners(ref, copy, list(wanted.values())) if wanted else DeleteCopy(ref, copy)
-
-
-def condition(binding: Binding, name: str, *, rolls_out: bool) -> Condition | None:
-    """Present only while an object has content that will not roll out by itself."""
-    command = f"run `rollkeeper rollout {name}`"
-    if binding.rejected:
-        message = f"{binding.rejected[0]} has content that a rollback turned down; edit it, or {command}"
-        return Condition(CONFIG_CURRENT, "False", "RolledBack", message)
-    if binding.edited and not rolls_out:
-        message = f"{binding.edited[0]} has changed, and no automatic trigger rolls it out; {command}"
-        return Condition(CONFIG_CURRENT, "False", "NoTrigger", message)
-    return None

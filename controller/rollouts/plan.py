@@ -8,12 +8,13 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 
-from apis import configsources, names, patches, reasons, snapshot
+from apis import names, patches, reasons, snapshot
 from apis.causes import Cause
+from apis.configsources import CONFIG_CURRENT
 from apis.deploymentconfig import ConfigStatus, DeploymentConfig, StoredConfig, images
 from apis.meta import find_condition
 from apis.releaseholds import RELEASABLE
-from controller.rollouts import copies, creation, guard, releasing, revisions, size, status
+from controller.rollouts import configuring, creation, guard, releasing, revisions, size, status
 from controller.rollouts.actions import (
     DeleteRevision,
     LiveConfig,
@@ -23,7 +24,7 @@ from controller.rollouts.actions import (
     PatchSpec,
     WriteStatus,
 )
-from controller.rollouts.copies import Compare, DeleteCopy, LiveSources
+from controller.rollouts.copies import Compare
 from controller.rollouts.status import Outlook
 from controller.rollouts.world import World
 from controller.summary import kstatus
@@ -123,41 +124,23 @@ class _Planner:
     def permit(self) -> releasing.Permit:
         if self.invalid or not self.world.rules:
             return releasing.UNRULED
-        owned = self.scene.revisions
-        rejected = ({} if self.request else self._standing_holds()) | requests.rejected_images(
-            self.config.metadata
-        )
-        newest = owned[-1] if owned else None
+        remembered = {} if self.request else self._standing_holds()
         return releasing.review(
-            self.world, self.config, newest, self.request, rejected, lacks_latest=self.lacks_latest
+            self.world, self.config, self.scene, self.request, remembered, lacks_latest=self.lacks_latest
         )
 
     @cached_property
-    def binding(self) -> tracking.Binding:
-        """Which copies of its ConfigMaps and Secrets the next RC would get."""
+    def tracked(self) -> configuring.Tracking:
         if self.invalid:
-            return tracking.Binding()
-        policy, answers = self.guard.policy, self.world.answers
-        is_unusable = self.guard.condition is not None and policy is None
-        compared = {
-            p: keys for q in answers if isinstance(q, Compare) for p, keys in q.answer_in(answers).items()
-        }
-        return tracking.bind(
-            self.config,
-            self.scene.revisions,
-            self.world.sources,
-            compared,
-            tracks=None if is_unusable else bool(policy and policy.track_config),
-            active=self.scene.active,
-            rollback=self.rollback if self.is_rollback else None,
-            forced=bool(self.request and self.request.latest),
-        )
+            return configuring.Tracking(self.world, self.config, tracking.Binding())
+        rollback = self.rollback if self.is_rollback else None
+        return configuring.review(self.world, self.config, self.scene, self.guard, self.request, rollback)
 
     @cached_property
     def takes_back(self) -> bool:
         if self.invalid or not (owned := self.scene.revisions):
             return False
-        template = shortnames.with_copies(self.config.spec.template, self.binding.entries)
+        template = shortnames.with_copies(self.config.spec.template, self.tracked.binding.entries)
         return returns.takes_back(template, owned[-1], self.scene.active, self.world.hosts)
 
     @cached_property
@@ -206,8 +189,8 @@ class _Planner:
             [*self._rejections(), *([trial] if isinstance(trial, Write) else ())]
         ):
             return verdict
-        if self.binding.unknown:
-            return Compare(self.binding.unknown)
+        if unknown := self.tracked.binding.unknown:
+            return Compare(unknown)
 
         if self.invalid:
             evaluation = Evaluation(self.stored.status.last_triggered_images)
@@ -280,8 +263,7 @@ class _Planner:
             remembered=self._standing_holds(),
         )
         writes = bool(evaluation.edits) or evaluation.rejected is not None
-        is_edited = self.binding.edited and self.config.spec.is_automatic and not self.lacks_latest
-        if is_edited and not (writes or evaluation.waiting or evaluation.due):
+        if self.tracked.is_due and not (writes or evaluation.waiting or evaluation.due or self.lacks_latest):
             evaluation = replace(evaluation, due=evaluator.CONFIG_CHANGE)
         if self.restore and (writes or evaluation.due or self.lacks_latest or self.restore.lacks_pods):
             return Evaluation(self.config.status.last_triggered_images, self.restore.why)
@@ -328,26 +310,17 @@ class _Planner:
             )
             return status.held("Unknown", reasons.PAUSED, message)
         if (blocker := self.permit.blocker) and evaluation.due and not self.is_return:
-            return status.held(
-                "Unknown", reasons.HELD, f"a rollout is due, but {blocker.message}", Cause.HELD
-            )
+            message = f"a rollout is due, but {blocker.message}"
+            return status.held("Unknown", reasons.HELD, message, Cause.HELD)
         return None
 
     def _delay(self) -> gathering.Delay | None:
         since, now = self.world.gathering_since, self.world.now
         delay = gathering.delay(self.config, self.world.heads, since, now)
         delay = delay or lookup.delay(self.config, self.resolution, since, now)
-        delay = delay or self._other_delay(since, now)
+        delay = delay or self.permit.delay(since, now)
+        delay = delay or tracking.delay(self.config, self.tracked.binding, since, now)
         return None if delay and (self.takes_back or self.is_rollback) else delay
-
-    def _other_delay(self, since: float, now: float) -> gathering.Delay | None:
-        if (checking := self.permit.clearance.checking) and now < since + gathering.IMPORT_SECONDS:
-            return gathering.Delay(since + gathering.IMPORT_SECONDS, checking)
-        return (
-            None
-            if requests.pending(self.config)
-            else tracking.delay(self.binding, since, now, first=not self.version)
-        )
 
     def _start_version(self, evaluation: Evaluation) -> Step | None:
         if not self.version and LiveRevisions() not in self.world.answers:
@@ -356,7 +329,9 @@ class _Planner:
         changes = {"details": evaluation.due, "last_triggered_images": evaluation.triggered}
         named = shortnames.of_config(self.config).values()
         unread = self._unread([*gathering.declared_tags(self.config, self.world.heads), *named])
-        return unread or self._allowed(self._write_version(self.version + 1, **changes))
+        return (
+            unread or self.tracked.unread() or self._allowed(self._write_version(self.version + 1, **changes))
+        )
 
     def _inject(self, evaluation: Evaluation) -> PatchSpec:
         meta = self.config.metadata
@@ -390,10 +365,7 @@ class _Planner:
             rollout=facts,
             **changes,
         )
-        current = copies.condition(
-            self.binding, self.config.metadata.name, rolls_out=self.config.spec.is_automatic
-        )
-        extra = {RELEASABLE: self.permit.condition, configsources.CONFIG_CURRENT: current}
+        extra = {RELEASABLE: self.permit.condition, CONFIG_CURRENT: self.tracked.condition}
         new = status.with_releases(new, self.permit.clearance.holds, extra, now)
         heads, active = self.world.heads, self.scene.active
         around = kstatus.Circumstances(
@@ -417,14 +389,11 @@ class _Planner:
                 going_back = self.is_rollback or self.takes_back
                 return rollout.supersede(scene, revision, self.version, by_rollback=going_back)
         if self.latest and not self.latest.phase.terminal:
-            closed = self.permit.clearance.closed
-            if (
-                closed
-                and not closed.allow_manual
-                and (again := rollout.refuse_retry(scene, self.latest, closed.message))
-            ):
+            if (why := self.permit.no_retry) and (again := rollout.refuse_retry(scene, self.latest, why)):
                 return again
             withdrawn = not self.latest.cancelled and self.takes_back
+            if withdrawn and (unread := self.tracked.unread()):
+                return unread
             return (rollout.withdraw if withdrawn else rollout.advance)(scene, self.latest)
         if self.lacks_latest and may_create and not self._creation_error():
             # The RC may be missing because the DC is being deleted, and a policy may have been applied just
@@ -434,8 +403,8 @@ class _Planner:
             )
             if question := next(unasked, None) or self._unread(shortnames.of_config(self.config).values()):
                 return question
-            if step_before := self._copy_config():
-                return step_before
+            if copying := self.tracked.unread() or next(iter(self.tracked.lacking()), None):
+                return copying
             return creation.create(
                 self.world,
                 scene,
@@ -443,7 +412,7 @@ class _Planner:
                 self.guard.policy,
                 returning=self.is_return,
                 resolution=self.resolution,
-                tracked=self.binding.entries,
+                tracked=self.tracked.binding.entries,
             )
         if (policy := self.guard.policy) and policy.rehearse is not None:
             scene = replace(scene, rehearse=policy.rehearse)
@@ -455,42 +424,12 @@ class _Planner:
                 return Wait(message=scene.routing_problem)
         return step
 
-    def _copy_config(self) -> Step | None:
-        """The originals are read afresh, since a release may have written them just before the DC."""
-        policy, world = self.guard.policy, self.world
-        if policy and policy.track_config:
-            question = LiveSources(tuple(configsources.named_by(self.config.spec.template)))
-            if question not in world.answers:
-                return question
-        return next(copies.lacking(self.config.metadata, self.binding.entries, world.sources), None)
-
     def _creation_error(self) -> str:
-        for write in copies.lacking(self.config.metadata, self.binding.entries, self.world.sources):
-            if refusal := self.world.refusals.get(write.key):
-                original = f"{write.ref.kind} {write.original.metadata.name}"
-                return f"cannot copy {original}: {diagnosis.clean(refusal.message, 600)}"
-        return creation.error(self.world, self.stored, returning=self.is_return)
+        return self.tracked.error() or creation.error(self.world, self.stored, returning=self.is_return)
 
     def _keep_house(self) -> Step | None:
-        meta, owned, world = self.config.metadata, self.scene.revisions, self.world
-        if not world.sources:
-            return self._first_allowed(self._housekeeping())
-        running = (
-            entry
-            for r in owned
-            if r.spec.replicas or r is self.latest
-            for entry in tracking.entries_of(r).values()
-        )
-        upkeep = list(copies.upkeep(meta, owned, world.sources))
-        unused = [write for write in upkeep if isinstance(write, DeleteCopy)]
-        owners = [write for write in upkeep if write not in unused]
-        if step := self._first_allowed([*copies.lacking(meta, running, world.sources), *owners]):
-            return step
-        if not self.lacks_latest and (step := self._first_allowed(unused)):
-            # The caches may have yet to learn of the version that it was made for.
-            return next((q for q in (LiveConfig(), LiveRevisions()) if q not in world.answers), step)
-        # Deleting an RC would take along a copy that a later one needs, but does not own yet.
-        return None if owners else self._first_allowed(self._housekeeping())
+        chore, may_prune = self.tracked.tidy(self.scene.revisions, lacks_latest=self.lacks_latest)
+        return chore or (self._first_allowed(self._housekeeping()) if may_prune else None)
 
     def _housekeeping(self) -> list[Write]:
         scene, limit = self.scene, None if self.invalid else self.config.spec.revision_history_limit

@@ -4,13 +4,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from apis import snapshot
-from apis.core import Revision
 from apis.deploymentconfig import DeploymentConfig, RolloutRequest, images
 from apis.meta import Condition
 from apis.releaseholds import RELEASABLE, ReleaseHold
 from controller.rollouts.world import World
-from triggers import eligibility, lookup, requests, shortnames
+from strategies.scene import Scene
+from triggers import eligibility, gathering, lookup, requests, shortnames
 from triggers.eligibility import Clearance, Offer
+from triggers.gathering import Delay
 from triggers.tags import TagRef
 
 
@@ -24,6 +25,16 @@ class Permit:
     undelivered: str = ""
     """Names an image that waits although a manifest asked for it, so that the release is not done."""
 
+    @property
+    def no_retry(self) -> str:
+        closed = self.clearance.closed
+        return closed.message if closed and not closed.allow_manual else ""
+
+    def delay(self, since: float, now: float) -> Delay | None:
+        """For a rollout that has been due `since` then. Starting it before a newer image would make two."""
+        until = since + gathering.IMPORT_SECONDS
+        return Delay(until, self.clearance.checking) if self.clearance.checking and now < until else None
+
 
 UNRULED = Permit(Clearance())
 
@@ -31,18 +42,15 @@ UNRULED = Permit(Clearance())
 def review(
     world: World,
     config: DeploymentConfig,
-    newest: Revision | None,
+    scene: Scene,
     request: RolloutRequest | None,
-    rejected: Mapping[str, str],
+    remembered: Mapping[str, str],
     *,
     lacks_latest: bool,
 ) -> Permit:
-    """A version that has been granted has started, so no rule holds its RC or takes its images back."""
-    if not world.rules:
-        return UNRULED
-    past = snapshot.of(newest) if newest else None
-    is_granted = lacks_latest or bool(newest and not past)
-    offers = list(_offers(world, config, past, dict(rejected), is_granted=is_granted))
+    """`remembered` are rollback holds that the DC has lost, and `lacks_latest` that its version has no RC."""
+    rejected = {**remembered, **requests.rejected_images(config.metadata)}
+    offers = list(_offers(world, config, scene, rejected, lacks_latest=lacks_latest))
     first = not config.status.latest_version
     forced = bool(request and (request.latest or first))
     clearance = eligibility.clear(
@@ -78,13 +86,12 @@ def review(
 
 
 def _offers(
-    world: World,
-    config: DeploymentConfig,
-    past: DeploymentConfig | None,
-    rejected: dict[str, str],
-    *,
-    is_granted: bool,
+    world: World, config: DeploymentConfig, scene: Scene, rejected: dict[str, str], *, lacks_latest: bool
 ) -> Iterator[Offer]:
+    past = snapshot.of(scene.revisions[-1]) if scene.revisions else None
+    # A version that has been granted has started, so no rule takes its images back.
+    is_granted = lacks_latest or bool(scene.revisions and not past)
+    serving = images(snapshot.template_of(scene.active)) if scene.active else {}
     deployed = shortnames.all_images(past.spec) if past else {}
     taken = {f"{entry.namespace}/{entry.name}": entry.image for entry in config.status.last_triggered_images}
     followers: dict[TagRef, list[str]] = {}
@@ -101,7 +108,14 @@ def _offers(
             (deployed[name] for name in containers if name in deployed), last * (last in deployed.values())
         )
         held = tuple(requests.holds_on(tag, rejected).values())
-        yield Offer(tag, world.heads[tag], (last if is_granted else "") or kept, held, tag in automatic)
+        yield Offer(
+            tag,
+            world.heads[tag],
+            (last if is_granted else "") or kept,
+            held,
+            tag in automatic,
+            serving.get(containers[0], ""),
+        )
     requested = shortnames.is_requested(config.metadata.annotations, config.spec.template)
     for tag, key in {tag: key for key, tag in shortnames.of_config(config).items()}.items():
         head = lookup.head_of(tag, world.streams.get(tag.stream), requested=requested)

@@ -148,7 +148,7 @@ def test_an_editor_cannot_lift_a_rule_and_an_invalid_one_holds(ns, web):
     admin.delete("rule", "rule")
     ns.wait_complete("web", 2)
     assert deployed(ns) == [web.reference, image.reference]
-    assert condition(ns.get("dc", "web"), "Releasable") is None
+    assert condition(ns.get("dc", "web"), "Releasable") == {}
 
 
 def test_a_rule_in_the_controllers_namespace_reaches_others(bare_cluster):

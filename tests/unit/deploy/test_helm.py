@@ -249,6 +249,18 @@ def test_namespaces_need_no_cluster_wide_binding():
     assert (settings.namespaces, settings.lease_name) == (("shop", "blog"), "rollkeeper")
 
 
+@pytest.mark.parametrize("scope", [{}, {"namespaces": ["shop"]}])
+@pytest.mark.parametrize("values", [{}, {"trackConfig": None}, {"trackConfig": {"enabled": True}}])
+def test_only_tracking_lets_the_controller_read_and_write_secrets(scope, values):
+    objects, is_on = render(**scope, **values), bool(values.get("trackConfig"))
+    roles = [o for o in objects if o["kind"].endswith("Role") and "controller" in o["metadata"]["name"]]
+    verbs = {
+        verb for role in roles for r in role["rules"] if "secrets" in r["resources"] for verb in r["verbs"]
+    }
+    assert ("create" in verbs, verbs == {"list"}) == (is_on, not is_on)
+    assert settings_of(objects, "rollkeeper-controller").track_config is is_on
+
+
 def test_a_further_release_has_nothing_cluster_wide():
     objects = render(namespaces=["shop"], crds={"enabled": False}, userRoles={"enabled": False})
     assert [obj["kind"] for obj in objects if "namespace" not in obj["metadata"]] == []

@@ -164,6 +164,31 @@ def test_a_failed_probation_restores_the_content_and_does_not_try_again():
     assert (scene.values(), scene.serving()) == ("ab", ["a"])
 
 
+def test_a_new_leader_whose_cache_lags_neither_cancels_the_rollout_nor_starts_another():
+    scene = Scene({"steps": [{"percent": 20, "approval": True}]})
+    standby = rig.Controller(scene.cluster, track_config=True)
+    scene.edit("b")
+    for kind in set(model.KINDS) - {"configmap"}:
+        standby.catch_up(kind)
+    standby.run()
+    assert [revision.phase for revision in revisions(scene.cluster)] == ["Complete", "Running"]
+    assert view(scene.cluster, "dc").status.latest_version == 2
+
+
+def test_a_rollback_to_a_revision_from_before_tracking_gets_the_first_copy():
+    scene = Scene({"trackConfig": False})
+    put(scene.cluster, "policy", "web", spec={"trackConfig": True})
+    scene.run()
+    scene.edit("b")
+    model.roll_back(scene.cluster, to=1)
+    scene.run()
+    assert (len(revisions(scene.cluster)), scene.serving(), scene.current().reason) == (
+        4,
+        ["a"],
+        "RolledBack",
+    )
+
+
 def test_copies_go_with_their_last_rc():
     scene = Scene()
     model.edit_spec(scene.cluster, revisionHistoryLimit=1)

@@ -124,6 +124,18 @@ def test_only_a_window_that_allows_it_lets_a_person_roll_out(spec, latest, image
     assert scene.deployed()[1:] == [by_name[name] for name in images]
 
 
+@pytest.mark.parametrize("spec", [FREEZE, SIGNED, AGE])
+def test_pointing_the_tag_back_during_a_rollout_cancels_it_under_any_rule(spec):
+    scene = Scene({})
+    broken = scene.push("broken")
+    scene.run()
+    put(scene.cluster, "rule", "rule", spec=spec)
+    model.push(scene.cluster, image=scene.first)
+    scene.run()
+    assert scene.deployed() == [scene.first, broken, scene.first]
+    assert model.state(scene.cluster)[1:] == [("Failed", 0), ("Complete", 3)]
+
+
 def test_a_freeze_holds_a_retry():
     scene = Scene({}, timeoutSeconds=10)
     scene.push("broken")
