@@ -25,9 +25,8 @@ test: lint test-unit test-e2e test-oldest test-real-node
 test-unit: install
 	$(BIN)/pytest -q -n 2 tests/unit
 
-# More workers than cores, because many tests wait for a timer.
 test-e2e: install
-	$(BIN)/pytest -q -n 5 tests/e2e
+	$(BIN)/pytest -q -n 4 tests/e2e
 
 test-oldest: install
 	E2E_KUBERNETES=1.29 $(BIN)/pytest -q -n 4 -m oldest tests/e2e
