@@ -220,6 +220,8 @@ class TrackedConfig(View, frozen=True):
     """The copies that rollbacks turned down."""
     restored: str = ""
     """The copy that the last of those rollbacks returned to."""
+    replaces: bool = False
+    """Whether the original had none of their content. Their hold then ends once this revision is good."""
 
 
 class DeploymentConfig(Object, frozen=True):

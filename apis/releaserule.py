@@ -3,20 +3,21 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Literal
 
 import msgspec
 
 from apis import names, publickeys, selectors, strict, windows
 from apis.deploymentconfig import to_json
 from apis.loose import Json, mapping
-from apis.meta import Condition, Object, View, raw_spec
+from apis.meta import Condition, Object, View, find_condition, parse_time, raw_spec
 from apis.snapshot import Invalid
 from apis.strict import Int32, Strict
 from apis.windows import Window, WindowSpec
 
 API_VERSION = f"{names.ROLLKEEPER_GROUP}/v1"
 KIND = "ReleaseRule"
+OPEN = "Open"
+"""The type of a condition."""
 MAX_WINDOWS = 50
 MAX_RECURRING = 10
 MAX_KEYS = 10
@@ -25,7 +26,7 @@ MAX_DESCRIPTION_CHARS = 200
 
 class _Requirement(Strict, frozen=True):
     key: str
-    operator: Literal["In", "NotIn", "Exists", "DoesNotExist"]
+    operator: str
     values: tuple[str, ...] = ()
 
 
@@ -69,6 +70,8 @@ class Rule:
     keys: tuple[str, ...] = ()
     selector: Json = field(default_factory=dict, compare=False)
     namespace_selector: Json | None = field(default=None, compare=False)
+    closed_at: float = field(default=0, compare=False)
+    """Since when its status has said that it is closed, if it does."""
 
     def selects(self, labels: Mapping[str, str]) -> bool:
         return selectors.selects(self.selector, dict(labels))
@@ -77,7 +80,12 @@ class Rule:
 def read(stored: StoredRule, home: str) -> Rule:
     """`home` is the controller's namespace, the only one whose rules may reach others."""
     meta = stored.metadata
-    return _read(meta.namespace, meta.name, bytes(stored.spec), home)
+    rule = _read(meta.namespace, meta.name, bytes(stored.spec), home)
+    is_open = find_condition(stored.status.conditions, OPEN)
+    is_closed = is_open and is_open.status == "False"
+    return (
+        replace(rule, closed_at=parse_time(is_open.last_transition_time)) if is_open and is_closed else rule
+    )
 
 
 @lru_cache(2048)
@@ -145,5 +153,7 @@ def _errors(spec: RuleSpec) -> Iterator[str]:
 
 def _selector_errors(selector: _Selector) -> Iterator[str]:
     for index, term in enumerate(selector.match_expressions):
-        if bool(term.values) != (term.operator in ("In", "NotIn")):
+        if term.operator not in ("In", "NotIn", "Exists", "DoesNotExist"):
+            yield f".matchExpressions[{index}].operator: write In, NotIn, Exists or DoesNotExist"
+        elif bool(term.values) != (term.operator in ("In", "NotIn")):
             yield f".matchExpressions[{index}].values: give some for In and NotIn, and none for the others"

@@ -6,7 +6,6 @@ import zoneinfo
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache, lru_cache
-from typing import Literal
 
 from cronsim import CronSim, CronSimError
 
@@ -30,7 +29,7 @@ class BadWindow(ValueError):
 class WindowSpec(
     Strict, frozen=True, rename={"since": "from", "time_zone": "timeZone", "allow_manual": "allowManual"}
 ):
-    kind: Literal["allow", "deny"]
+    kind: str
     schedule: str = ""
     duration: str = ""
     time_zone: str = ""
@@ -63,6 +62,8 @@ class Window:
 
 def read(spec: WindowSpec) -> Window:
     """Raises `BadWindow`."""
+    if spec.kind not in ("allow", "deny"):
+        raise BadWindow(f".kind: is {quoted(spec.kind)}; write allow or deny")
     denies, zone = spec.kind == "deny", spec.time_zone.strip()
     if zone and zone not in _zones():
         raise BadWindow(f".timeZone: {quoted(zone)} is unknown; use an IANA name, such as Europe/Berlin")
@@ -105,6 +106,8 @@ def _check_schedule(schedule: str) -> None:
     try:
         first = next(CronSim(schedule, datetime(2025, 12, 31, 23, 59, tzinfo=UTC)), None)
     except CronSimError as error:
+        # The week starts on Sunday, so the usual SAT-SUN runs backwards.
+        fix += ", or 6,0 for Saturday and Sunday" * ("-" in schedule.split()[4])
         raise BadWindow(f".schedule: {quoted(schedule)} has a {str(error).lower()}; {fix}") from None
     # Finding the next firing of such a schedule is slow, too.
     if first is None or first.year != 2026:

@@ -36,8 +36,14 @@ class Offer:
     """The image that the workload has been given. No rule takes it away."""
     rejected: tuple[str, ...] = ()
     automatic: bool = True
-    good: str = ""
-    """The image of the good revision. A tag that returns to it takes a rollout back, which no rule holds."""
+    good: tuple[str, ...] = ()
+    """Images to which the tag may return at any time, since that is a way of rolling back."""
+    tried: tuple[str, ...] = ()
+    """Images that the workload has had before. None of them stands in for a newer one that is held."""
+    stated: tuple[str, ...] = ()
+    """What its template has now."""
+    settles_for_earlier: bool = False
+    """Whether to take, for want of a `kept` image, one from before the rules closed."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,8 @@ class Clearance:
     checking: str = ""
     """Names a tag whose answer depends on a signature that is being fetched."""
     changes_at: float | None = None
+    stated: ReleaseHold | None = None
+    """Why an image of a tag, which someone has written into the template, may not roll out."""
 
     @property
     def holds(self) -> tuple[ReleaseHold, ...]:
@@ -70,15 +78,25 @@ def clear(
     """`published` are the `holds` of the last answer. `manual` is for a person who asks for new images."""
     closed, changes_at = closures.closure(rules, now)
     barred = None if closed and manual and closed.allow_manual else closed
-    heads, checking = {}, ""
+    heads, checking, stated = {}, "", None
     waiting: list[ReleaseHold] = []
     for offer in offers:
         line = _Line(rules, offer, now, hosts, signatures, published)
         heads[offer.tag] = line.head(barred)
         waiting += filter(None, [line.hold(barred)])
+        stated = stated or line.stated_hold()
         changes_at = min(changes_at, line.next_ripe_at)
         checking = checking or (f"the signature of {offer.tag.name} is being checked" * line.is_undecided)
-    return Clearance(heads, closed, tuple(waiting), checking, changes_at if changes_at < math.inf else None)
+    return Clearance(
+        heads, closed, tuple(waiting), checking, changes_at if changes_at < math.inf else None, stated
+    )
+
+
+def had(tag: TagRef, head: Head, images: Iterable[str], hosts: Hosts) -> str:
+    """The newest of `images` that the tag has had, or "". For a container that was renamed."""
+    by_identity = {hosts.identity(image): image for image in images}
+    found = (by_identity.get(hosts.identity(item.docker_image_reference)) for item in history(tag, head))
+    return next(filter(None, found), "")
 
 
 def history(tag: TagRef, head: Head) -> tuple[TagItem, ...]:
@@ -102,13 +120,15 @@ class _Line:
         self._signatures = signatures
         self._aging = max(rules, key=lambda rule: rule.min_age_seconds, default=Rule())
         self._signing = [rule for rule in rules if rule.keys]
-        known = {hosts.identity(image): image for image in (offer.kept, *offer.rejected) if image}
-        needs_judging = offer.head.image and not hosts.same_image(offer.head.image, offer.good)
+        self._hosts = hosts
+        self._closed_at = min((rule.closed_at for rule in rules if rule.closed_at), default=0)
         self._new: list[SeenImage] = []
         self._reached = ""
+        needs_judging = offer.head.image and not self._is_among(offer.head.image, offer.good)
         for sighting in _sightings(offer, hosts, published) if needs_judging else ():
-            if hosts.identity(sighting.image) in known:
+            if self._is_among(sighting.image, (offer.kept, *offer.rejected)):
                 self._reached = sighting.image
+            if self._reached or (self._new and self._is_among(sighting.image, offer.tried)):
                 break
             self._new.append(sighting)
         self._young = [sighting for sighting in self._new if now < self._ripe_at(sighting)]
@@ -131,17 +151,16 @@ class _Line:
             return offer.head
         # The evaluator ends a rollback's hold once the tag has moved on, so it must not be told that it has.
         image = self._reached or ("" if offer.rejected else offer.kept)
+        if offer.settles_for_earlier and not offer.kept:
+            before = (s for s in self._new if parse_time(s.since) < self._closed_at and not self._why(s))
+            image = next((sighting.image for sighting in before), image)
         return replace(offer.head, image=image, why_not=hold.message, cause=Cause.HELD)
 
     def hold(self, barred: ReleaseHold | None) -> ReleaseHold | None:
         if not self._new:
             return None
         newest, offer = self._new[0], self._offer
-        fault = self._fault(newest.image)
-        if newest in self._young and (fault is None or fault.reason is HoldReason.CHECKING):
-            rule, until = self._aging, format_time(math.ceil(self._ripe_at(newest)))
-            why = f"it is too new until {until}, by ReleaseRule {rule.name} ({rule.min_age_seconds}s)"
-            fault = ReleaseHold(HoldReason.AGE, rule.name, why, until)
+        fault = self._why(newest)
         if not (hold := fault or barred):
             return None
         ripening = next((s for s in reversed(self._young) if not self._is_refused(s.image)), None)
@@ -154,6 +173,26 @@ class _Line:
             instead=self._best.image if fault and self._best and not self.is_undecided else "",
             next_in_line=tuple(filter(None, (ripening, self._best))),
         )
+
+    def stated_hold(self) -> ReleaseHold | None:
+        for sighting in self._new:
+            if self._is_among(sighting.image, self._offer.stated) and (hold := self._why(sighting)):
+                message = (
+                    f"the template names {_short(sighting.image)} of {self._offer.tag.name}: {hold.message}"
+                )
+                return msgspec.structs.replace(hold, message=message)
+        return None
+
+    def _why(self, sighting: SeenImage) -> ReleaseHold | None:
+        fault = self._fault(sighting.image)
+        if sighting not in self._young or (fault and fault.reason is not HoldReason.CHECKING):
+            return fault
+        rule, until = self._aging, format_time(math.ceil(self._ripe_at(sighting)))
+        why = f"it is too new until {until}, by ReleaseRule {rule.name} ({rule.min_age_seconds}s)"
+        return ReleaseHold(HoldReason.AGE, rule.name, why, until)
+
+    def _is_among(self, image: str, others: Iterable[str]) -> bool:
+        return any(self._hosts.same_image(image, other) for other in others if other)
 
     def _ripe_at(self, sighting: SeenImage) -> float:
         age = self._aging.min_age_seconds

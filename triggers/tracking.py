@@ -167,24 +167,21 @@ class _Chooser:
         known = [*([last.copy] if last else ()), *rejected, *([good.copy] if good else ())]
         same = [own] if own in known else [copy for copy in known if self._differ(ref, copy) == ()]
         copy = same[0] if same else own
-        if self._forced:
-            rejected = ()
-        elif last and copy in rejected:
+        is_held = copy in rejected and not self._forced
+        if last and is_held:
             self.rejected.append(ref)
-            copy = last.copy
+            copy = last.restored or last.copy
         changed = self._changed(ref, last) if last and last.copy != copy else ()
-        return TrackedConfig(*ref, copy, changed, rejected, last.restored if last and rejected else "")
+        if self._forced or not (last and rejected):
+            return TrackedConfig(*ref, copy, changed)
+        return TrackedConfig(*ref, copy, changed, rejected, last.restored, replaces=not is_held)
 
     def _standing(self, last: TrackedConfig | None) -> tuple[str, ...]:
-        """A rollback's holds last until newer content has completed a rollout and its probation."""
-        if last is None:
-            return ()
-        newest = self._revisions[-1]
-        has_proved = newest.good and not newest.probation_seconds and last.copy != last.restored
-        return () if has_proved else last.rejected
+        return () if last is None or (last.replaces and self._revisions[-1].good) else last.rejected
 
     def _changed(self, ref: SourceRef, last: TrackedConfig) -> tuple[str, ...]:
-        keys = self._differ(ref, last.copy) or ()
+        if (keys := self._differ(ref, last.copy)) is None:
+            return ("every key",)
         return keys if len(keys) <= MAX_KEYS else (*keys[:MAX_KEYS], f"and {len(keys) - MAX_KEYS} more")
 
     def _differ(self, ref: SourceRef, copy: str) -> tuple[str, ...] | None:

@@ -36,6 +36,10 @@ KINDS = (
 )
 _Key = tuple[str, str, str]
 """The plural, the namespace and the name."""
+_UNGUARDED = (
+    "container {} runs the image in its manifest, since the ReleaseRules let none of its tag's in; "
+    "if that names the tag itself, write a placeholder that cannot be pulled"
+)
 WORKERS = 8
 RECHECK_SECONDS = 5
 """For what no watch tells us of: a new RoleBinding, or a stream that another shard serves."""
@@ -209,6 +213,10 @@ class Workloads:
             for hold in cleared.waiting:
                 if hold.message not in (before.message for before in record.holds):
                     report(reasons.HELD, hold.message)
+            for container in workloadrules.unguarded(
+                triggers, workloadrules.read(changes.get(names.RELEASE) or "")
+            ):
+                report("ImageNotGuarded", _UNGUARDED.format(container), warning=True)
         self._settled(key, cleared.waiting)
         delays = [] if heads.are_watched(found, runtime.streams.covers) else [float(RECHECK_SECONDS)]
         delays += [max(0.001, cleared.changes_at - time.time())] if cleared.changes_at else []
@@ -228,7 +236,7 @@ class Workloads:
         cleared, text = Clearance(found), None
         if rules and (releases := self._runtime.releases):
             signatures = partial(releases.signatures.ask, key, partial(self._queue.add, key))
-            offers = workloadrules.offers(triggers, template, found, record)
+            offers = workloadrules.offers(triggers, template, found, record, hosts)
             cleared = eligibility.clear(rules, offers, time.time(), hosts, signatures, published=record.holds)
         edits = annotation.edits(triggers, template, _images(cleared.heads), hosts)
         changes = (

@@ -96,7 +96,7 @@ class Rulebook:
         return releaserule.read(stored, self.home).namespace_selector is not None
 
     def _rule_changed(self, old: StoredRule | None, new: StoredRule | None) -> None:
-        if old and new and old.spec == new.spec:
+        if old and new and (old.spec, old.status) == (new.spec, new.status):
             return
         versions = [stored for stored in (old, new) if stored]
         if any(map(self._reaches, versions)):

@@ -28,7 +28,9 @@ def status_of(stored: StoredRule, rule: Rule, now: float) -> tuple[RuleStatus, f
         else Condition("Valid", "True")
     )
     is_open = (
-        Condition("Open", "False", closed.reason, closed.message) if closed else Condition("Open", "True")
+        Condition(releaserule.OPEN, "False", closed.reason, closed.message)
+        if closed
+        else Condition(releaserule.OPEN, "True")
     )
     found = stored.status.conditions
     for condition in (valid, is_open):

@@ -3,11 +3,11 @@
 `triggers.tracking` chooses the copies, and `copies` has their writes. This puts those in order.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from apis import configsources
-from apis.configsources import CONFIG_CURRENT
+from apis.configsources import CONFIG_CURRENT, SourceRef
 from apis.core import Revision
 from apis.deploymentconfig import DeploymentConfig, RolloutRequest
 from apis.meta import Condition
@@ -36,8 +36,11 @@ class Tracking:
 
     @property
     def condition(self) -> Condition | None:
-        """Present only while an object has content that will not roll out by itself."""
+        """Present only while something about the content needs a person."""
         binding, command = self.binding, f"run `rollkeeper rollout {self.config.metadata.name}`"
+        if lost := next(self._lost(), None):
+            message = f"{lost} has been deleted, so pods that need it cannot start; restore it, or {command}"
+            return Condition(CONFIG_CURRENT, "False", "CopyMissing", message)
         if binding.rejected:
             message = f"{binding.rejected[0]} has content that a rollback turned down; edit it, or {command}"
             return Condition(CONFIG_CURRENT, "False", "RolledBack", message)
@@ -72,7 +75,8 @@ class Tracking:
         """
         meta, world = self.config.metadata, self.world
         if not world.sources:
-            return None, True
+            # Without the flag we cannot see who owns them.
+            return None, world.may_track or not (revisions and tracking.entries_of(revisions[-1]))
         in_use = (r for r in revisions if r.spec.replicas or r is revisions[-1])
         running = (entry for revision in in_use for entry in tracking.entries_of(revision).values())
         upkeep = list(copies.upkeep(meta, revisions, world.sources))
@@ -82,6 +86,19 @@ class Tracking:
             # The caches may have yet to learn of the version that it was made for.
             step = next((q for q in (LiveConfig(), LiveRevisions()) if q not in world.answers), step)
         return step, not owners
+
+    def _lost(self) -> Iterator[SourceRef]:
+        """Copies that cannot be made again, and that no due rollout replaces."""
+        if not self.is_on or self.binding.edited or not self.config.status.latest_version:
+            return
+        optional, to_make = (
+            configsources.named_by(self.config.spec.template),
+            {write.ref for write in self.lacking()},
+        )
+        for original, name in configsources.to_copies(self.binding.entries).items():
+            copy = SourceRef(original.kind, name)
+            if not (optional[original] or copy in self.world.sources or copy in to_make):
+                yield copy
 
     def _allowed(self, writes: Iterable[CopyWrite]) -> CopyWrite | None:
         return next((write for write in writes if write.key not in self.world.refusals), None)

@@ -112,7 +112,7 @@ def upkeep(
     users: dict[SourceRef, list[Revision]] = {}
     for revision in revisions if copies else ():
         for entry in tracking.entries_of(revision).values():
-            for name in (entry.copy, *entry.rejected):
+            for name in {entry.copy, entry.restored, *entry.rejected}:
                 users.setdefault(SourceRef(entry.kind, name), []).append(revision)
     for ref, copy in copies.items():
         owners = copy.metadata.owner_references

@@ -124,7 +124,7 @@ class _Planner:
     def permit(self) -> releasing.Permit:
         if self.invalid or not self.world.rules:
             return releasing.UNRULED
-        remembered = {} if self.request else self._standing_holds()
+        remembered = self._standing_holds()
         return releasing.review(
             self.world, self.config, self.scene, self.request, remembered, lacks_latest=self.lacks_latest
         )
@@ -309,10 +309,19 @@ class _Planner:
                 f"a rollout is due, but it is paused; run `rollkeeper resume {self.config.metadata.name}`"
             )
             return status.held("Unknown", reasons.PAUSED, message)
-        if (blocker := self.permit.blocker) and evaluation.due and not self.is_return:
-            message = f"a rollout is due, but {blocker.message}"
-            return status.held("Unknown", reasons.HELD, message, Cause.HELD)
+        if self.permit.blocker and evaluation.due and not (self.is_return or self._reverts()):
+            return status.held(
+                "Unknown", reasons.HELD, f"a rollout is due, but {self.permit.blocker}", Cause.HELD
+            )
         return None
+
+    def _reverts(self) -> bool:
+        """Whether the template is again that of the good revision before the active one."""
+        previous, active, hosts = releasing.previous_good(self.scene), self.scene.active, self.world.hosts
+        if self.request or not (previous and active):
+            return False
+        template = shortnames.with_copies(self.config.spec.template, self.tracked.binding.entries)
+        return returns.runs(previous, template, hosts) and not returns.runs(active, template, hosts)
 
     def _delay(self) -> gathering.Delay | None:
         since, now = self.world.gathering_since, self.world.now

@@ -32,7 +32,7 @@ def originals(objects: Iterable[Json]) -> dict[_Key, str]:
         for entry in past.tracked_config:
             # An optional object that did not exist has such a name, so that the pods go without it.
             never_made.add(tracking.copy_name(past.metadata, entry.name, None))
-            for copy in (entry.copy, *entry.rejected):
+            for copy in filter(None, (entry.copy, entry.restored, *entry.rejected)):
                 found[uses.namespace_of(obj), entry.kind, copy] = entry.name
     return {key: name for key, name in found.items() if key[2] not in never_made}
 

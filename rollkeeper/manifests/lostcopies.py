@@ -41,6 +41,8 @@ async def make_up(target: TargetCluster, objects: list[Json], warn: Callable[[st
                 "their pods start once it exists, and one rollout then copies it"
             )
         caution = "; a rollback had turned down an edit of it, so check its content" if is_held else ""
+        if len(copies) > 1 and not is_held:
+            caution = "; its revisions had different content, so check that it holds no edit that failed"
         warn(f"{lacking}, {outcome}{caution}")
     return [*made, *(configcopies.without(obj, dropped[uses.namespace_of(obj)]) for obj in objects)]
 

@@ -79,7 +79,10 @@ async def freeze(
     elif configs:
         lines.append(f"  Selects: {_names(configs, aim)}")
     else:
-        warnings.append("it selects no DeploymentConfig now; -l goes by a DC's own labels, not its pods'")
+        warnings.append(
+            "it selects no DeploymentConfig now (annotated workloads are not listed); "
+            "a rule goes by a workload's own labels, not its pods'"
+        )
     if behind := unaware(configs):
         warnings.append(f"the status of {_names(behind, aim)} does not show it yet; run `rollkeeper doctor`")
     lines.append("  Running rollouts go on, and rollbacks and scaling still work")

@@ -32,6 +32,8 @@ FAULTS = {
     "a misspelt field": ({"minImageAge": 60}, "unknown field `minImageAge`"),
     "a misspelt window field": (window(timezone="UTC"), "spec.windows[0]: Object contains unknown field"),
     "no kind": (window(kind=None), "missing required field `kind`"),
+    "a capital": (window(kind="Deny"), "write allow or deny"),
+    "a weekend that wraps": (window(schedule="0 0 * * SAT-SUN"), "6,0 for Saturday and Sunday"),
     "six cron fields": (window(schedule="0 0 16 * * 5"), "five cron fields"),
     "a cron name": (window(schedule="@daily"), "five cron fields"),
     "hour 25": (window(schedule="0 25 * * *"), "has a bad hour"),

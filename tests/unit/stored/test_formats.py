@@ -77,7 +77,8 @@ LATER = {
     "rollkeeper.io/release": (
         '{"images":{"app":"web:2"},"holds":[{"reason":"ImageTooNew","rule":"age","message":"why",'
         '"until":"2027-01-01T01:00:00Z","allowManual":true,"tag":"shop/web:latest","image":"web:4",'
-        '"automatic":true,"instead":"web:3","nextInLine":[{"image":"web:4","since":"2027-01-01T00:00:00Z"}]}]}'
+        '"automatic":true,"instead":"web:3","nextInLine":[{"image":"web:4","since":"2027-01-01T00:00:00Z"}]}],'
+        '"previous":{"app":"web:1"}}'
     ),
     "rollkeeper.io/semver": "^1.2",
     "rollkeeper.io/tag-pattern": "^(.+)-alpine$",
@@ -174,6 +175,7 @@ def test_release_holds_and_a_revisions_copies_open_whole():
         "changed": ["k"],
         "rejected": ["a-3"],
         "restored": "a-2",
+        "replaces": True,
     }
     added = {"trackedConfig": [entry, {"kind": "Later"}, 7], "chosenTags": {"app": "1.2.0", "other": 7}}
     written = json.loads(every("ReplicationController", dict)[0]["metadata"]["annotations"][names.SNAPSHOT])

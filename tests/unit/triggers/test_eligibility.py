@@ -24,11 +24,13 @@ def image(letter):
     return {"": "", "x": "reg.example/web:latest"}.get(letter, f"reg.example/web@sha256:{letter * 64}")
 
 
-def clear(rules, history, kept="", rejected="", signed="", unknown=""):
+def head_of(history):
     """`history` is like "c10 b70": newest first, each a letter and its age in seconds."""
     items = tuple(TagItem(format_time(NOW - int(word[1:])), image(word[0])) for word in history.split())
-    head = tags.resolve(TAG, ImageStream(status=StreamStatus(tags=(StatusTag("latest", items),))))
+    return tags.resolve(TAG, ImageStream(status=StreamStatus(tags=(StatusTag("latest", items),))))
 
+
+def clear(rules, history, kept="", rejected="", signed="", unknown=""):
     def signatures(check):
         return (
             None
@@ -36,7 +38,7 @@ def clear(rules, history, kept="", rejected="", signed="", unknown=""):
             else SignatureResult(check.image[-1] in signed, "is not signed")
         )
 
-    offer = Offer(TAG, head, image(kept), tuple(map(image, rejected)))
+    offer = Offer(TAG, head_of(history), image(kept), tuple(map(image, rejected)))
     return eligibility.clear(tuple(rules), [offer], NOW, Hosts(), signatures)
 
 

@@ -138,6 +138,55 @@ def test_a_rollback_restores_the_content_and_holds_what_it_rejects(limit):
     assert scene.serving() == ["b"]
 
 
+def rolled_back(**options):
+    scene = Scene(**options)
+    scene.edit("b")
+    model.roll_back(scene.cluster)
+    scene.run()
+    return scene
+
+
+def test_rejected_content_that_comes_back_during_a_newer_edits_rollout_gives_the_restored_content():
+    scene = rolled_back()
+    put(
+        scene.cluster,
+        "policy",
+        "web",
+        spec={"trackConfig": True, "steps": [{"percent": 20, "approval": True}]},
+    )
+    scene.edit("c")
+    scene.edit("b")
+    assert (scene.serving(), scene.current().reason) == (["a"], "RolledBack")
+
+
+def test_content_may_land_again_once_its_revert_has_been_part_of_a_good_revision():
+    scene = rolled_back()
+    scene.write("a")
+    model.push(scene.cluster)
+    scene.run()
+    scene.edit("b")
+    assert scene.serving() == ["b"]
+
+
+def test_a_deleted_copy_that_cannot_be_made_again_is_named():
+    scene = rolled_back()
+    [entry] = tracking.entries_of(revisions(scene.cluster)[-1]).values()
+    scene.cluster.delete("configmap", entry.copy)
+    scene.run()
+    assert scene.current().reason == "CopyMissing" and entry.copy in scene.current().message
+
+
+def test_a_controller_that_no_longer_tracks_prunes_no_owner_of_a_copy():
+    scene = Scene()
+    scene.edit("b")
+    scene.controller = rig.Controller(scene.cluster)
+    model.roll_back(scene.cluster)
+    model.edit_spec(scene.cluster, revisionHistoryLimit=0)
+    scene.run()
+    scene.run(100)
+    assert scene.serving() == ["a"]
+
+
 def test_a_manual_rollout_of_the_latest_takes_rejected_content():
     scene = Scene()
     scene.edit("b")

@@ -136,6 +136,49 @@ def test_pointing_the_tag_back_during_a_rollout_cancels_it_under_any_rule(spec):
     assert model.state(scene.cluster)[1:] == [("Failed", 0), ("Complete", 3)]
 
 
+def test_putting_the_previous_release_back_is_a_rollback_but_the_one_before_is_not():
+    scene = Scene({})
+    second = scene.push()
+    scene.run()
+    third = scene.push()
+    scene.run()
+    put(scene.cluster, "rule", "rule", spec=FREEZE | SIGNED)
+    for image in (scene.first, second):
+        model.push(scene.cluster, image=image, history=20)
+        scene.run()
+    assert scene.deployed() == [scene.first, second, third, second]
+
+
+@pytest.mark.parametrize("limit", [3, 0])
+def test_an_image_that_was_rolled_back_never_stands_in_for_its_held_fix(limit):
+    scene = Scene(SIGNED)
+    scene.cluster.signed.add(scene.push())
+    scene.run()
+    model.roll_back(scene.cluster)
+    scene.run()
+    model.edit_spec(scene.cluster, revisionHistoryLimit=limit)
+    scene.run(100)
+    scene.push()
+    scene.cluster.edit("dc", "web", lambda dc: dc["metadata"].pop("annotations"))
+    scene.request(latest=True)
+    scene.run()
+    assert (scene.image(), view(scene.cluster, "dc").status.latest_version) == (scene.first, 3)
+    assert "--again" in progressing(scene.cluster).message
+
+
+def test_a_held_digest_that_is_written_past_a_manual_trigger_waits():
+    scene = Scene(SIGNED)
+    scene.cluster.edit(
+        "dc", "web", lambda dc: dc["spec"]["triggers"][1]["imageChangeParams"].update(automatic=False)
+    )
+    model.edit_container(scene.cluster, image=(held := scene.push()))
+    scene.run()
+    assert (scene.deployed(), progressing(scene.cluster).reason) == ([scene.first], "ReleaseHeld")
+    scene.cluster.signed.add(held)
+    scene.run()
+    assert scene.deployed() == [scene.first, held]
+
+
 def test_a_freeze_holds_a_retry():
     scene = Scene({}, timeoutSeconds=10)
     scene.push("broken")
@@ -206,7 +249,7 @@ def test_a_short_name_keeps_its_image_while_the_tags_newest_is_held():
     model.run_until_quiet(cluster, controller)
     put(cluster, "rule", "rule", spec=SIGNED)
     model.push(cluster, history=5)
-    model.edit_container(cluster, env=[{"name": "A", "value": "1"}])
+    model.edit_container(cluster, name="renamed")
     model.run_until_quiet(cluster, controller)
     assert [image_of(rc) for rc in cluster["rc"].values()] == [first, first]
     assert not holds.waiting(view(cluster, "dc").status)
@@ -386,7 +429,10 @@ class Releases(test_reconciler.Rollouts):
         super().teardown()
         assert content(self.cluster, revisions(self.cluster)[-1].name) == {"key": "last"}
         needed = {
-            c for rc in self.cluster["rc"].values() for e in self.entries(rc) for c in (e.copy, *e.rejected)
+            c
+            for rc in self.cluster["rc"].values()
+            for e in self.entries(rc)
+            for c in (e.copy, e.restored, *e.rejected)
         }
         assert self.cluster["configmap"].keys() - needed == {"settings-0", "settings-1"}, (
             "a copy is left over"
