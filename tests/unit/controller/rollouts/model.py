@@ -285,7 +285,8 @@ def config(replicas=3, strategy="Rolling", automatic=True, **params):
 
 def push(cluster, quality="good", image=None, history=1):
     image = image or f"registry.example/shop/{quality}@sha256:{cluster.version():064x}"
-    earlier = cluster["stream"]["web"]["status"]["tags"][0]["items"] if "web" in cluster["stream"] else []
+    tags = cluster["stream"].get("web", {}).get("status", {}).get("tags")
+    earlier = tags[0]["items"] if tags else []
     items = [{"dockerImageReference": image, "created": format_time(cluster.now)}, *earlier][:history]
     status = {"tags": [{"tag": TAG.tag, "items": items}]}
     if "web" in cluster["stream"]:
