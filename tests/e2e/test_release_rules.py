@@ -172,6 +172,16 @@ def test_a_rule_in_the_controllers_namespace_reaches_others(bare_cluster):
     )
     prod.wait_complete()
 
+    # The label keeps other tests' DCs out of the commands' answers.
+    for ns in (prod, test):
+        ns.patch("dc", "web", {"metadata": {"labels": {"of": home.name}}})
+    everywhere = ("-A", "--controller-namespace", home.name, "-l", f"of={home.name}")
+    frozen = test.rollkeeper("freeze", *everywhere).stdout
+    for ns in (prod, test):
+        assert f"{ns.name}/web" in frozen
+        ns.wait_condition("web", "Releasable", reason="Frozen", containing=f"{home.name}/freeze-all-")
+    assert "No rule holds" in test.rollkeeper("unfreeze", *everywhere).stdout
+
 
 def test_an_annotated_workload_keeps_its_image_through_a_freeze(ns):
     first, manifest = ns.push(), workload("Deployment", [trigger("web:latest")])
