@@ -18,7 +18,9 @@ def test_an_old_pod_that_restarts_after_an_edit_reads_the_old_content(ns):
     ns.wait_complete("web", 1)
 
     def said(version, restarts=0):
-        [pod] = [pod for pod in ns.pods("web", version) if "deletionTimestamp" not in pod["metadata"]]
+        pods = [pod for pod in ns.pods("web", version) if "deletionTimestamp" not in pod["metadata"]]
+        assert len(pods) == 1
+        [pod] = pods
         [status] = pod["status"]["containerStatuses"]
         assert status["restartCount"] == restarts and "running" in status["state"]
         return pod["metadata"]["name"], ns.kubectl("logs", pod["metadata"]["name"]).stdout
