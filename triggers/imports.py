@@ -25,6 +25,7 @@ from apis.imagestream import (
 from triggers import history, limits, sources
 from triggers.history import Failure, Found
 from triggers.sources import Source
+from triggers.tagrules.rule import ranking_of
 
 
 @dataclass(frozen=True)
@@ -372,12 +373,7 @@ class _Draft:
 
 
 def _is_below(rule: TagRule, image: Found, floor: str) -> bool:
-    if floor in ("", image.chosen_tag):
-        return False
-    # The CLI imports this module too, and should not wait for RE2 and node-semver to load.
-    from triggers.tagrules import choice
-
-    return choice.ranking(rule).is_below(image.chosen_tag, floor)
+    return floor not in ("", image.chosen_tag) and ranking_of(rule).is_below(image.chosen_tag, floor)
 
 
 # Released names.

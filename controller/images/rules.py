@@ -4,6 +4,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from controller.images import registry
 from controller.images.errors import ListingTooLong, RegistryError
@@ -12,8 +13,10 @@ from controller.images.sharing import Sharing
 from controller.kube.aside import Aside
 from triggers.history import Failure, Found
 from triggers.imports import ImportQuestion
-from triggers.tagrules import choice
-from triggers.tagrules.rule import InvalidRule
+from triggers.tagrules.rule import InvalidRule, ranking_of
+
+if TYPE_CHECKING:
+    from triggers.tagrules.choice import Ranking
 
 TAGS_PER_TURN = 250
 """Another namespace gets the thread after this many, however long the listing is."""
@@ -85,10 +88,10 @@ class RuleLookups:
         )
         return await self._aside.run(namespace, work, is_large=True)
 
-    async def _ranking(self, namespace: str, question: ImportQuestion) -> choice.Ranking:
+    async def _ranking(self, namespace: str, question: ImportQuestion) -> "Ranking":
         # Even a short listing goes to the thread, because a stream may have thousands of rules.
         assert question.rule
-        return await self._aside.run(namespace, partial(choice.ranking, question.rule), is_large=True)
+        return await self._aside.run(namespace, partial(ranking_of, question.rule), is_large=True)
 
     async def _listing(
         self, namespace: str, question: ImportQuestion, since: float, urgent: bool

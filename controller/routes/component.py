@@ -1,4 +1,7 @@
-"""The Route controller, as the manager sees it."""
+"""The Route controller, as the manager sees it.
+
+The rest of it is imported at first use. It needs `cryptography`, whose 8 MiB are spared while Routes are off.
+"""
 
 import asyncio
 
@@ -11,9 +14,6 @@ from controller.kube.resources import Resource
 from controller.kube.store import Key
 from controller.kube.workqueue import WorkQueue
 from controller.routes import targets
-from controller.routes.caches import GATEWAY_RESOURCES, RouteCaches
-from controller.routes.collector import RouteCollector
-from controller.routes.reconciler import HostReconciler
 from controller.routes.targets import IngressTarget
 from controller.runtime import Runtime
 from controller.serving import StartupError
@@ -49,6 +49,10 @@ class Routes:
                 work.cancel()
 
     async def _keep_in_step(self, served: frozenset[Resource]) -> None:
+        from controller.routes.caches import RouteCaches
+        from controller.routes.collector import RouteCollector
+        from controller.routes.reconciler import HostReconciler
+
         runtime, settings = self._runtime, self._runtime.settings
         queue: WorkQueue[Key] = WorkQueue("routes")
         informers = Informers(
@@ -65,6 +69,8 @@ class Routes:
 
     async def _discover(self) -> frozenset[Resource]:
         """The part of Gateway API that the cluster serves."""
+        from controller.routes.caches import GATEWAY_RESOURCES
+
         while True:
             try:
                 versions = {resource.api_version for resource in GATEWAY_RESOURCES}

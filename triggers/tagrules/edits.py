@@ -5,8 +5,7 @@ import msgspec
 from apis.imagestream import SpecTag, has_rule, is_bare
 from apis.loose import Json, mapping, mappings, text, without_nulls
 from apis.shapes import FieldError
-from triggers.tagrules import choice
-from triggers.tagrules.rule import InvalidRule, repository_of
+from triggers.tagrules.rule import InvalidRule, ranking_of, repository_of
 
 
 def errors(stream: Json, stored: Json | None) -> list[FieldError]:
@@ -43,7 +42,7 @@ def _fault(tag: SpecTag) -> str:
     assert tag.rule
     try:
         repository_of(tag)
-        choice.ranking(tag.rule)
+        ranking_of(tag.rule)
     except InvalidRule as error:
         return str(error)
     return ""

@@ -1,9 +1,13 @@
-"""Whether a spec tag's rule is complete and fits its source. Nothing here compiles a pattern or a range."""
+"""Whether a spec tag's rule is complete and fits its source. Importing this loads no library."""
 
 import zlib
+from typing import TYPE_CHECKING
 
 from apis import imageref
 from apis.imagestream import SEMVER, TAG_ORDER, TAG_PATTERN, SpecTag, TagRule
+
+if TYPE_CHECKING:
+    from triggers.tagrules.choice import Ranking
 
 MAX_LENGTH = 256
 """Of a range, and of a pattern."""
@@ -40,6 +44,13 @@ def check(rule: TagRule) -> None:
         raise InvalidRule(f"{TAG_ORDER} does not say which tags count; add {TAG_PATTERN}")
     elif rule.order is None:
         raise InvalidRule(f"{TAG_PATTERN} does not say which tag is best; add {TAG_ORDER}: {_USE_AN_ORDER}")
+
+
+def ranking_of(rule: TagRule) -> "Ranking":
+    """Raises `InvalidRule`. A process that meets no rule never loads RE2 and node-semver."""
+    from triggers.tagrules import choice
+
+    return choice.ranking(rule)
 
 
 def repository_of(tag: SpecTag) -> str:

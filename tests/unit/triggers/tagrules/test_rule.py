@@ -106,6 +106,7 @@ def test_a_push_of_the_tags_own_name_does_not_pass_the_rule():
     )
 
 
-def test_reading_streams_loads_neither_library():
-    code = "import sys, rollkeeper.cli, triggers.imports; print({'re2', 'nodesemver'} & set(sys.modules))"
+def test_the_controller_starts_without_the_libraries_of_optional_features():
+    optional = {"re2", "nodesemver", "cryptography"}
+    code = f"import sys, rollkeeper.cli, controller.manager; print({optional} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
