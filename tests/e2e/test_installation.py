@@ -76,9 +76,8 @@ def test_a_release_for_some_namespaces_works_upgrades_its_crds_and_leaves_them(p
     token = home.get("secret", "rollkeeper-webhook")["data"]["token"]
     account = home.client.request("POST", home.path("sa", "rollkeeper-controller", "token"), {"spec": {}})
     kubeconfig = cluster.kubeconfig(account["status"]["token"])
-    shop.start_controller(
-        env={"ROLLKEEPER_KUBECONFIG": str(kubeconfig), "ROLLKEEPER_LEASE_NAMESPACE": home.name}
-    )
+    as_installed = {"ROLLKEEPER_KUBECONFIG": str(kubeconfig), "ROLLKEEPER_LEASE_NAMESPACE": home.name}
+    controller = shop.start_controller(env=as_installed | {"ROLLKEEPER_TRACK_CONFIG": "false"})
     builds.start_controller("--lease-name=builds")
 
     image = builds.push("base:latest")
@@ -93,9 +92,12 @@ def test_a_release_for_some_namespaces_works_upgrades_its_crds_and_leaves_them(p
 
     source = chart / "files" / "crds" / "imagestreams.yaml"
     source.write_text(source.read_text().replace("shortNames: [is]", "shortNames: [is, newer]"))
-    helm("upgrade", "rollkeeper", chart, "--values=-", "--force-conflicts")
+    helm("upgrade", "rollkeeper", chart, "--values=-", "--force-conflicts", "--set=trackConfig.enabled=true")
     assert home.client.request("GET", CRD)["spec"]["names"]["shortNames"] == ["is", "newer"]
     assert home.get("secret", "rollkeeper-webhook")["data"]["token"] == token
+    controller.stop()
+    # It is ready only once it watches ConfigMaps and Secrets.
+    shop.start_controller(env=as_installed | {"ROLLKEEPER_TRACK_CONFIG": "true"})
 
     helm("uninstall", "rollkeeper")
     assert "deletionTimestamp" not in home.client.request("GET", CRD)["metadata"]

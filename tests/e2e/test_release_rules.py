@@ -192,7 +192,7 @@ def test_an_annotated_workload_keeps_its_image_through_a_freeze(ns):
         return image_of(ns.get("deployment", "web"))
 
     def record():
-        return json.loads(annotation(ns.get("deployment", "web"), names.RELEASE))
+        return json.loads(annotation(ns.get("deployment", "web"), names.RELEASE) or "{}")
 
     eventually(image, equals=first.reference)
     ns.create(rule(windows=FREEZE))
