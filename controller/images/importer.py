@@ -208,7 +208,7 @@ class Importer:
             tracker.schedule.follow(agenda)
         self._take_notes(tracker, agenda)
         answers = tracker.schedule.answers()
-        if answers or tracker.at_rest is not agenda or tracker.full_until:
+        if answers or tracker.at_rest is not agenda or tracker.full_until or tracker.handover.ready_at:
             try:
                 recorded = await self._record(tracker, agenda, answers)
             except StatusTooLarge:
@@ -219,7 +219,8 @@ class Importer:
                 return max(handover.LOOK_AGAIN_SECONDS, size_of(stream) * GATHER_SECONDS_PER_TAG / 10)
             stream = recorded
         await self._remove_notes(stream, tracker)
-        return tracker.full_until - time.monotonic() if tracker.full_until else None
+        due_at = tracker.full_until or tracker.handover.ready_at
+        return max(0, due_at - time.monotonic()) if due_at else None
 
     async def _record(
         self, tracker: _Tracker, agenda: Agenda, answers: dict[ImportQuestion, Answer]
@@ -230,9 +231,10 @@ class Importer:
             return await self._record_what_fits(tracker, agenda, answers)
         status = await self._advance(agenda, answers)
         names, namespace = self._followers.configs(key_of(stream)), stream.metadata.namespace
-        configs = (config for name in names if (config := self._runtime.configs.get(namespace, name)))
+        configs = [config for name in names if (config := self._runtime.configs.get(namespace, name))]
         if status != stream.status and tracker.handover.waits(stream, agenda.followed, configs):
             return None
+        status = tracker.handover.paced(stream, status, agenda.followed, configs, time.monotonic())
         written = await self._write(tracker, stream, status, answers)
         tracker.at_rest, tracker.full_until = agenda, 0
         return written

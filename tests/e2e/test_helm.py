@@ -119,6 +119,10 @@ def test_a_stream_is_not_ready_before_its_follower_has_noticed_the_change(bare_n
     assert first.path.endswith("deploymentconfigs/web/status") and "ImportingImage" in json.dumps(
         first.json()
     )
+    eventually(lambda: ns.get("is", "web")["status"]["observedGeneration"], equals=2)
+    # A tool may hear of the stream first, so the write that moves the tag must not make the stream ready.
+    writes = [r.body.decode() for r in proxy.writes[earlier:] if r.path.endswith("imagestreams/web/status")]
+    assert image.digest in writes[0] and "observedGeneration" not in writes[0]
 
 
 def test_helm_waits_for_the_pods_of_a_larger_size(ns):
