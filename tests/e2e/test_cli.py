@@ -92,8 +92,8 @@ def test_a_rollback_sticks_until_the_next_push(ns):
 
 def test_a_script_that_waits_for_a_failing_rollout_fails(ns):
     ns.create(dc())
-    ns.kubectl("wait", "dc/web", "--for=condition=Available", "--timeout=90s")
     ns.wait_complete("web", 1)
+    ns.kubectl("wait", "dc/web", "--for=condition=Available", "--timeout=90s")
     ns.patch("dc", "web", {"spec": {"strategy": {"rollingParams": {"timeoutSeconds": 4}}}})
     ns.set_env(SANDBOX_BEHAVIOR="crash")
 

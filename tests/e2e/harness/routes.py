@@ -57,7 +57,8 @@ def wait_verdict(ns, name="web", reason=""):
 def install_gateway_api(ns):
     require(CRDS.is_dir(), "Gateway API's CRDs beside the repository")
     ns.kubectl("apply", "--server-side", "-f", CRDS)
-    ns.kubectl("wait", "--for=condition=Established", "-f", CRDS)
+    # `kubectl wait` reads the server's cache, and fails at once if that lacks the object as yet.
+    eventually(lambda: ns.kubectl("wait", "--for=condition=Established", "-f", CRDS))
 
 
 @dataclass(frozen=True)
