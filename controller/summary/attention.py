@@ -2,10 +2,12 @@
 
 from enum import IntEnum
 
+from apis import reasons
 from apis.causes import Cause, Hold
 from apis.deploymentconfig import StoredConfig
-from controller.summary import holds
-from controller.summary.standing import Standing, State, policy_problem
+from apis.meta import find_condition
+from controller.summary import holds, kstatus
+from controller.summary.standing import Standing, State, outline, policy_problem
 
 
 class Attention(IntEnum):
@@ -26,7 +28,7 @@ class Attention(IntEnum):
 def of(stored: StoredConfig, standing: Standing) -> Attention:
     """`standing` is the DC's verdict, or what the controller has published."""
     state = standing.state
-    if standing.stuck or state in (State.FAILED, State.INVALID) or policy_problem(stored.status):
+    if standing.stuck or state in (State.FAILED, State.INVALID) or other_fault(stored, standing):
         return Attention.TROUBLE
     if standing.cause in (Cause.IMPORT_FAILED, Cause.IMAGE_ACCESS):
         return Attention.TROUBLE
@@ -36,3 +38,18 @@ def of(stored: StoredConfig, standing: Standing) -> Attention:
         # No time ends this hold, as it would a window or a minimum age.
         return Attention.WAITING
     return Attention.SETTLED if state.final else Attention.MOVING
+
+
+def other_fault(stored: StoredConfig, standing: Standing) -> str:
+    """A fault that the standing does not tell of, since that is about the latest rollout alone; or ""."""
+    status = stored.status
+    if (problem := policy_problem(status)) and problem not in standing.message:
+        return f"only a rollback can start, because of {problem}"
+    stalled = find_condition(status.conditions, kstatus.STALLED)
+    if stalled and stalled.reason == reasons.NOT_IMPORTED and standing.state is not State.WAITING:
+        return stalled.message
+    has_served = standing.state in (State.COMPLETE, State.CANCELLED, State.HELD, State.PAUSED)
+    if has_served and status.latest_version and not status.available_replicas:
+        spec = outline(stored)
+        return "no pod is available" if spec.replicas and not spec.test else ""
+    return ""
