@@ -216,10 +216,14 @@ def _container_problem(container: ContainerStatus, spec: Json, now: float, *, in
     return None
 
 
+def masked(text: str) -> str:
+    """With `***` for anything that looks like a credential."""
+    return _SECRETS.sub(lambda match: f"{match['name'] or ''}***", text)
+
+
 def clean(text: str, limit: int = MAX_DETAIL_CHARS, *, tail: bool = False) -> str:
     """One bounded line, without control characters or anything that looks like a credential."""
-    line = " ".join("".join(c if c.isprintable() else " " for c in text).split())
-    line = _SECRETS.sub(lambda match: f"{match['name'] or ''}***", line)
+    line = masked(" ".join("".join(c if c.isprintable() else " " for c in text).split()))
     if len(line) <= limit:
         return line
     return f"...{line[-limit:]}" if tail else f"{line[:limit]}..."
