@@ -22,9 +22,11 @@ from rollkeeper.commands import (
     steer,
 )
 from rollkeeper.commands.arguments import in_typer_order
+from rollkeeper.commands.helptext import PlainHelp
 from rollkeeper.errors import UserError
 
 app = typer.Typer(
+    cls=PlainHelp,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},

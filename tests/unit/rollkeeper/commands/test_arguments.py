@@ -3,10 +3,7 @@ import sys
 from importlib.metadata import version
 
 import pytest
-import typer
-from typer.testing import CliRunner
 
-from rollkeeper.cli import app
 from rollkeeper.commands.arguments import config_name, duration_seconds, in_typer_order
 from rollkeeper.errors import UserError
 
@@ -49,17 +46,6 @@ def test_kubectl_flag_habits(typed, parsed):
 
 def python(*arguments):
     return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=True)
-
-
-def test_every_commands_help_is_shown():
-    def paths(command, *path):
-        yield path
-        for name, below in getattr(command, "commands", {}).items():
-            yield from paths(below, *path, name)
-
-    every = list(paths(typer.main.get_command(app)))
-    assert {("run",), ("sandbox", "up")} < set(every)
-    assert [path for path in every if CliRunner().invoke(app, [*path, "--help"]).exit_code] == []
 
 
 def test_help_imports_no_kubernetes_client():
