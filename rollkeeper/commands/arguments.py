@@ -1,4 +1,4 @@
-"""kubectl's habits: `dc/NAME`, `-o`, durations, flags before the command, and completion of names."""
+"""kubectl's habits: `dc/NAME`, `-o`, `-l`, durations, flags before the command, completion of names."""
 
 import re
 from enum import StrEnum
@@ -35,6 +35,23 @@ def config_name(words: list[str]) -> str:
             exit_code=EXIT_USAGE,
         )
     return name
+
+
+def label_selector(text: str | None) -> str:
+    """The value of `-l`, or "" without that flag. An unset shell variable must not select everything."""
+    if text is None:
+        return ""
+    refuse(not text.strip(), "-l is empty, which would select everything; give a selector, like tier=prod")
+
+    from rollkeeper.rollouts import labelselectors
+
+    labelselectors.parse(text)
+    return text
+
+
+def refuse(wrong: object, message: str) -> None:
+    if wrong:
+        raise UserError(message, exit_code=EXIT_USAGE)
 
 
 def duration_seconds(text: str) -> float:
@@ -82,4 +99,8 @@ _NAME_ARGUMENT = typer.Argument(
 )
 Name = Annotated[list[str], _NAME_ARGUMENT]
 OptionalName = Annotated[list[str] | None, _NAME_ARGUMENT]
+Selector = Annotated[
+    str | None,
+    typer.Option("--selector", "-l", help="The DeploymentConfigs with these labels, such as tier=prod."),
+]
 Output = Annotated[Format | None, typer.Option("--output", "-o", help="Print data, for scripts.")]

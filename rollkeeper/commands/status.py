@@ -6,8 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from rollkeeper.cluster import Context, Kubeconfig, Namespace, with_cluster
-from rollkeeper.commands.arguments import Name, OptionalName, Output, config_name, duration_seconds
-from rollkeeper.errors import EXIT_USAGE, UserError
+from rollkeeper.commands.arguments import (
+    Name,
+    OptionalName,
+    Output,
+    Selector,
+    config_name,
+    duration_seconds,
+    label_selector,
+    refuse,
+)
 
 if TYPE_CHECKING:
     from controller.kube.client import Client
@@ -47,15 +55,22 @@ def status(
             metavar="[NAME@]DIGEST", help="With --wait, judge the rollout of this image, once it starts."
         ),
     ] = None,
+    selector: Selector = None,
+    trouble: Annotated[
+        bool, typer.Option("--trouble", help="List only those that are in trouble or wait for a person.")
+    ] = False,
 ) -> None:
     """Show a DeploymentConfig's URLs, revisions, pods and what it waits for, or list them all."""
     name = config_name(target) if target else ""
-    _refuse(name and all_namespaces, "-A lists every DeploymentConfig; drop the name, or use -n")
-    _refuse(not name and (wait or revision), "--wait and --revision need a DeploymentConfig's name")
-    _refuse(timeout is not None and not (wait or watch), "--timeout needs --wait or --watch")
-    _refuse(through_probation and not wait, "--through-probation needs --wait")
-    _refuse(image is not None and not wait, "--image needs --wait")
-    _refuse(image is not None and revision, "--image and --revision each choose the revision; drop one")
+    refuse(name and all_namespaces, "-A lists every DeploymentConfig; drop the name, or use -n")
+    refuse(name and selector is not None, "-l chooses among many DeploymentConfigs; drop it, or the name")
+    refuse(name and trouble, "--trouble chooses among many DeploymentConfigs; drop it, or the name")
+    refuse(not name and (wait or revision), "--wait and --revision need a DeploymentConfig's name")
+    refuse(timeout is not None and not (wait or watch), "--timeout needs --wait or --watch")
+    refuse(through_probation and not wait, "--through-probation needs --wait")
+    refuse(image is not None and not wait, "--image needs --wait")
+    refuse(image is not None and revision, "--image and --revision each choose the revision; drop one")
+    labels = label_selector(selector)
     digest = "" if image is None else _digest(image)
     seconds, form, version = (
         duration_seconds("0" if timeout is None else timeout),
@@ -68,7 +83,15 @@ def status(
     async def work(client: "Client", home: str) -> None:
         if not name:
             scope = "" if all_namespaces else home
-            await watching.show_all(client, scope, form=form, watch=watch, timeout_seconds=seconds)
+            await watching.show_all(
+                client,
+                scope,
+                form=form,
+                watch=watch,
+                timeout_seconds=seconds,
+                selector=labels,
+                trouble=trouble,
+            )
         elif wait or watch:
             await watching.watch_one(
                 client,
@@ -137,13 +160,8 @@ def _digest(image: str) -> str:
     from apis import imageref
 
     digest = imageref.digest_of(f"image@{image.strip().rpartition('@')[2]}")
-    _refuse(
+    refuse(
         not digest,
         "--image needs a digest, since a tag can move; pass what the push printed, like web@sha256:…",
     )
     return digest
-
-
-def _refuse(wrong: object, message: str) -> None:
-    if wrong:
-        raise UserError(message, exit_code=EXIT_USAGE)

@@ -1,4 +1,4 @@
-"""`rollkeeper rollout`, `cancel`, `retry`, `pause`, `resume`, `rollback` and `promote`."""
+"""`rollkeeper rollout`, `cancel`, `retry`, `pause`, `resume`, `rollback`, and `promote` or `approve`."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,17 +7,33 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from rollkeeper.cluster import Context, Kubeconfig, Namespace, with_cluster
-from rollkeeper.commands.arguments import Format, Name, Output, config_name
+from rollkeeper.commands.arguments import (
+    Format,
+    Name,
+    OptionalName,
+    Output,
+    Selector,
+    config_name,
+    label_selector,
+    refuse,
+)
+from rollkeeper.errors import UserError
 
 if TYPE_CHECKING:
     from controller.kube.client import Client
     from controller.summary.observation import Observation
     from rollkeeper.rollouts.changes import Change
 
+_Every = Annotated[bool, typer.Option("--all", help="Every DeploymentConfig of the namespace.")]
+_Everywhere = Annotated[
+    bool, typer.Option("--all-namespaces", "-A", help="With -l or --all, look in every namespace.")
+]
+
 
 def register(app: typer.Typer) -> None:
     for command in (rollout, cancel, retry, pause, resume, rollback, promote):
         app.command(rich_help_panel="Rollouts")(command)
+    app.command("approve", rich_help_panel="Rollouts", help="Another name for promote.")(promote)
 
 
 def rollout(
@@ -61,29 +77,31 @@ def retry(
 
 
 def pause(
-    target: Name,
+    target: OptionalName = None,
     output: Output = None,
     namespace: Namespace = "",
     context: Context = "",
     kubeconfig: Kubeconfig = "",
+    selector: Selector = None,
+    every: _Every = False,
+    all_namespaces: _Everywhere = False,
 ) -> None:
     """Hold new revisions back. A running rollout and scaling carry on."""
-    from rollkeeper.rollouts import changes
-
-    _steer(partial(changes.set_paused, paused=True), target, output, namespace, context, kubeconfig)
+    _set_paused(target, selector, every, all_namespaces, output, namespace, context, kubeconfig, paused=True)
 
 
 def resume(
-    target: Name,
+    target: OptionalName = None,
     output: Output = None,
     namespace: Namespace = "",
     context: Context = "",
     kubeconfig: Kubeconfig = "",
+    selector: Selector = None,
+    every: _Every = False,
+    all_namespaces: _Everywhere = False,
 ) -> None:
     """Let new revisions start again."""
-    from rollkeeper.rollouts import changes
-
-    _steer(partial(changes.set_paused, paused=False), target, output, namespace, context, kubeconfig)
+    _set_paused(target, selector, every, all_namespaces, output, namespace, context, kubeconfig, paused=False)
 
 
 def rollback(
@@ -136,3 +154,51 @@ def _steer(
             typer.echo(f"dc/{name}: {change.message}")
 
     with_cluster(work, namespace=namespace, context=context, kubeconfig=kubeconfig)
+
+
+def _set_paused(
+    target: list[str] | None,
+    selector: str | None,
+    every: bool,
+    everywhere: bool,
+    output: Format | None,
+    namespace: str,
+    context: str,
+    kubeconfig: str,
+    *,
+    paused: bool,
+) -> None:
+    ways = {"a name": target, "-l": selector is not None, "--all": every}
+    given = [way for way, used in ways.items() if used]
+    refuse(not given, "name a DeploymentConfig, or choose several with -l SELECTOR or --all")
+    refuse(given[1:], f"{' and '.join(given)} each choose the DeploymentConfigs; keep only one")
+    refuse(everywhere and target, "-A goes with -l or --all; for one DeploymentConfig, use -n")
+    refuse(everywhere and namespace, "-A means every namespace; drop it, or drop -n")
+    labels = label_selector(selector)
+
+    from rollkeeper.rollouts import changes
+
+    if target:
+        _steer(partial(changes.set_paused, paused=paused), target, output, namespace, context, kubeconfig)
+        return
+
+    from rollkeeper.rollouts import display, listing, pausing
+
+    def tell(outcome: pausing.PauseOutcome) -> None:
+        where = f" in {outcome.namespace}" if everywhere else ""
+        line = f"dc/{outcome.name}{where}: {outcome.message}"
+        if outcome.failed:
+            display.tell(f"error: {line}")
+        elif not output:
+            typer.echo(line)
+
+    async def work(client: "Client", home: str) -> list[pausing.PauseOutcome]:
+        scope = listing.Scope("" if everywhere else home, labels)
+        return await pausing.set_paused(client, scope, paused=paused, tell=tell)
+
+    outcomes = with_cluster(work, namespace=namespace, context=context, kubeconfig=kubeconfig)
+    if output:
+        display.show_data({"items": outcomes}, output)
+    if failed := sum(outcome.failed for outcome in outcomes):
+        verb = "pause" if paused else "resume"
+        raise UserError(f"could not {verb} {failed} of {len(outcomes)} DeploymentConfigs; see above")

@@ -33,8 +33,13 @@ def show_data(value: object, form: str, *, streaming: bool = False) -> None:
     sys.stdout.buffer.flush()
 
 
+def tell(message: str) -> None:
+    """On stderr, so that a script which counts rows finds none."""
+    print(rendering.printable(message), file=sys.stderr)
+
+
 def warn(message: str) -> None:
-    print(f"warning: {rendering.printable(message)}", file=sys.stderr)
+    tell(f"warning: {message}")
 
 
 class Screen:

@@ -68,11 +68,15 @@ class ImageLabels:
                 self._patient_until = asyncio.get_running_loop().time() + PATIENCE_SECONDS
 
     async def _fetch(self, image: StreamImage) -> ImageVersion | None:
-        name = f"{image.stream}@{image.digest}"
-        try:
-            async with self._places:
-                found = await self._client.get(_STREAM_IMAGES, image.namespace, name, dict)
-        except (ApiError, msgspec.DecodeError):
-            return None
-        metadata = mapping(mapping(mapping(found).get("image")).get("dockerImageMetadata"))
-        return versions.from_labels(mapping(mapping(metadata.get("Config")).get("Labels")))
+        async with self._places:
+            return await read_version(self._client, image)
+
+
+async def read_version(client: Client, image: StreamImage) -> ImageVersion | None:
+    """None if the labels give none, or cannot be read."""
+    try:
+        found = await client.get(_STREAM_IMAGES, image.namespace, f"{image.stream}@{image.digest}", dict)
+    except (ApiError, msgspec.DecodeError):
+        return None
+    metadata = mapping(mapping(mapping(found).get("image")).get("dockerImageMetadata"))
+    return versions.from_labels(mapping(mapping(metadata.get("Config")).get("Labels")))

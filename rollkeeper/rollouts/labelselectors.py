@@ -48,7 +48,7 @@ def _term(part: str, text: str) -> _Term:
         values = sorted({value.strip() for value in found[3].split(",")})
         return _Term(found[1], "In" if found[2] == "in" else "NotIn", tuple(values))
     if "<" in part or ">" in part:
-        raise _bad(text, "a ReleaseRule cannot compare numbers; list them, as in 'shard in (1,2)'")
+        raise _bad(text, "it cannot compare numbers; list them, as in 'shard in (1,2)'")
     raise _bad(text, f"{part!r} is not a requirement; {_FIX}" if part else f"a requirement is empty; {_FIX}")
 
 

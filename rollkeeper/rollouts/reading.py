@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Iterable, Sequence
 from dataclasses import replace
 
 import msgspec
@@ -48,7 +48,7 @@ async def one(
         # No label can hold this name, so it has no RCs, and the server would refuse the selector.
         return Observation(stored, pods=())
     found = await client.list_all(REVISIONS, namespace, Revision, labels=f"{names.CONFIG_NAME}={name}")
-    seen = Observation(stored, _owned(stored, found))
+    seen = Observation(stored, owned(stored, found))
     return replace(
         seen,
         heads=await _heads(client, seen.tags) if heads else {},
@@ -57,16 +57,21 @@ async def one(
     )
 
 
-async def every(client: Client, namespace: str) -> list[Observation]:
-    """Two lists however many DCs there are. An empty `namespace` means all."""
+async def configs(client: Client, namespace: str, selector: str = "") -> list[StoredConfig]:
+    """An empty `namespace` means all. `selector` is matched with the DCs' own labels."""
     try:
-        configs = await client.list_all(CONFIGS, namespace, StoredConfig)
+        return await client.list_all(CONFIGS, namespace, StoredConfig, labels=selector)
     except NotFound:
         raise UserError(_NO_CRDS) from None
+
+
+async def every(client: Client, namespace: str, selector: str = "") -> list[Observation]:
+    """Two lists however many DCs there are. An RC need not have its DC's labels, so all RCs are read."""
+    found = await configs(client, namespace, selector)
     by_name: defaultdict[tuple[str, str], list[Revision]] = defaultdict(list)
     for revision in await client.list_all(REVISIONS, namespace, Revision, labels=names.CONFIG_NAME):
         by_name[revision.metadata.namespace, revision.metadata.labels[names.CONFIG_NAME]].append(revision)
-    return [Observation(c, _owned(c, by_name[c.metadata.namespace, c.metadata.name])) for c in configs]
+    return [Observation(c, owned(c, by_name[c.metadata.namespace, c.metadata.name])) for c in found]
 
 
 async def with_routes(
@@ -97,7 +102,7 @@ async def config_names(client: Client, namespace: str) -> list[str]:
     return [found.metadata.name for found in await client.list_all(CONFIGS, namespace, Object)]
 
 
-def _owned(stored: StoredConfig, labelled: list[Revision]) -> tuple[Revision, ...]:
+def owned(stored: StoredConfig, labelled: Iterable[Revision]) -> tuple[Revision, ...]:
     """An RC with the label and no controller is about to be adopted."""
     mine = (r for r in labelled if r.metadata.controller_uid in ("", stored.metadata.uid) and r.version > 0)
     return tuple(sorted(mine, key=lambda revision: revision.version))

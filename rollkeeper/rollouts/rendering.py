@@ -9,6 +9,7 @@ from apis.releaseholds import HoldReason
 from apis.route import RouteState
 from controller.summary.report import HoldReport, Report, RevisionReport, age_seconds
 from controller.summary.routes import RouteReport
+from rollkeeper.rollouts import listing
 from rollkeeper.rollouts.history import Detail
 
 BAR_CELLS = 24
@@ -127,6 +128,7 @@ def overview(reports: Sequence[Report], *, with_namespace: bool) -> list[Text]:
             f"{report.available}/{report.replicas}",
             _state(report.state),
             *([_url(report.routes or ())] if with_url else []),
+            _main_image(report),
             report.message
             + (" (stuck)" if report.stuck else "")
             + (" (on probation)" if report.probation else "")
@@ -138,7 +140,7 @@ def overview(reports: Sequence[Report], *, with_namespace: bool) -> list[Text]:
         for report in reports
     ]
     first, url = "NAMESPACE" if with_namespace else "", "URL" if with_url else ""
-    return _table(f"{first} NAME REVISION AVAILABLE STATE {url} MESSAGE", rows)
+    return _table(f"{first} NAME REVISION AVAILABLE STATE {url} IMAGE MESSAGE", rows)
 
 
 def history(revisions: Sequence[RevisionReport], now: float) -> list[Text]:
@@ -241,6 +243,19 @@ def _url(routes: Sequence[RouteReport]) -> str:
     if not urls:
         return f"({routes[0].state})" if routes else "-"
     return urls[0] + (f",+{len(urls) - 1}" if urls[1:] else "")
+
+
+def _main_image(report: Report) -> str:
+    """One word, like the URL: `web@sha256:29725ff9130e(1.4.2),+1`."""
+    revision = listing.latest(report)
+    if not (revision and revision.images):
+        return "-"
+    container = listing.main_container(report, revision)
+    labelled = revision.image_versions.get(container)
+    version = revision.chosen_tags.get(container) or (labelled.version if labelled else "")
+    others = len(set(revision.images.values())) - 1
+    text = short_image(revision.images[container]) + (f"({version})" if version else "")
+    return (printable(text).replace(" ", "_") or "-") + (f",+{others}" if others else "")
 
 
 def _gate(report: Report) -> list[Text]:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import time
 from dataclasses import replace
+from functools import partial
 
 import msgspec
 
@@ -14,10 +15,13 @@ from controller.summary.observation import Observation
 from controller.summary.report import Report
 from controller.summary.standing import State
 from rollkeeper.errors import EXIT_ROLLOUT_FAILED, EXIT_TIMED_OUT, UserError
-from rollkeeper.rollouts import display, reading, rendering
+from rollkeeper.rollouts import display, listing, reading, rendering
 from rollkeeper.rollouts.awaited import AwaitedImage
 from rollkeeper.rollouts.following import follow
 from rollkeeper.rollouts.imagelabels import ImageLabels
+
+# An image's labels can cost a request to its registry, so a longer table goes without them.
+MAX_ROWS_WITH_LABELS = 20
 
 
 async def gather(
@@ -96,27 +100,70 @@ async def watch_one(
         raise UserError(f"dc/{name} did not roll out: {end.problem}", exit_code=EXIT_ROLLOUT_FAILED)
 
 
-async def show_all(client: Client, namespace: str, *, form: str, watch: bool, timeout_seconds: float) -> None:
-    """An empty `namespace` means all."""
-
-    async def read() -> list[Report]:
-        return [report.of(seen, time.time()) for seen in await reading.every(client, namespace)]
-
-    def redraw(reports: list[Report]) -> bool:
-        lines = rendering.overview(reports, with_namespace=not namespace)
-        screen.update({"items": reports}, lines, lines)
-        return False
-
+async def show_all(
+    client: Client,
+    namespace: str,
+    *,
+    form: str,
+    watch: bool,
+    timeout_seconds: float,
+    selector: str = "",
+    trouble: bool = False,
+) -> None:
+    """An empty `namespace` means all. With `trouble`, only the DCs that need a person are listed."""
+    scope = listing.Scope(namespace, selector)
     if watch:
-        with display.Screen(form) as screen, contextlib.suppress(TimeoutError):
+        with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(timeout_seconds or None):
-                await follow(client, namespace, "", read, redraw)
+                await _watch_all(client, scope, form=form, trouble=trouble)
         return
-    found = await reading.with_routes(client, namespace, reading.every(client, namespace))
-    reports = [report.of(seen, time.time()) for seen in found]
+    found = await reading.with_routes(client, namespace, reading.every(client, namespace, selector))
+    listed = listing.needing_a_person(found) if trouble else found
+    reports = [listing.row(seen, time.time(), as_data=bool(form)) for seen in listed]
     if form:
         display.show_data({"items": reports}, form)
     elif reports:
+        if len(reports) <= MAX_ROWS_WITH_LABELS:
+            async with ImageLabels(client) as labels:
+                reports = await asyncio.gather(*map(partial(_with_version, labels), listed, reports))
         display.show(rendering.overview(reports, with_namespace=not namespace))
+    elif found:
+        display.tell(f"No DeploymentConfig is in trouble or waits for a person ({len(found)} checked).")
     else:
-        display.warn(f"no DeploymentConfigs in {f'namespace {namespace}' if namespace else 'any namespace'}")
+        display.warn(scope.none_found())
+
+
+async def _with_version(labels: ImageLabels, seen: Observation, facts: Report) -> Report:
+    """For a row of the table, which shows the latest revision alone."""
+    latest = listing.latest(facts)
+    if latest is None:
+        return facts
+    [labelled] = await labels.awaited(seen, [latest])
+    revisions = [labelled if each is latest else each for each in facts.revisions]
+    return msgspec.structs.replace(facts, revisions=revisions)
+
+
+async def _watch_all(client: Client, scope: listing.Scope, *, form: str, trouble: bool) -> None:
+    table = partial(rendering.overview, with_namespace=not scope.namespace)
+    shown: set[str] = set()
+
+    async def read() -> tuple[list[Report], list[Report]]:
+        """Those to list, and those that have just ceased to need a person."""
+        nonlocal shown
+        found = await reading.every(client, scope.namespace, scope.selector)
+        listed = listing.needing_a_person(found) if trouble else found
+        before, shown = shown, {seen.stored.metadata.uid for seen in listed}
+        left = before - shown
+        recovered = (seen for seen in found if seen.stored.metadata.uid in left)
+        row = partial(listing.row, now=time.time(), as_data=bool(form))
+        return [*map(row, listed)], [*map(row, recovered)]
+
+    def redraw(reports: tuple[list[Report], list[Report]]) -> bool:
+        listed, recovered = reports
+        frame = table(listed)
+        # A pipe cannot take a row back, so it gets one more, lest the last word be of the trouble.
+        screen.update({"items": listed}, frame, table(listed + recovered) if recovered else frame)
+        return False
+
+    with display.Screen(form) as screen:
+        await follow(client, scope.namespace, "", read, redraw)

@@ -11,6 +11,7 @@ from apis.imagestream import ImageStream
 from apis.meta import Condition
 from apis.releaseholds import HoldReason
 from controller.summary import report
+from controller.summary.versions import ImageVersion
 from rollkeeper.rollouts import rendering
 from tests.unit.observations import (
     DUE_BUT_HELD,
@@ -95,8 +96,39 @@ def test_the_table_has_a_url_column_only_when_there_is_a_url():
         return [line.split()[4] for line in plain(rendering.overview(reports, with_namespace=False))]
 
     without = routed(), routed(route(status="False"))
-    assert column(*without)[0] == "MESSAGE"
+    assert column(*without)[0] == "IMAGE"
     assert column(*without, routed(route("a"), route("b"))) == ["URL", "-", "(refused)", "http://a.test,+1"]
+
+
+SHORT_A, PROXY = "web@sha256:aaaaaaaaaaaa", "registry.invalid/base/proxy:7"
+LABELLED = {"app": ImageVersion("1.4", "3f9a")}
+IMAGES = {
+    "a digest": ({}, SHORT_A),
+    "a tag": ({"images": {"app": PROXY}}, "proxy:7"),
+    "a label's version": ({"image_versions": LABELLED}, f"{SHORT_A}(1.4)"),
+    "a chosen tag wins": ({"image_versions": LABELLED, "chosen_tags": {"app": "v2"}}, f"{SHORT_A}(v2)"),
+    "a commit alone": ({"image_versions": {"app": ImageVersion("", "3f9a")}}, SHORT_A),
+    "a version of several words": ({"image_versions": {"app": ImageVersion("1 b\x1b")}}, f"{SHORT_A}(1_b_)"),
+    "a proxy before the app": ({"images": {"proxy": PROXY, "app": A, "init": A}}, f"{SHORT_A},+1"),
+    "a blank image": ({"images": {"app": " "}}, "-"),
+    "an unreadable snapshot": ({"images": {}}, "-"),
+    "the latest revision is not made yet": ({"revision": 0}, "-"),
+}
+
+
+@pytest.mark.parametrize(("fields", "word"), IMAGES.values(), ids=IMAGES)
+def test_the_image_is_one_word_before_the_message(fields, word):
+    facts = routed()
+    facts = msgspec.structs.replace(facts, revisions=[msgspec.structs.replace(facts.revisions[0], **fields)])
+    header, row = (line.split() for line in plain(rendering.overview([facts], with_namespace=True)))
+    assert header == ["NAMESPACE", "NAME", "REVISION", "AVAILABLE", "STATE", "IMAGE", "MESSAGE"]
+    assert row == ["shop", "web", "1", "0/2", "Complete", word, "web-1", "rolled", "out"]
+
+
+def test_the_table_shows_the_image_of_the_revision_that_its_row_tells_of():
+    facts = report.of(seen(stored(2, FAILED), rc(1, replicas=2), rc(2, "Failed", image=B)), 0)
+    row = plain(rendering.overview([facts], with_namespace=False))[1]
+    assert "Failed  web@sha256:bbbbbbbbbbbb  web-2 failed" in row
 
 
 WEEKEND = msgspec.structs.replace(FROZEN, reason=HoldReason.WINDOW, until=None, allow_manual=True)
