@@ -70,6 +70,9 @@ COPY_OF = "rollkeeper.io/config-copy-of"
 # From the gateway's answer to `oc rollout undo` until `oc` writes it back: the revision to return to.
 ROLLBACK_TO = "rollkeeper.io/rollback-to"
 
+# On a Notifier: `<its UID>/<nonce>` asks the controller for one test message.
+NOTIFY_TEST = "rollkeeper.io/test"
+
 # On what is made from a Route: a label, and the host as an annotation.
 MADE_FROM_ROUTE = "rollkeeper.io/made-from-route"
 ROUTE_HOST = "rollkeeper.io/route-host"

@@ -6,8 +6,9 @@ from functools import lru_cache
 
 import msgspec
 
-from apis import names, publickeys, selectors, strict, windows
+from apis import labelselector, names, publickeys, selectors, strict, windows
 from apis.deploymentconfig import to_json
+from apis.labelselector import WrittenSelector
 from apis.loose import Json, mapping
 from apis.meta import Condition, Object, View, find_condition, parse_time, raw_spec
 from apis.snapshot import Invalid
@@ -24,21 +25,10 @@ MAX_KEYS = 10
 MAX_DESCRIPTION_CHARS = 200
 
 
-class _Requirement(Strict, frozen=True):
-    key: str
-    operator: str
-    values: tuple[str, ...] = ()
-
-
-class _Selector(Strict, frozen=True):
-    match_labels: dict[str, str] = {}
-    match_expressions: tuple[_Requirement, ...] = ()
-
-
 class RuleSpec(Strict, frozen=True):
     description: str = ""
-    selector: _Selector | None = None
-    namespace_selector: _Selector | None = None
+    selector: WrittenSelector | None = None
+    namespace_selector: WrittenSelector | None = None
     windows: tuple[WindowSpec, ...] = ()
     min_image_age_seconds: Int32 = 0
     public_keys: tuple[str, ...] | None = None
@@ -119,10 +109,10 @@ def _read(namespace: str, name: str, spec: bytes, home: str) -> Rule:
 def _selector(written: object) -> Json:
     """One that cannot be read selects everything."""
     try:
-        selector = msgspec.convert(written or {}, _Selector)
+        selector = msgspec.convert(written or {}, WrittenSelector)
     except msgspec.ValidationError:
         return {}
-    return {} if any(_selector_errors(selector)) else to_json(selector)
+    return {} if any(labelselector.errors(selector)) else to_json(selector)
 
 
 def _errors(spec: RuleSpec) -> Iterator[str]:
@@ -136,7 +126,7 @@ def _errors(spec: RuleSpec) -> Iterator[str]:
         if count > limit:
             yield f"spec.{path}: has {count} {what}; use at most {limit}"
     for path, selector in (("selector", spec.selector), ("namespaceSelector", spec.namespace_selector)):
-        yield from (f"spec.{path}{error}" for error in _selector_errors(selector or _Selector()))
+        yield from (f"spec.{path}{error}" for error in labelselector.errors(selector))
     if not 0 <= spec.min_image_age_seconds <= windows.MAX_SECONDS:
         yield f"spec.minImageAgeSeconds: is {spec.min_image_age_seconds}; use 0 to {windows.MAX_SECONDS}"
     if spec.public_keys == ():
@@ -149,11 +139,3 @@ def _errors(spec: RuleSpec) -> Iterator[str]:
             windows.read(window)
         except windows.BadWindow as error:
             yield f"spec.windows[{index}]{error}"
-
-
-def _selector_errors(selector: _Selector) -> Iterator[str]:
-    for index, term in enumerate(selector.match_expressions):
-        if term.operator not in ("In", "NotIn", "Exists", "DoesNotExist"):
-            yield f".matchExpressions[{index}].operator: write In, NotIn, Exists or DoesNotExist"
-        elif bool(term.values) != (term.operator in ("In", "NotIn")):
-            yield f".matchExpressions[{index}].values: give some for In and NotIn, and none for the others"

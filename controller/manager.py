@@ -23,6 +23,7 @@ from controller.kube.errors import BadSelector
 from controller.kube.events import Recorder
 from controller.kube.informer import Informers
 from controller.kube.leader import Elector, Scope
+from controller.notifications.component import Notifications
 from controller.releases.component import Releases
 from controller.rollouts.component import Rollouts
 from controller.routes.component import Routes
@@ -61,6 +62,8 @@ async def run(settings: Settings) -> None:
         runtime = _runtime(settings, client, client.fenced(elector.fence) if elector else client)
         components = [build(runtime) for build in COMPONENTS]
         components += filter(None, [runtime.releases])
+        # It leads first, so that it reads what happened before a rollout writes over that.
+        components.insert(0, _notifications(runtime, components))
         app = serving.monitoring_app(lambda: all(event.is_set() for event in _first_lists(runtime)))
         async with serving.listen(app, settings.metrics_address, "--metrics-address"):
             log.info("starting", server=connection.host)
@@ -119,6 +122,13 @@ def _runtime(settings: Settings, client: Client, writer: Client) -> Runtime:
         access=Access(client, settings.shared_image_namespaces),
         releases=Releases(settings, client, writer, informers),
     )
+
+
+def _notifications(runtime: Runtime, others: list[Component]) -> Notifications:
+    """It reads the RCs in the rollouts' cache, and asks registries as the importer does."""
+    [caches] = (each.caches for each in others if isinstance(each, Rollouts))
+    [lookups] = (each.lookups for each in others if isinstance(each, Images))
+    return Notifications(runtime, caches, lookups, lease_name(runtime.settings))
 
 
 def _first_lists(runtime: Runtime) -> list[asyncio.Event]:

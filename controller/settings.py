@@ -85,3 +85,11 @@ class Settings(RegistrySettings, ProcessSettings):
     track_config: bool = flag(
         False, "Let RolloutPolicies track ConfigMaps and Secrets. It needs more rights."
     )
+    allowed_notifier_hosts: tuple[str, ...] = flag(
+        ("*",), "Hosts that Notifiers may call: HOST[:PORT], HOST:*, *.DOMAIN, or * for any public address."
+    )
+    notifier_ca_file: str = flag("", "PEM file of CAs to trust for Notifiers, besides the system's.")
+    notifier_timeout_seconds: float = flag(10.0, "Give up on a Notifier's receiver after this.", minimum=0.1)
+    notifier_stuck_seconds: float = flag(
+        30.0, "How long a rollout must stay stuck before Notifiers tell of it.", minimum=0
+    )

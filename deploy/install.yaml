@@ -2574,6 +2574,333 @@ metadata:
     app.kubernetes.io/name: rollkeeper
     app.kubernetes.io/part-of: rollkeeper
     app.kubernetes.io/version: 0.1.0
+  name: notifiers.rollkeeper.io
+spec:
+  group: rollkeeper.io
+  names:
+    kind: Notifier
+    listKind: NotifierList
+    plural: notifiers
+    singular: notifier
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.format
+      name: Format
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Delivering")].status
+      name: Delivering
+      type: string
+    - jsonPath: .status.delivered
+      name: Delivered
+      type: integer
+    - jsonPath: .status.pending
+      name: Pending
+      type: integer
+    - jsonPath: .status.dropped
+      name: Dropped
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Delivering")].message
+      name: Message
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: Sends a message when a rollout of a DeploymentConfig that it
+          selects ends or needs a person.
+        properties:
+          spec:
+            description: Where messages go, and which ones.
+            properties:
+              events:
+                description: What to tell of. Absent means all but completed.
+                items:
+                  enum:
+                  - failed
+                  - stuck
+                  - approval
+                  - completed
+                  - rolledBack
+                  type: string
+                minItems: 1
+                type: array
+              format:
+                description: What the receiver expects. json is signed as Standard
+                  Webhooks if the Secret has a signingKey.
+                enum:
+                - slack
+                - teams
+                - json
+                type: string
+              namespaceSelector:
+                description: Only in the controller's namespace. It tells of the namespaces
+                  that match; {} means all.
+                properties:
+                  matchExpressions:
+                    description: Requirements that must all hold.
+                    items:
+                      properties:
+                        key:
+                          description: The label.
+                          type: string
+                        operator:
+                          description: In, NotIn, Exists or DoesNotExist.
+                          type: string
+                        values:
+                          description: For In and NotIn.
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Labels that must all have these values.
+                    type: object
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              secret:
+                description: The name of a Secret in this namespace, with the key
+                  url and optionally signingKey.
+                type: string
+              selector:
+                description: Of DeploymentConfigs, by their own labels. Absent means
+                  all.
+                properties:
+                  matchExpressions:
+                    description: Requirements that must all hold.
+                    items:
+                      properties:
+                        key:
+                          description: The label.
+                          type: string
+                        operator:
+                          description: In, NotIn, Exists or DoesNotExist.
+                          type: string
+                        values:
+                          description: For In and NotIn.
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Labels that must all have these values.
+                    type: object
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+            required:
+            - secret
+            - format
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          status:
+            default:
+              observedGeneration: 0
+            description: Written by the controller.
+            properties:
+              conditions:
+                description: Valid, and Delivering with the cause of the last failed
+                  attempt.
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    lastUpdateTime:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    reason:
+                      type: string
+                    status:
+                      type: string
+                    type:
+                      type: string
+                  type: object
+                type: array
+              cursors:
+                description: How far each shard of the controller has read. Times
+                  are Unix seconds.
+                items:
+                  properties:
+                    ended:
+                      description: Marks of the later endings that have been dealt
+                        with.
+                      type: string
+                    shard:
+                      description: The name of its Lease.
+                      type: string
+                    through:
+                      description: Every rollout that ended until then has been dealt
+                        with.
+                      type: number
+                    untold:
+                      description: How many more of those there is no room to mark.
+                      type: integer
+                    waiting:
+                      description: Marks of rollouts that are still stuck or awaiting
+                        approval.
+                      type: string
+                    writtenAt:
+                      type: number
+                  type: object
+                type: array
+              delivered:
+                default: 0
+                description: Messages that the receiver has accepted.
+                type: integer
+              dropped:
+                default: 0
+                description: Messages that were given up.
+                type: integer
+              failedAttempts:
+                description: Attempts that have failed in a row.
+                type: integer
+              lastDeliveredAt:
+                description: When the receiver last accepted one.
+                format: date-time
+                type: string
+              lastDropped:
+                description: The last ten messages that were given up, and why.
+                items:
+                  properties:
+                    droppedAt:
+                      format: date-time
+                      type: string
+                    event:
+                      type: string
+                    id:
+                      type: string
+                    message:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    reason:
+                      type: string
+                    revision:
+                      type: integer
+                  type: object
+                type: array
+              observedGeneration:
+                description: The generation that is in force.
+                format: int64
+                type: integer
+              outbox:
+                description: The messages that have yet to be delivered, oldest first.
+                items:
+                  properties:
+                    at:
+                      description: When it happened.
+                      format: date-time
+                      type: string
+                    attempts:
+                      description: How often sending it has failed.
+                      type: integer
+                    cause:
+                      type: string
+                    detail:
+                      type: string
+                    event:
+                      type: string
+                    id:
+                      description: Its webhook-id.
+                      type: string
+                    images:
+                      items:
+                        properties:
+                          container:
+                            type: string
+                          image:
+                            type: string
+                          stream:
+                            description: The ImageStream that it came from.
+                            type: string
+                          tag:
+                            description: The tag that a tag rule picked.
+                            type: string
+                        type: object
+                      type: array
+                    name:
+                      description: The DeploymentConfig.
+                      type: string
+                    namespace:
+                      type: string
+                    queuedAt:
+                      format: date-time
+                      type: string
+                    rejections:
+                      description: How often the receiver has refused its content.
+                      type: integer
+                    revision:
+                      type: integer
+                    shard:
+                      description: The cursor whose controller sends it.
+                      type: string
+                    trigger:
+                      description: Why the revision was made.
+                      type: string
+                  type: object
+                type: array
+              pending:
+                default: 0
+                description: Messages in the outbox.
+                type: integer
+              retryAt:
+                description: No message is sent before this time.
+                format: date-time
+                type: string
+              test:
+                description: The outcome of the last `rollkeeper notify test`.
+                properties:
+                  finishedAt:
+                    format: date-time
+                    type: string
+                  message:
+                    type: string
+                  reason:
+                    description: Absent if it was delivered.
+                    type: string
+                  request:
+                    type: string
+                  shard:
+                    type: string
+                type: object
+              uid:
+                description: The Notifier that this status belongs to. A restored
+                  one starts afresh.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+# Source: rollkeeper/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/name: rollkeeper
+    app.kubernetes.io/part-of: rollkeeper
+    app.kubernetes.io/version: 0.1.0
   name: releaserules.rollkeeper.io
 spec:
   group: rollkeeper.io
@@ -3003,6 +3330,7 @@ rules:
   - rollkeeper.io
   resources:
   - releaserules
+  - notifiers
   verbs:
   - get
   - list
@@ -3011,6 +3339,7 @@ rules:
   - rollkeeper.io
   resources:
   - releaserules/status
+  - notifiers/status
   verbs:
   - patch
 - apiGroups:
@@ -3516,6 +3845,8 @@ rules:
   - rolloutpolicies/status
   - releaserules
   - releaserules/status
+  - notifiers
+  - notifiers/status
   verbs:
   - get
   - list
@@ -3597,6 +3928,7 @@ rules:
   - rollkeeper.io
   resources:
   - rolloutpolicies
+  - notifiers
   verbs:
   - create
   - update

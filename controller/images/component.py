@@ -27,6 +27,7 @@ class Images:
         self._runtime = runtime
         self._registry = Registry(settings, runtime.hosts)
         lookups = RegistryLookups(settings, runtime.hosts, self._registry, runtime.client, runtime.access)
+        self.lookups = lookups
         if runtime.releases:
             runtime.releases.signatures.fetch = lambda wanted, first: signatures.check(
                 lookups, wanted, urgent=first

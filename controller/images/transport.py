@@ -8,7 +8,7 @@ import ssl
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import aiohttp
 import msgspec
@@ -54,19 +54,20 @@ class Reply:
             return {}
 
 
-class _CheckedResolver(aiohttp.ThreadedResolver):
+class CheckedResolver(aiohttp.ThreadedResolver):
     """Checks the very addresses that are then connected to, so a name cannot change in between."""
 
-    def __init__(self, allowed: HostList) -> None:
+    def __init__(self, check: Callable[[str, str], None]) -> None:
+        """`check` takes a `host:port` and one of its addresses, and raises to refuse them."""
         super().__init__()
-        self._allowed = allowed
+        self._check = check
 
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_UNSPEC
     ) -> list[ResolveResult]:
         found = await super().resolve(host, port, family)
         for result in found:
-            _check_address(f"{host}:{port}", result["host"], self._allowed)
+            self._check(f"{host}:{port}", result["host"])
         return found
 
 
@@ -75,9 +76,9 @@ def _check_address(host: str, address: str, allowed: HostList) -> None:
         raise RegistryError("Forbidden", f"{host} may not be called: {refusal}")
 
 
-def host_list(entries: tuple[str, ...], flag: str) -> HostList:
+def host_list(entries: tuple[str, ...], flag: str, *, any_port: bool = False) -> HostList:
     try:
-        return HostList.parse(entries)
+        return HostList.parse(entries, any_port=any_port)
     except ValueError as error:
         raise StartupError(f"{flag}: {error}") from None
 
@@ -104,7 +105,7 @@ class Transport:
             total=settings.registry_timeout_seconds,
             sock_connect=min(CONNECT_SECONDS, settings.registry_timeout_seconds / 2),
         )
-        self._resolver = _CheckedResolver(self._allowed)
+        self._resolver = CheckedResolver(partial(_check_address, allowed=self._allowed))
         # At first use, so that a start that fails leaves none open.
         self._direct = cache(lambda: self._session(self._resolver))
         # The operator chose the proxy, so its own address is not checked.

@@ -45,6 +45,7 @@ CONFIGS = Resource(names.APPS_GROUP, "direct", "deploymentconfigs", "DeploymentC
 STREAMS = Resource(names.IMAGE_GROUP, "direct", "imagestreams", "ImageStream")
 POLICIES = Resource(names.ROLLKEEPER_GROUP, "v1", "rolloutpolicies", "RolloutPolicy")
 RULES = Resource(names.ROLLKEEPER_GROUP, "v1", "releaserules", "ReleaseRule", may_be_absent=True)
+NOTIFIERS = Resource(names.ROLLKEEPER_GROUP, "v1", "notifiers", "Notifier", may_be_absent=True)
 TEMPLATES = Resource("template.openshift.io", "direct", "templates", "Template")
 ROUTES = Resource(route.GROUP, "direct", "routes", route.KIND)
 PROJECTS = Resource("project.openshift.io", "v1", "projects", "Project")

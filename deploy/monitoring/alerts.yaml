@@ -58,6 +58,28 @@ groups:
       summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} waits for a signature that ReleaseRule {{ $labels.rule }} accepts."
       runbook: docs/monitoring.md#rollkeeperimageunsigned
 
+- name: rollkeeper-notifications
+  rules:
+  - alert: RollkeeperNotificationsUndelivered
+    expr: max by (namespace, name) (rollkeeper_notifier_oldest_pending_seconds) > 900
+    labels: {severity: warning}
+    annotations:
+      summary: "A message of Notifier {{ $labels.namespace }}/{{ $labels.name }} has waited for {{ $value | humanizeDuration }}."
+      runbook: docs/monitoring.md#rollkeepernotificationsundelivered
+  - alert: RollkeeperNotificationsDropped
+    expr: sum(increase(rollkeeper_notifications_total{result="dropped"}[1h])) > 0
+    labels: {severity: warning}
+    annotations:
+      summary: A Notifier has given up messages in the last hour.
+      runbook: docs/monitoring.md#rollkeepernotificationsdropped
+  - alert: RollkeeperNotifierUnusable
+    expr: max by (namespace, name, reason) (rollkeeper_notifier_failing{reason=~"InvalidNotifier|BadSecret|HostNotAllowed|Overflow"})
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: "Notifier {{ $labels.namespace }}/{{ $labels.name }} cannot send: {{ $labels.reason }}."
+      runbook: docs/monitoring.md#rollkeepernotifierunusable
+
 - name: rollkeeper-routes
   rules:
   - alert: RollkeeperRouteRefused

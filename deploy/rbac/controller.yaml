@@ -29,10 +29,10 @@ rules:
   resources: [rolloutpolicies/status]
   verbs: [patch]
 - apiGroups: [rollkeeper.io]
-  resources: [releaserules]
+  resources: [releaserules, notifiers]
   verbs: [get, list, watch]
 - apiGroups: [rollkeeper.io]
-  resources: [releaserules/status]
+  resources: [releaserules/status, notifiers/status]
   verbs: [patch]
 - apiGroups: [""]
   resources: [services]
@@ -46,7 +46,8 @@ rules:
 - apiGroups: [""]
   resources: [namespaces]
   verbs: [get, list, watch]
-# Pull secrets are listed by type, in one namespace, when an import needs them. They are never watched.
+# Pull secrets are listed by type, in one namespace, when an import needs them, and a Notifier's Secret by name
+# when a message is sent. They are never watched.
 - apiGroups: [""]
   resources: [secrets]
   verbs: [list]

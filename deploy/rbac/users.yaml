@@ -16,7 +16,7 @@ rules:
   resources: [imagestreams, imagestreams/status, imagestreamtags, imagestreamimages]
   verbs: [get, list, watch]
 - apiGroups: [rollkeeper.io]
-  resources: [rolloutpolicies, rolloutpolicies/status, releaserules, releaserules/status]
+  resources: [rolloutpolicies, rolloutpolicies/status, releaserules, releaserules/status, notifiers, notifiers/status]
   verbs: [get, list, watch]
 # Nothing serves these. `oc status` warns of a list that is forbidden, and passes over one that is absent.
 - apiGroups: [build.openshift.io]
@@ -52,7 +52,7 @@ rules:
   resources: [imagestreams/layers]
   verbs: [get]
 - apiGroups: [rollkeeper.io]
-  resources: [rolloutpolicies]
+  resources: [rolloutpolicies, notifiers]
   verbs: [create, update, patch, delete, deletecollection]
 ---
 # A rule binds those who may edit, so only an admin writes one.

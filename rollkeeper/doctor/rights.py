@@ -10,7 +10,7 @@ import msgspec
 from apis import kubeyaml
 from apis.meta import Json
 from controller.kube.client import Client
-from controller.kube.resources import RULES, Resource
+from controller.kube.resources import NOTIFIERS, RULES, SECRETS, Resource
 from rollkeeper import assets
 from rollkeeper.doctor.installation import Controller
 
@@ -18,6 +18,8 @@ REVIEWS = Resource("authorization.k8s.io", "v1", "subjectaccessreviews", "Subjec
 REVIEWS_AT_ONCE = 16
 
 _ROUTES_ROLE = "rollkeeper-controller-routes"
+# Rules and Notifiers in its own namespace may reach those that it serves, and a Notifier has a Secret.
+_AT_HOME = (RULES.plural, NOTIFIERS.plural, SECRETS.plural)
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,7 @@ def of_controller(controller: Controller) -> Iterator[Right]:
                 namespaces = (controller.namespace,)
             elif "namespaces" in rule["resources"]:
                 namespaces = ("",) if controller.scope.shard_selector else ()
-            elif controller.scope.namespaces and any(r.startswith(RULES.plural) for r in rule["resources"]):
-                # The rules of its own namespace may reach those that it serves.
+            elif controller.scope.namespaces and any(r.startswith(_AT_HOME) for r in rule["resources"]):
                 namespaces = (*namespaces, controller.namespace)
             yield from _expand(rule, namespaces)
     if controller.scope.route_domain:

@@ -131,6 +131,9 @@ class Sandbox(msgspec.Struct, frozen=True):
             "ROLLKEEPER_LEASE_NAMESPACE": SYSTEM_NAMESPACE,
             "ROLLKEEPER_LEASE_NAME": "rollkeeper",
             "ROLLKEEPER_TRACK_CONFIG": "true",
+            "ROLLKEEPER_ALLOWED_NOTIFIER_HOSTS": "127.0.0.1:*",
+            # Simulated pods start at once, so one that is stuck will stay so.
+            "ROLLKEEPER_NOTIFIER_STUCK_SECONDS": "2",
         }
 
     def route_settings(self) -> dict[str, str]:

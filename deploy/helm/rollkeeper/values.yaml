@@ -52,6 +52,7 @@ controller:
   # Flags of `rollkeeper run` in camel case, such as:
   #   registry: registry.example.com/apps   # HOST[/PREFIX]; see docs/registries.md
   #   allowedRegistries: [registry.example.com, "*.example.org"]
+  #   allowedNotifierHosts: [hooks.slack.com]   # see docs/notifications.md
   #   pollSeconds: 30
   flags: {}
   # A Secret of type kubernetes.io/dockerconfigjson with the credential for the cluster registry.
@@ -133,5 +134,6 @@ networkPolicy:
   metricsFrom: []
   webhookFrom: []
   gatewayFrom: []
-  # NetworkPolicy egress rules. An empty list leaves egress open; otherwise allow DNS, the API server and registries.
+  # NetworkPolicy egress rules. An empty list leaves egress open; otherwise allow DNS, the API server, registries
+  # and the receivers of Notifiers.
   egress: []

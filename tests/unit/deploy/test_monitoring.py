@@ -15,6 +15,7 @@ from prometheus_client.metrics import MetricWrapperBase
 from apis.causes import Cause
 from apis.releaseholds import HoldReason
 from controller.kube.store import Store
+from controller.notifications.collector import NotifierCollector
 from controller.releases.collector import HoldCollector
 from controller.rollouts.collector import StateCollector
 from controller.routes.collector import RouteCollector
@@ -38,6 +39,8 @@ AVAILABLE = 'rollkeeper_gateway_apiservice_available{group="apps.openshift.io"}'
 EXPIRY = "rollkeeper_gateway_certificate_expiry_timestamp_seconds"
 PENDING_ROUTES = 'rollkeeper_routes{state="pending"}'
 HELD_UNTIL = "rollkeeper_release_held_until_seconds"
+OLDEST = f"rollkeeper_notifier_oldest_pending_seconds{{{DC}}}"
+DROPPED = 'rollkeeper_notifications_total{result="dropped"}'
 ZERO, ONE, FEW, MANY = "0x45", "1x45", "0+1x45", "0+100x45"
 
 # One sample a minute. A healthy installation has a few errors, and DCs that were in trouble for a moment.
@@ -56,6 +59,10 @@ HEALTHY = {
     f'{HELD_UNTIL}{{name="young", reason="ImageTooNew"}}': "9000x45",
     f'{HELD_UNTIL}{{name="signed-soon", reason="NotSigned"}}': "_x25 0x19",
     "rollkeeper_invalid_release_rules": "0x37 1x7",
+    OLDEST: "_x30 0+60x14",
+    DROPPED: ZERO,
+    'rollkeeper_notifications_total{result="failed"}': FEW,
+    f'rollkeeper_notifier_failing{{{DC}, reason="RateLimited"}}': ONE,
     QUICK_WAITS: MANY,
     'rollkeeper_queue_wait_seconds_bucket{queue="rollouts", le="30"}': MANY,
     'rollkeeper_queue_wait_seconds_bucket{queue="rollouts", le="+Inf"}': MANY,
@@ -94,6 +101,9 @@ FAULTS = [
             f'{HELD_UNTIL}{{{DC}, reason="CheckingSignature"}}': "_x21 0 stale",
         },
     ),
+    ("NotificationsUndelivered", {OLDEST: "0+60x45"}),
+    ("NotificationsDropped", {DROPPED: "0x20 1x24"}),
+    ("NotifierUnusable", {f'rollkeeper_notifier_failing{{{DC}, reason="BadSecret"}}': ONE}),
     ("RouteRefused", {f'rollkeeper_route_refused{{{DC}, reason="HostAlreadyClaimed"}}': ONE}),
     ("RoutesPending", {PENDING_ROUTES: ONE}),
     ("Absent", {LEADER: "1x10 stale", STANDBY: "0x10 stale", OTHER_TEAM: "1x10 stale"}),
@@ -169,6 +179,7 @@ def labels_by_metric():
                 found[family.name + "_total" * (family.type == "counter")] = list(metric._labelnames)
     for collector in (
         StateCollector(Store(), Store(), lambda: True),
+        NotifierCollector(list, lambda: True),
         RouteCollector(Store(), lambda: True),
         HoldCollector(SimpleNamespace(rules=(), home_rules=()), lambda: True),
     ):

@@ -8,9 +8,9 @@ metadata: {{- include "rollkeeper.metadata" (dict "root" $ "name" "rollkeeper-co
 {{- range $role.rules }}
 {{- if has "leases" .resources }}{{ $leaseRules = append $leaseRules . }}{{ else }}{{ $rules = append $rules . }}{{ end }}
 {{- end }}
-{{- /* ReleaseRules in our own namespace reach the others. */}}
+{{- /* ReleaseRules and Notifiers in our own namespace reach the others, and such a Notifier has its Secret here. */}}
 {{- range $role.rules }}
-{{- if and $.Values.namespaces (or (has "releaserules" .resources) (has "releaserules/status" .resources)) }}{{ $leaseRules = append $leaseRules . }}{{ end }}
+{{- if and $.Values.namespaces (or (has "releaserules" .resources) (has "releaserules/status" .resources) (has "secrets" .resources)) }}{{ $leaseRules = append $leaseRules . }}{{ end }}
 {{- end }}
 {{- if (.Values.trackConfig).enabled }}
 {{- $rules = concat $rules (include "rollkeeper.read" (dict "root" $ "pattern" "files/platform/track-config.yaml") | fromJsonArray | first).rules }}
