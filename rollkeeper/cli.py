@@ -16,6 +16,7 @@ from rollkeeper.commands import (
     gateway,
     leave,
     migrate,
+    notify,
     run,
     sandbox,
     status,
@@ -50,7 +51,21 @@ def _root(
     """OpenShift's DeploymentConfigs and image triggers for any Kubernetes."""
 
 
-for _module in (status, steer, freeze, run, gateway, doctor, demo, sandbox, assess, migrate, export, leave):
+for _module in (
+    status,
+    steer,
+    freeze,
+    notify,
+    run,
+    gateway,
+    doctor,
+    demo,
+    sandbox,
+    assess,
+    migrate,
+    export,
+    leave,
+):
     _module.register(app)
 
 
