@@ -193,7 +193,7 @@ def _set_paused(
             typer.echo(line)
 
     async def work(client: "Client", home: str) -> list[pausing.PauseOutcome]:
-        scope = listing.Scope("" if everywhere else home, labels)
+        scope = listing.Selection("" if everywhere else home, labels)
         return await pausing.set_paused(client, scope, paused=paused, tell=tell)
 
     outcomes = with_cluster(work, namespace=namespace, context=context, kubeconfig=kubeconfig)

@@ -13,7 +13,7 @@ from controller.summary.standing import Standing
 from controller.summary.verdict import judge
 
 
-class Scope(NamedTuple):
+class Selection(NamedTuple):
     namespace: str
     """Empty for all."""
     selector: str = ""

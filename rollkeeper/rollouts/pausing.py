@@ -13,7 +13,7 @@ from controller.summary.observation import Observation
 from rollkeeper.errors import UserError
 from rollkeeper.leaving.deployments import PAUSED_BEFORE
 from rollkeeper.rollouts import changes, reading
-from rollkeeper.rollouts.listing import Scope
+from rollkeeper.rollouts.listing import Selection
 
 AT_ONCE = 8
 
@@ -29,7 +29,7 @@ class PauseOutcome(msgspec.Struct, frozen=True):
 
 
 async def set_paused(
-    client: Client, scope: Scope, *, paused: bool, tell: Callable[[PauseOutcome], None]
+    client: Client, scope: Selection, *, paused: bool, tell: Callable[[PauseOutcome], None]
 ) -> list[PauseOutcome]:
     """`tell` hears of each DC in the list's order, as soon as its outcome is known."""
     found = await reading.configs(client, scope.namespace, scope.selector)

@@ -111,7 +111,7 @@ async def show_all(
     trouble: bool = False,
 ) -> None:
     """An empty `namespace` means all. With `trouble`, only the DCs that need a person are listed."""
-    scope = listing.Scope(namespace, selector)
+    scope = listing.Selection(namespace, selector)
     if watch:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(timeout_seconds or None):
@@ -143,7 +143,7 @@ async def _with_version(labels: ImageLabels, seen: Observation, facts: Report) -
     return msgspec.structs.replace(facts, revisions=revisions)
 
 
-async def _watch_all(client: Client, scope: listing.Scope, *, form: str, trouble: bool) -> None:
+async def _watch_all(client: Client, scope: listing.Selection, *, form: str, trouble: bool) -> None:
     table = partial(rendering.overview, with_namespace=not scope.namespace)
     shown: set[str] = set()
 
