@@ -1,0 +1,53 @@
+"""The versions of images, asked of the gateway in the background for the pages that show them."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+
+from cachetools import LRUCache, TTLCache
+
+from controller.kube.client import Client
+from controller.summary.versions import ImageVersion, StreamImage
+from rollkeeper.rollouts import imagelabels
+
+MAX_REMEMBERED = 20_000
+MAX_ASKING = 200
+ASK_AGAIN_SECONDS = 60
+
+
+class KnownVersions:
+    def __init__(self, client: Client, arrived: Callable[[], None]) -> None:
+        self._client = client
+        self._arrived = arrived
+        self._places = asyncio.Semaphore(imagelabels.AT_ONCE)
+        self._known: LRUCache[StreamImage, ImageVersion] = LRUCache(MAX_REMEMBERED)
+        self._unanswered: TTLCache[StreamImage, bool] = TTLCache(MAX_REMEMBERED, ASK_AGAIN_SECONDS)
+        self._asking: dict[StreamImage, asyncio.Task[None]] = {}
+
+    def of(self, image: StreamImage | None) -> ImageVersion:
+        """Empty until the answer has come."""
+        if image is None:
+            return ImageVersion()
+        is_new = not (image in self._known or image in self._unanswered or image in self._asking)
+        if is_new and len(self._asking) < MAX_ASKING:
+            self._asking[image] = asyncio.create_task(self._ask(image))
+        return self._known.get(image) or ImageVersion()
+
+    async def settle(self, images: Iterable[StreamImage | None]) -> None:
+        """Waits briefly for these, for text that will not be drawn again."""
+        wanted = list(filter(None, images))
+        for image in wanted:
+            self.of(image)
+        if asking := [self._asking[image] for image in wanted if image in self._asking]:
+            await asyncio.wait(asking, timeout=imagelabels.PATIENCE_SECONDS)
+
+    async def _ask(self, image: StreamImage) -> None:
+        try:
+            async with self._places:
+                found = await imagelabels.read_version(self._client, image)
+        finally:
+            del self._asking[image]
+        if found is None:
+            self._unanswered[image] = True
+        else:
+            self._known[image] = found
+            self._arrived()
