@@ -9,6 +9,7 @@ import typer
 
 from rollkeeper.commands import (
     assess,
+    console,
     demo,
     doctor,
     export,
@@ -53,6 +54,7 @@ def _root(
 
 for _module in (
     status,
+    console,
     steer,
     freeze,
     notify,

@@ -1,9 +1,11 @@
 """The versions of images, asked of the gateway in the background for the pages that show them."""
 
 import asyncio
+import time
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
-from cachetools import LRUCache, TTLCache
+from cachetools import LRUCache
 
 from controller.kube.client import Client
 from controller.summary.versions import ImageVersion, StreamImage
@@ -11,7 +13,14 @@ from rollkeeper.rollouts import imagelabels
 
 MAX_REMEMBERED = 20_000
 MAX_ASKING = 200
-ASK_AGAIN_SECONDS = 60
+# No answer may mean no gateway, no labels or a registry that is down, so the pause doubles each time.
+FIRST_PAUSE_SECONDS = 5
+MAX_PAUSE_SECONDS = 3600
+
+
+class _Pause(NamedTuple):
+    until: float = 0
+    next_seconds: float = FIRST_PAUSE_SECONDS
 
 
 class KnownVersions:
@@ -20,15 +29,16 @@ class KnownVersions:
         self._arrived = arrived
         self._places = asyncio.Semaphore(imagelabels.AT_ONCE)
         self._known: LRUCache[StreamImage, ImageVersion] = LRUCache(MAX_REMEMBERED)
-        self._unanswered: TTLCache[StreamImage, bool] = TTLCache(MAX_REMEMBERED, ASK_AGAIN_SECONDS)
+        self._pauses: LRUCache[StreamImage, _Pause] = LRUCache(MAX_REMEMBERED)
         self._asking: dict[StreamImage, asyncio.Task[None]] = {}
 
     def of(self, image: StreamImage | None) -> ImageVersion:
         """Empty until the answer has come."""
         if image is None:
             return ImageVersion()
-        is_new = not (image in self._known or image in self._unanswered or image in self._asking)
-        if is_new and len(self._asking) < MAX_ASKING:
+        is_open = image not in self._known and image not in self._asking
+        is_due = is_open and self._pauses.get(image, _Pause()).until <= time.monotonic()
+        if is_due and len(self._asking) < MAX_ASKING:
             self._asking[image] = asyncio.create_task(self._ask(image))
         return self._known.get(image) or ImageVersion()
 
@@ -47,7 +57,8 @@ class KnownVersions:
         finally:
             del self._asking[image]
         if found is None:
-            self._unanswered[image] = True
+            seconds = self._pauses.get(image, _Pause()).next_seconds
+            self._pauses[image] = _Pause(time.monotonic() + seconds, min(2 * seconds, MAX_PAUSE_SECONDS))
         else:
             self._known[image] = found
             self._arrived()

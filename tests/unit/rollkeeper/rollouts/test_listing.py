@@ -35,9 +35,9 @@ def test_trouble_comes_before_waiting_and_the_rest_is_left_out():
 
 
 NONE_FOUND = {
-    "one namespace": (listing.Scope("shop"), "in namespace shop"),
-    "every namespace": (listing.Scope(""), "in any namespace"),
-    "a selector": (listing.Scope("shop", "tier=prod"), "in namespace shop match -l 'tier=prod'"),
+    "one namespace": (listing.Selection("shop"), "in namespace shop"),
+    "every namespace": (listing.Selection(""), "in any namespace"),
+    "a selector": (listing.Selection("shop", "tier=prod"), "in namespace shop match -l 'tier=prod'"),
 }
 
 
