@@ -8,7 +8,7 @@ from enum import StrEnum
 import msgspec
 
 from apis import policy, snapshot
-from apis.core import Revision
+from apis.core import Phase, Revision
 from apis.deploymentconfig import DeploymentConfig, RolloutRequest, images
 from controller.kube.resources import CONFIGS, REVISIONS, Resource
 from controller.summary.observation import Observation
@@ -146,7 +146,9 @@ def _rollback(seen: Observation, wish: Wish) -> Proposal:
     effects = [f"Revision {change.revision} starts, with the pod template of revision {target.version}."]
     if seen.latest and not seen.latest.phase.terminal:
         effects.append(f"The rollout of revision {seen.version} is cancelled.")
-    effects += [_replacing(seen.config), "No canary step, approval or release rule holds a rollback."]
+    effects.append(_replacing(seen.config))
+    if target.phase is Phase.COMPLETE:
+        effects.append("No canary step, approval or release rule holds it up.")
     if seen.tags:
         effects.append(
             "An image that this leaves behind does not come back by itself. The next push rolls out."
@@ -211,11 +213,10 @@ def _past_the_gate(revision: Revision, progress: Progress) -> tuple[str, str]:
         return "the cut-over", f"The traffic of {services} switches to revision {revision.version}."
     here, *ahead = gates.of(fixed)[progress.gate :]
     goal = ahead[0].title if ahead else "all pods"
-    checks = " and its checks pass" if fixed.checks else ""
-    when = (
-        f"Once this step's pods are available, its time is up{checks}" if here.hold_seconds or checks else ""
-    )
-    return here.title, f"{f'{when}, r' if when else 'R'}evision {revision.version} goes on to {goal}."
+    conditions = ["this step's pods are available"]
+    conditions += ["its time is up"] if here.hold_seconds else []
+    conditions += ["its checks pass"] if fixed.checks else []
+    return here.title, f"Revision {revision.version} goes on to {goal}, once {' and '.join(conditions)}."
 
 
 def _pause(seen: Observation, _: Wish) -> Proposal:

@@ -14,6 +14,7 @@ from rollkeeper.rollouts import rendering
 STATIC = Path(__file__).with_name("static")
 
 _DIGEST = re.compile(r"(sha256:[0-9a-f]{12})[0-9a-f]{52}")
+_TIME = re.compile(r"(?<=until )([0-9]{4}-[0-9]{2}-[0-9]{2})T([0-9:]{8})Z")
 _UNITS = ((86400, "d"), (3600, "h"), (60, "m"), (1, "s"))
 
 
@@ -48,8 +49,8 @@ def _visible(value: object) -> object:
 
 
 def prose(message: str) -> Markup:
-    """A message of ours, with short digests, and with what it puts in backticks as code."""
-    parts = str(_visible(_DIGEST.sub(r"\1", message))).split("`")
+    """A message of ours, with short digests, plain times, and what it puts in backticks as code."""
+    parts = str(_visible(_TIME.sub(r"\1 \2 UTC", _DIGEST.sub(r"\1", message)))).split("`")
     if len(parts) % 2 == 0:
         parts[-2:] = ["`".join(parts[-2:])]
     code = Markup("<code>{}</code>")

@@ -121,7 +121,7 @@ def source_of(stream: ImageStream, tag: str) -> str:
 def _source(source: Source | None, stream: ImageStream, tag: str) -> str:
     if source is None:
         repository = stream.status.docker_image_repository
-        return f"pushed to {repository}:{tag}" if repository else ""
+        return f"takes pushes to {repository}:{tag}" if repository else ""
     if source.kind == "invalid":
         return "invalid source"
     if rule := source.rule:
