@@ -11,7 +11,7 @@ install: .venv/.installed
 	touch $@
 
 demo: install
-	$(BIN)/rollkeeper demo
+	$(BIN)/rollkeeper demo $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

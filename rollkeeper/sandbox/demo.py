@@ -22,7 +22,8 @@ from rollkeeper.cluster import with_cluster
 from rollkeeper.errors import UserError
 from rollkeeper.rollouts import display, reading, rendering, watching
 from rollkeeper.rollouts.following import follow
-from rollkeeper.sandbox import images, lifecycle
+from rollkeeper.sandbox import canary, images, lifecycle
+from rollkeeper.sandbox.state import Sandbox
 
 NAME = "web"
 REPLICAS = 3
@@ -49,7 +50,8 @@ _CONFIG: Json = {
 }
 
 
-def run() -> None:
+def run(*, console: bool = False, browser: bool = True) -> None:
+    """With `console`, the story is also told on a web page, and the cluster stays until Ctrl-C."""
     # As an exception, a signal takes the sandbox down on its way out.
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda received, _: sys.exit(128 + received))
@@ -59,15 +61,17 @@ def run() -> None:
     os.environ["TMPDIR"] = str(directory)
     keep_logs = False
     try:
-        sandbox = lifecycle.up(directory, gateway=False, owner_pid=os.getpid(), report=_say)
+        sandbox = lifecycle.up(directory, gateway=console, owner_pid=os.getpid(), report=_say)
         # The download may have needed a proxy, but a proxy cannot reach our loopback.
         for variable in [name for name in os.environ if name.lower().endswith("_proxy")]:
             del os.environ[variable]
         _say("The control plane and registry are real. The node is simulated: no container runs.")
-        with_cluster(
-            lambda client, namespace: _Story(client, namespace, sandbox.registry).tell(),
-            kubeconfig=str(sandbox.kubeconfig),
-        )
+
+        async def tell(client: Client, namespace: str) -> None:
+            story = _Story(client, namespace, sandbox.registry)
+            await (_with_console(client, namespace, sandbox, story, browser) if console else story.tell())
+
+        with_cluster(tell, kubeconfig=str(sandbox.kubeconfig))
     except UserError as error:
         if keep_logs := (directory / "logs").is_dir():
             raise UserError(f"{error}\nThe logs are in {directory / 'logs'}") from None
@@ -81,6 +85,26 @@ def run() -> None:
             shutil.rmtree(directory, ignore_errors=True)
     _say(f"\nDone in {time.monotonic() - started:.0f}s, and the cluster is gone.")
     _say("For one that stays, run `rollkeeper sandbox up`.")
+
+
+async def _with_console(
+    client: Client, namespace: str, sandbox: Sandbox, story: "_Story", browser: bool
+) -> None:
+    from controller.serving import stop_signal
+    from rollkeeper.console import server
+
+    async def tell_and_stay(url: str) -> None:
+        _say(f"The console is at {url}")
+        await story.tell()
+        _say(f"\n5. Push a canary of a second app, {canary.NAME}. It waits for your approval.", "bold")
+        await canary.start(client, namespace, sandbox.registry)
+        stop = stop_signal()
+        _say(f"\nApprove {canary.NAME} or roll {NAME} back at {url}")
+        _say(f'For a shell on this cluster, run: eval "$(rollkeeper sandbox env --dir {sandbox.path})"')
+        _say("Press Ctrl-C to remove the cluster.")
+        await stop.wait()
+
+    await server.serve(client, namespace, server.ConsoleOptions(browser=browser), tell_and_stay)
 
 
 class _Story:
@@ -120,7 +144,10 @@ class _Story:
 
     async def _push(self, version: int, expected: State, *, behavior: str | None = None) -> Report:
         repository = f"{self._namespace}/{NAME}"
-        image = await asyncio.to_thread(images.push, self._registry, repository, behavior=behavior)
+        labels = {canary.VERSION_LABEL: f"1.{version - 1}.0"}
+        image = await asyncio.to_thread(
+            images.push, self._registry, repository, behavior=behavior, labels=labels
+        )
         _say(f"Pushed {image.tagged} ({image.digest[:19]})", "dim")
 
         def ended(facts: Report) -> bool:

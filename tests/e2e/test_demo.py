@@ -11,6 +11,8 @@ import pytest
 from hatchling.builders.wheel import WheelBuilder
 
 from rollkeeper.sandbox import processes
+from tests.e2e.harness import eventually
+from tests.e2e.harness.console import Console
 
 ROOT = Path(__file__).resolve().parents[2]
 PACKAGES = {"apis", "controller", "rollkeeper", "strategies", "triggers"}
@@ -30,11 +32,11 @@ def start(site, tmp_path):
     """Python puts its working directory first on the path, so the wheel's code is what runs."""
     started = []
 
-    def demo(*, prelude="", **env):
+    def demo(*flags, prelude="", **env):
         code = f"{prelude}\nfrom rollkeeper.cli import main\nmain()"
         started.append(
             subprocess.Popen(
-                [sys.executable, "-B", "-c", code, "demo"],
+                [sys.executable, "-B", "-c", code, "demo", *flags],
                 cwd=site,
                 env=processes.clean_environment() | {"TMPDIR": str(tmp_path), **env},
                 text=True,
@@ -77,6 +79,21 @@ def test_the_demo_tells_its_story_and_leaves_nothing(start, tmp_path):
     )
     assert re.search(".*".join(story), out, re.DOTALL), out
     assert "\x1b" not in out and not list(tmp_path.iterdir())
+
+
+def test_with_the_console_the_cluster_stays_until_ctrl_c(start, tmp_path):
+    demo = start("--console", "--no-browser")
+    line = next((line for line in demo.stdout if line.startswith("Approve api")), "")
+    assert line, demo.stderr.read()
+    console = Console(line.split()[-1])
+    wanted = "web.*Failed.*1.1.0.*1.2.0.*api.*Needs approval"
+    eventually(lambda: re.search(wanted, console.text(), re.DOTALL), "both apps, with their versions")
+    assert "The schema is up to date" in console.text("/apps/default/api")
+    assert "EventSource" in console.text("/static/console.js")
+    demo.send_signal(signal.SIGINT)
+    out, err = demo.communicate(timeout=120)
+    assert (demo.returncode, err) == (0, "") and "the cluster is gone" in out
+    assert not list(tmp_path.iterdir())
 
 
 def test_ctrl_c_takes_the_sandbox_down(start, tmp_path):
