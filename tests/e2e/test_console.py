@@ -1,5 +1,6 @@
 """`rollkeeper console` in Chromium. No test reloads a page to see a change."""
 
+import json
 import re
 from urllib.parse import urlsplit
 
@@ -170,7 +171,8 @@ def test_markup_stays_text_and_a_viewer_has_no_working_action(ns, visit):
     ns.wait_failed(long_name, 2)
     ns.patch("dc", long_name, {"metadata": {"labels": {"frozen": "yes"}}})
     ns.create(dc("invalid", containers=[container(MARKUP)]))
-    follows = '[{"from":{"kind":"ImageStreamTag","name":"web:latest"},"fieldPath":"spec.template.spec.containers[0].image"}]'
+    source, path = {"kind": "ImageStreamTag", "name": "web:latest"}, "spec.template.spec.containers[0].image"
+    follows = json.dumps([{"from": source, "fieldPath": path}])
     ns.kubectl("create", "deployment", "plain", "--image=registry.invalid/none", "--replicas=0")
     ns.kubectl("annotate", "deployment", "plain", f"image.openshift.io/triggers={follows}")
 

@@ -78,6 +78,12 @@ def holding(config, *holds, conditions=()):
     return msgspec.structs.replace(config, status=status)
 
 
+def serving(config, pods=2):
+    return msgspec.structs.replace(
+        config, status=msgspec.structs.replace(config.status, available_replicas=pods)
+    )
+
+
 def plain(lines):
     return [line.plain for line in lines]
 
