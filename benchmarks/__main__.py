@@ -10,6 +10,7 @@ import uvloop
 
 from benchmarks import (
     chart,
+    console,
     deployer,
     deployments,
     downtime,
@@ -34,6 +35,7 @@ USUAL = (
     {"neighbours": neighbours.run},
     {"imports": imports.run},
     {"projects": projects.run},
+    {"console": console.run},
     {"thousand": scale.thousand},
 )
 LARGE = ({"ten-thousand": scale.ten_thousand}, {"soak": scale.soak})

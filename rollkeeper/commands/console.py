@@ -22,7 +22,7 @@ def console(
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the URL.")] = False,
     read_only: Annotated[bool, typer.Option("--read-only", help="Offer no action, and accept none.")] = False,
     address: Annotated[
-        str, typer.Option(help="Where to listen. Beyond loopback, it needs --read-only.")
+        str, typer.Option(help="Where to listen; * is everywhere. Beyond loopback, it needs --read-only.")
     ] = "127.0.0.1",
     allowed_host: Annotated[
         list[str] | None, typer.Option(help="A name that browsers reach it by. Repeat it for several.")

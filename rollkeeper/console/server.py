@@ -24,6 +24,7 @@ from rollkeeper.console.site import Site
 from rollkeeper.errors import EXIT_USAGE, UserError
 
 MIN_TOKEN_CHARS = 16
+EVERYWHERE = "*"
 
 
 @dataclass(frozen=True)
@@ -104,10 +105,11 @@ async def until_stopped(url: str) -> None:
 
 
 def _listen(options: ConsoleOptions) -> socket.socket:
-    family = socket.AF_INET6 if ":" in options.address else socket.AF_INET
-    both = options.address == "::" and socket.has_dualstack_ipv6()
+    address, both = options.address, options.address == EVERYWHERE and socket.has_dualstack_ipv6()
+    family = socket.AF_INET6 if both or ":" in address else socket.AF_INET
     try:
-        return socket.create_server((options.address, options.port), family=family, dualstack_ipv6=both)
+        place = ("" if address == EVERYWHERE else address, options.port)
+        return socket.create_server(place, family=family, dualstack_ipv6=both)
     except OSError as error:
         why = (
             os.strerror(error.errno)
@@ -122,7 +124,7 @@ def _listen(options: ConsoleOptions) -> socket.socket:
 def _url(listener: socket.socket) -> URL:
     host, port = listener.getsockname()[:2]
     return URL.build(
-        scheme="http", host="127.0.0.1" if host in ("0.0.0.0", "::") else host, port=port, path="/"
+        scheme="http", host={"0.0.0.0": "127.0.0.1", "::": "localhost"}.get(host, host), port=port, path="/"
     )
 
 
