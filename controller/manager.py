@@ -62,7 +62,7 @@ async def run(settings: Settings) -> None:
         runtime = _runtime(settings, client, client.fenced(elector.fence) if elector else client)
         components = [build(runtime) for build in COMPONENTS]
         components += filter(None, [runtime.releases])
-        # It leads first, so that it reads what happened before a rollout writes over that.
+        # It leads first, so that it reads what has happened before a rollout writes over that.
         components.insert(0, _notifications(runtime, components))
         app = serving.monitoring_app(lambda: all(event.is_set() for event in _first_lists(runtime)))
         async with serving.listen(app, settings.metrics_address, "--metrics-address"):

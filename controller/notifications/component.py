@@ -2,6 +2,7 @@
 
 import asyncio
 
+from apis.core import Phase
 from apis.notifier import StoredNotifier
 from controller.images.lookups import RegistryLookups
 from controller.kube import resources
@@ -37,7 +38,12 @@ class Notifications:
         await self._informers.run()
 
     async def lead(self) -> None:
+        # Rollouts do not wait for our cache, and starting a retry erases the failure that it follows.
+        retried = [revision for revision in self._caches.revisions if revision.phase is Phase.NEW]
         await self._has_any.wait()
         from controller.notifications.office import Office
 
-        await Office(self._cache, self._caches, self._lookups, self._flags, self._home, self._lease).run()
+        office = Office(
+            self._cache, self._caches, self._lookups, self._flags, self._home, self._lease, retried
+        )
+        await office.run()

@@ -15,7 +15,7 @@ from controller.kube.errors import ApiError, NotLeading
 from controller.kube.store import Key
 from controller.notifications import cursors, endpoints, formats, metrics, occurrences, outbox, wording
 from controller.notifications.desks import Desk, Desks, StatusChange
-from controller.notifications.endpoints import Destination
+from controller.notifications.endpoints import WebhookTarget
 from controller.notifications.failures import DeliveryFailure
 from controller.notifications.flags import NotifierFlags
 from controller.notifications.labels import VersionReader
@@ -129,7 +129,7 @@ class Courier:
             return failure
         return None
 
-    async def _destination(self, desk: Desk, notifier: Notifier) -> Destination:
+    async def _destination(self, desk: Desk, notifier: Notifier) -> WebhookTarget:
         """Read each time, so that a Secret can rotate. We may list Secrets, but not get one."""
         try:
             named = f"metadata.name={notifier.secret}"

@@ -17,12 +17,12 @@ MAX_URL_CHARS = 4096
 
 
 @dataclass(frozen=True)
-class Destination:
+class WebhookTarget:
     url: URL = field(repr=False)
     signing_key: bytes = field(default=b"", repr=False)
 
 
-def read(notifier: Notifier, data: Mapping[str, str]) -> Destination:
+def read(notifier: Notifier, data: Mapping[str, str]) -> WebhookTarget:
     """`data` is the Secret's, in base64, and is empty if there is none. Raises `DeliveryFailure`."""
 
     def bad(what: str) -> DeliveryFailure:
@@ -34,10 +34,10 @@ def read(notifier: Notifier, data: Mapping[str, str]) -> Destination:
     if not (url := _url(written)):
         raise bad("the url in {} is not an HTTP or HTTPS URL; paste it again, on one line and without quotes")
     if notifier.format is not NotifierFormat.JSON or "signingKey" not in data:
-        return Destination(url)
+        return WebhookTarget(url)
     if not (key := _key(_text(data, "signingKey"))):
         raise bad("the signingKey in {} is not base64; make one with `echo whsec_$(openssl rand -base64 32)`")
-    return Destination(url, key)
+    return WebhookTarget(url, key)
 
 
 def check_host(url: URL, allowed: HostList) -> None:

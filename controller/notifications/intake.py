@@ -17,10 +17,10 @@ from controller.notifications import cursors, outbox, recording
 from controller.notifications.desks import Desk, Desks
 from controller.notifications.lookout import Lookout
 from controller.notifications.occurrences import Occurrence
-from controller.notifications.recording import Judged, News
+from controller.notifications.recording import Judged, NotifierNews
 
 # Marks that come with no message are written at most this often.
-QUIET_SECONDS = 5
+QUIET_SECONDS = 2
 NAMESPACE_SECONDS = 2
 MAX_NAMESPACES = 5000
 
@@ -45,7 +45,9 @@ class Intake:
         quiet_until = desk.recorded_at + QUIET_SECONDS
         if endings and time.time() < quiet_until and not any(event for _, event in endings):
             endings, due_at = [], quiet_until
-        news = News(desk.shard, desk.since, endings, judged_waits, self._stuck_seconds, desk.earlier_waits)
+        news = NotifierNews(
+            desk.shard, desk.since, endings, judged_waits, self._stuck_seconds, desk.earlier_waits
+        )
 
         def change(status: NotifierStatus, stored: StoredNotifier) -> NotifierStatus:
             nonlocal due_at

@@ -3,6 +3,7 @@
 import asyncio
 
 import msgspec
+import structlog
 from cachetools import LRUCache, TTLCache
 
 from apis import imageref
@@ -17,6 +18,8 @@ from controller.kube.store import Store
 from controller.summary import versions
 from controller.summary.versions import ImageVersion
 from triggers import sources
+
+log = structlog.get_logger()
 
 PATIENCE_SECONDS = 3
 SKIP_SECONDS = 60
@@ -47,6 +50,9 @@ class VersionReader:
                 self._silent[namespace, host] = None
             except (RegistryError, ApiError, imageref.InvalidReference):
                 pass
+            except Exception:
+                # Whoever pushed the image chose its content, and must not hold up everyone's messages.
+                log.exception("an image's labels could not be read", namespace=namespace)
         return self._known.get(key) or ImageVersion()
 
     async def _read(self, namespace: str, image: NoticeImage) -> ImageVersion:

@@ -26,7 +26,11 @@ log = structlog.get_logger()
 
 
 class Lookout:
-    def __init__(self, caches: Caches, desks: Desks, wake: Callable[[Key], None]) -> None:
+    def __init__(
+        self, caches: Caches, desks: Desks, wake: Callable[[Key], None], retried: Sequence[Revision] = ()
+    ) -> None:
+        """`retried` has RCs as they were when we began to lead, which may since have been started again."""
+        self._retried = retried
         self._caches = caches
         self._desks = desks
         self._wake = wake
@@ -59,7 +63,7 @@ class Lookout:
     def _scan(self, config: StoredConfig, readers: Sequence[tuple[Desk, float]]) -> None:
         self._note_waits(key_of(config), config)
         seen, earliest = self._observe(config), min(through for _, through in readers)
-        for revision in seen.revisions:
+        for revision in (*revisions.owned(config.metadata, self._retried), *seen.revisions):
             if occurrences.ended_at(revision) > earliest:
                 for ending in occurrences.endings(seen, revision, time.time()):
                     for desk in (desk for desk, through in readers if ending.at > through):
@@ -115,4 +119,5 @@ class Lookout:
 
 def _since(wait: Occurrence, first: Occurrence) -> Occurrence:
     """The latest wording, with the time at which it was first seen."""
-    return replace(wait, at=first.at, notice=msgspec.structs.replace(wait.notice, at=first.notice.at))
+    notice = msgspec.structs.replace(wait.notice, at=first.notice.at)
+    return replace(wait, at=first.at, notice=notice, episode=first.episode)

@@ -8,13 +8,13 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from apis import format1, names, snapshot
+from apis import format1, imageref, names, snapshot
 from apis.causes import Hold
 from apis.core import Phase, Revision
 from apis.deploymentconfig import StoredConfig
 from apis.meta import format_time, parse_time
 from apis.notices import Notice, NoticeImage, NotifierEvent
-from controller.notifications.redaction import without_output
+from controller.notifications.redaction import one_line, without_output
 from controller.summary import guarded, report, standing, versions
 from controller.summary.observation import Observation
 from strategies import gates
@@ -37,6 +37,8 @@ class Occurrence:
     """The DC's, at that time."""
     completes: bool = False
     """Whether it is a rollback that has rolled out."""
+    episode: str = ""
+    """Tells a rollout that sticks again from the first time, which had the same mark."""
 
 
 def ended_at(revision: Revision) -> float:
@@ -94,7 +96,8 @@ def waits(seen: Observation, now: float) -> list[Occurrence]:
     if published.stuck:
         detail, cause = without_output(facts.message), str(published.cause)
         notice = _notice(seen, version, revision, NotifierEvent.STUCK, at, cause, detail)
-        found.append(Occurrence(_digest(meta.uid, version, progress.started_at), at, notice, meta.labels))
+        mark = _digest(meta.uid, version, progress.started_at)
+        found.append(Occurrence(mark, at, notice, meta.labels, episode=meta.resource_version))
     gate = guarded.gate_of(revision, now) if published.hold == Hold.APPROVAL else None
     if gate and gate.reached and gate.approval == "Needed" and not gate.seconds_left:
         notice = _notice(seen, version, revision, NotifierEvent.APPROVAL, at, "", f"it waits: {gate.title}")
@@ -154,13 +157,22 @@ def _images(revision: Revision, facts: report.RevisionReport) -> tuple[NoticeIma
     streams = {name: f"{s.namespace}/{s.stream}" for name, s in versions.stream_images(revision).items()}
     return tuple(
         NoticeImage(
-            clean(name, MAX_WORD_CHARS),
-            clean(facts.images[name], MAX_IMAGE_CHARS),
-            clean(facts.chosen_tags.get(name, ""), MAX_WORD_CHARS),
+            one_line(name, MAX_WORD_CHARS),
+            _image(facts.images[name]),
+            one_line(facts.chosen_tags.get(name, ""), MAX_WORD_CHARS),
             streams.get(name, ""),
         )
         for name in sorted(facts.images, key=lambda name: name not in streams)[:MAX_IMAGES]
     )
+
+
+def _image(written: str) -> str:
+    """What is no image reference may be a URL with a login."""
+    try:
+        imageref.parse(written.strip())
+    except imageref.InvalidReference:
+        return ""
+    return one_line(written, MAX_IMAGE_CHARS)
 
 
 def _digest(*parts: object, length: int = 12) -> str:

@@ -5,8 +5,9 @@ an outbox. Both share their workers fairly between namespaces, and neither is th
 """
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from apis.core import Revision
 from apis.notifier import StoredNotifier
 from controller.images.lookups import RegistryLookups
 from controller.kube.informer import Informer
@@ -36,12 +37,13 @@ class Office:
         flags: NotifierFlags,
         home: str,
         lease: str,
+        retried: Sequence[Revision],
     ) -> None:
         runtime = self._runtime = caches.runtime
         self._to_record: WorkQueue[Key] = WorkQueue("notifiers")
         self._to_send: WorkQueue[Key] = WorkQueue("notifications")
         desks = self._desks = Desks(cache, runtime.writer, home, lease)
-        self._lookout = Lookout(caches, desks, self._to_record.add)
+        self._lookout = Lookout(caches, desks, self._to_record.add, retried)
         self._intake = Intake(desks, self._lookout, runtime.client, runtime.settings.notifier_stuck_seconds)
         self._courier = Courier(desks, runtime.writer, flags, VersionReader(lookups, runtime.streams))
         self._collector = NotifierCollector(

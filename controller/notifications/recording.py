@@ -20,7 +20,7 @@ Judged = tuple[Occurrence, NotifierEvent | None]
 
 
 @dataclass(frozen=True)
-class News:
+class NotifierNews:
     shard: str
     since: float
     """When the Notifier was created. It counts only until there is a cursor."""
@@ -67,7 +67,7 @@ def observed(status: NotifierStatus, generation: int, notifier: Notifier, now: f
     return status
 
 
-def record(status: NotifierStatus, news: News, now: float) -> tuple[NotifierStatus, float]:
+def record(status: NotifierStatus, news: NotifierNews, now: float) -> tuple[NotifierStatus, float]:
     """With the time at which a stuck rollout will have been stuck for long enough."""
     cursor, known = cursors.start(status, news.shard, news.since), cursors.marks(status)
     told = [judged for judged in news.endings if judged[0].mark not in known]
@@ -87,7 +87,9 @@ def record(status: NotifierStatus, news: News, now: float) -> tuple[NotifierStat
             waiting.append(occurrence.mark)
             told += [] if is_old else [(occurrence, event)]
     notices = (
-        replace(o.notice, id=occurrences.notice_id(status.uid, o.mark, o.at), event=event, shard=news.shard)
+        replace(
+            o.notice, id=occurrences.notice_id(status.uid, o.mark, o.episode), event=event, shard=news.shard
+        )
         for o, event in sorted(told, key=lambda judged: judged[0].at)
         if event
     )

@@ -12,6 +12,11 @@ MAX_CHARS = 500
 _QUOTE = re.compile(r", last output: |(?<=HookError), | \((?!(?:pod [-a-z0-9.]+|[0-9]+[%s])\))")
 
 
+def one_line(text: str, limit: int) -> str:
+    """For a name or a version, in which `secret:1.2` is no credential."""
+    return " ".join("".join(c if c.isprintable() else " " for c in text[:limit]).split())
+
+
 def without_output(sentence: str) -> str:
     """One bounded line, which ends where the first quotation would begin."""
     return diagnosis.clean(_QUOTE.split(sentence[: 4 * MAX_CHARS], maxsplit=1)[0], MAX_CHARS)

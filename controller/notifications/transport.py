@@ -19,7 +19,7 @@ from controller.images.headers import retry_after_seconds
 from controller.images.transport import CheckedResolver
 from controller.kube import proxies, transports
 from controller.notifications import endpoints, failures
-from controller.notifications.endpoints import Destination
+from controller.notifications.endpoints import WebhookTarget
 from controller.notifications.failures import DeliveryFailure
 from controller.notifications.flags import NotifierFlags
 
@@ -30,7 +30,7 @@ class Poster:
         self._tls = cache(flags.tls)
         self._resolver = CheckedResolver(partial(endpoints.check_address, allowed=flags.allowed))
 
-    async def post(self, destination: Destination, message_id: str, body: Json) -> None:
+    async def post(self, destination: WebhookTarget, message_id: str, body: Json) -> None:
         """Returns once the receiver has accepted it, and raises `DeliveryFailure` otherwise."""
         endpoints.check_host(destination.url, self._flags.allowed)
         data, now = msgspec.json.encode(body), datetime.now(UTC)

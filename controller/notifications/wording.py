@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from apis.notices import Notice, NoticeImage, NotifierEvent
+from controller.notifications.redaction import one_line
 from controller.summary.versions import ImageVersion
-from strategies.diagnosis import clean
 
 TEST = "test"
 """The event of a test message, whose namespace and name are the Notifier's."""
@@ -49,7 +49,7 @@ def of(notice: Notice, versions: Mapping[str, ImageVersion]) -> Wording:
     facts.append(("Started by", notice.trigger))
     return Wording(
         f"{app}: revision {notice.revision} {what}",
-        tuple((title, clean(text, 600)) for title, text in facts if text),
+        tuple((title, one_line(text, 600)) for title, text in facts if text),
         tuple((why, f"rollkeeper {verb} {notice.name} -n {notice.namespace}") for why, verb in steps),
     )
 

@@ -12,7 +12,7 @@ from apis import names
 from rollkeeper.sandbox import bootstrap
 from rollkeeper.sandbox.client import collection_path
 from tests.e2e.harness import container, dc, eventually, pod, stream
-from tests.e2e.harness.builders import policy, rule, service
+from tests.e2e.harness.builders import notifier, policy, rule, service
 from tests.e2e.harness.exactness import hooked_dc
 from tests.unit import damage
 from tests.unit.json_values import nested
@@ -109,6 +109,8 @@ def watched_kinds():
             windows=[{"kind": "deny", "schedule": "0 16 * * 5", "duration": "1h", "timeZone": "UTC"}],
             minImageAgeSeconds=1,
         ),
+        # Its Secret does not exist, so it collects messages about the other objects and calls nobody.
+        "notifier": notifier(events=["failed", "stuck", "completed"], selector={"matchLabels": {}}),
         "rc": workload("v1", "ReplicationController", replicas=0, template=template) | {"metadata": {}},
         "pod": pod() | {"metadata": {"labels": {names.CONFIG_LABEL: "app", names.REVISION_LABEL: "app-1"}}},
         "hookpod": pod() | {"metadata": {"labels": {names.DEPLOYER_POD_FOR: "app-1"}}},
@@ -196,7 +198,9 @@ def test_an_object_that_nests_too_deep_is_named_and_costs_nobody_else(site):
 
 def test_no_stored_object_of_any_watched_kind_stops_anything(site):
     kinds, stored = watched_kinds(), Counter()
-    for obj, path in map(direct, (kinds["is"], kinds["dc"] | {"metadata": {}}, kinds["service"])):
+    for obj, path in map(
+        direct, (kinds["is"], kinds["dc"] | {"metadata": {}}, kinds["service"], kinds["notifier"])
+    ):
         assert site.send("POST", path, json.dumps(named(obj, "app")))
     site.ns.rollkeeper("status", "app", "-n", TENANT, "--wait", "--timeout=90s")
     paths = {kind: direct(obj)[1] for kind, obj in kinds.items()}

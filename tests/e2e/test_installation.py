@@ -9,6 +9,8 @@ import pytest
 from apis import names
 from hack.generate_manifest import CHART, DEPLOY, MANIFEST
 from tests.e2e.harness import dc, eventually, image_of, image_trigger, stream
+from tests.e2e.harness.builders import notifier, secret
+from tests.e2e.harness.receivers import Receiver
 
 CRD = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/imagestreams.image.openshift.io"
 POLICY = ("rollkeeper.io/v1", "RolloutPolicy")
@@ -18,6 +20,7 @@ READS = [
     "watch imagestreams.image.openshift.io",
     "get imagestreamtags.image.openshift.io",
     "list rolloutpolicies.rollkeeper.io",
+    "list notifiers.rollkeeper.io",
 ]
 WRITES = [
     "patch deploymentconfigs.apps.openshift.io",
@@ -28,6 +31,7 @@ WRITES = [
     "update imagestreamtags.image.openshift.io",
     "create imagestreamimports.image.openshift.io",
     "create rolloutpolicies.rollkeeper.io",
+    "patch notifiers.rollkeeper.io",
 ]
 STATUS_WRITES = [
     f"{verb} {resource}/status"
@@ -36,6 +40,7 @@ STATUS_WRITES = [
         "deploymentconfigs.apps.openshift.io",
         "imagestreams.image.openshift.io",
         "rolloutpolicies.rollkeeper.io",
+        "notifiers.rollkeeper.io",
     )
 ]
 
@@ -79,6 +84,12 @@ def test_a_release_for_some_namespaces_works_upgrades_its_crds_and_leaves_them(p
     as_installed = {"ROLLKEEPER_KUBECONFIG": str(kubeconfig), "ROLLKEEPER_LEASE_NAMESPACE": home.name}
     controller = shop.start_controller(env=as_installed | {"ROLLKEEPER_TRACK_CONFIG": "false"})
     builds.start_controller("--lease-name=builds")
+
+    with Receiver() as receiver:
+        home.create(secret("team", url=receiver.url))
+        home.create(notifier(namespaceSelector={}))
+        home.rollkeeper("notify", "test", "team")
+        home.delete("notifier", "team")
 
     image = builds.push("base:latest")
     builds.create(

@@ -5,7 +5,7 @@ import json
 from apis import names
 from hack import release
 from tests.e2e.harness import annotation, dc, eventually, image_of, stream
-from tests.e2e.harness.builders import policy, rule
+from tests.e2e.harness.builders import notifier, policy, rule
 from tests.e2e.harness.exactness import assert_rolled_out_once, hooked_dc
 from tests.e2e.harness.released import Released, install_crds
 
@@ -39,7 +39,7 @@ def test_a_canary_and_a_rollback_hold_outlive_the_upgrade(private_ns, tmp_path):
 
     install_crds(ns, release.ROOT)
     # As with `crds.enabled=false`, the controller may come before a new kind does.
-    ns.kubectl("delete", "crd", "releaserules.rollkeeper.io")
+    ns.kubectl("delete", "crd", "releaserules.rollkeeper.io", "notifiers.rollkeeper.io")
     ns.start_controller()
     ns.wait_condition("canary", "Progressing", containing="step 2 of 2 (50%): waiting for approval")
     assert ns.get("dc", "canary")["status"]["rollout"]["hold"] == "approval"
@@ -58,6 +58,8 @@ def test_a_canary_and_a_rollback_hold_outlive_the_upgrade(private_ns, tmp_path):
     install_crds(ns, release.ROOT)
     eventually(lambda: ns.apply(rule(windows=[{"kind": "deny"}])))
     ns.wait_condition("held", "Releasable", reason="Frozen")
+    eventually(lambda: ns.apply(notifier()))
+    ns.wait_condition("team", "Delivering", kind="notifier", reason="BadSecret")
 
 
 def test_what_a_later_release_stored_is_kept(private_ns):

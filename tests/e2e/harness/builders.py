@@ -91,6 +91,11 @@ def rule(name="rule", **spec):
     return {"apiVersion": "rollkeeper.io/v1", "kind": "ReleaseRule", "metadata": {"name": name}, "spec": spec}
 
 
+def notifier(name="team", **spec):
+    spec = {"secret": name, "format": "json", **spec}
+    return {"apiVersion": "rollkeeper.io/v1", "kind": "Notifier", "metadata": {"name": name}, "spec": spec}
+
+
 def config_map(name="settings", **data):
     return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": data}
 

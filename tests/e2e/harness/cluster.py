@@ -18,7 +18,18 @@ from tests.e2e.harness.proxy import FaultProxy
 from tests.e2e.harness.waiting import TIMEOUT_SECONDS
 
 # Owners first. Deleting the namespace itself costs the API server far more.
-_ACTIVE_KINDS = ("hpa", "dc", "is", "cronjob", "deployment", "statefulset", "daemonset", "rc", "pod")
+_ACTIVE_KINDS = (
+    "notifier",
+    "hpa",
+    "dc",
+    "is",
+    "cronjob",
+    "deployment",
+    "statefulset",
+    "daemonset",
+    "rc",
+    "pod",
+)
 
 
 class Cluster:

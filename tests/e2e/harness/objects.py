@@ -12,6 +12,7 @@ KINDS = {
     "gateway": ("gateway.networking.k8s.io/v1", "Gateway"),
     "httproute": ("gateway.networking.k8s.io/v1", "HTTPRoute"),
     "rule": ("rollkeeper.io/v1", "ReleaseRule"),
+    "notifier": ("rollkeeper.io/v1", "Notifier"),
     "rc": ("v1", "ReplicationController"),
     "pod": ("v1", "Pod"),
     "event": ("v1", "Event"),

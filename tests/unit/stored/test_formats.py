@@ -17,10 +17,12 @@ from apis.core import Pod, Revision, Service
 from apis.deploymentconfig import ConfigSpec, StoredConfig, to_json
 from apis.imagestream import ImageStream
 from apis.meta import Object, ObjectMeta, parse_time
+from apis.notifier import StoredNotifier
 from controller.gateway import authorities
 from controller.gateway.registration import GIVEN_BACK_UNTIL
 from controller.images import notes
 from controller.kube.leader import SCOPE_ANNOTATION, Scope
+from controller.notifications import cursors
 from controller.rollouts.plan import plan
 from controller.rollouts.world import World
 from controller.summary import report
@@ -67,6 +69,7 @@ LATER = {
     "rollkeeper.io/paused-before-handover": "false",
     "rollkeeper.io/awaits-admin": "ada",
     "rollkeeper.io/freeze": "true",
+    "rollkeeper.io/test": "0b1f6c1e/5d0c7a9e3f1a2b4c",
     "rollkeeper.io/made-from-route": "41358554ff14a1d9",
     "rollkeeper.io/route-host": "shop.example.com",
     "rollkeeper.io/backend-hostname": "shop.internal",
@@ -86,6 +89,20 @@ LATER = {
     "rollkeeper.io/progress": '{"proven":true,"returning":true,"unrehearsed":true,"probation":"Passed"}',
     "rollkeeper.io/rejected-images": '{"shop/web:latest":"web:3","shop/web:latest#1":"web:2"}',
 }
+NOTIFIER_STATUS = (
+    '{"observedGeneration":1,"uid":"0b1f6c1e","pending":1,"delivered":2,"dropped":1,"failedAttempts":1,'
+    '"lastDeliveredAt":"2027-01-01T00:00:00Z","retryAt":"2027-01-01T00:10:02Z",'
+    '"outbox":[{"id":"msg_1","event":"failed","namespace":"shop","name":"web","revision":2,'
+    '"at":"2027-01-01T00:10:00Z","cause":"hook","detail":"why","trigger":"image change",'
+    '"images":[{"container":"app","image":"web:2","tag":"2","stream":"shop/web"}],'
+    '"queuedAt":"2027-01-01T00:10:00Z","shard":"eu","attempts":1,"rejections":1}],'
+    '"lastDropped":[{"id":"msg_0","event":"stuck","namespace":"shop","name":"web","revision":1,'
+    '"droppedAt":"2027-01-01T00:05:00Z","reason":"Rejected","message":"why"}],'
+    '"cursors":[{"shard":"eu","through":1798761600.5,"ended":"41358554ff14@1798762200",'
+    '"waiting":"5d0c7a9e3f1a","untold":1,"writtenAt":1798762201}],'
+    '"test":{"request":"5d0c","shard":"eu","finishedAt":"2027-01-01T00:00:00Z",'
+    '"reason":"Timeout","message":"why"}}'
+)
 HANDOVER_RECORD = (
     '{"configUid":"0b1f6c1e","revision":"web-2","selector":{"deployment":"web-2"},'
     '"labels":{"deployment":"web-2","deploymentconfig":"web"},"deployment":{"metadata":{"name":"web"},'
@@ -187,6 +204,14 @@ def test_an_unfinished_handover_opens_whole_and_finds_its_replica_set():
     plan = record.read({"metadata": {"name": "web-to-deployment"}, "data": {"record.json": HANDOVER_RECORD}})
     assert to_json(plan) == json.loads(HANDOVER_RECORD)
     assert plan.replica_set_name == "web-cd37ab4cc9"
+
+
+def test_a_notifiers_status_opens_whole_with_its_marks_and_its_request():
+    meta = {"uid": "0b1f6c1e", "annotations": {names.NOTIFY_TEST: LATER[names.NOTIFY_TEST]}}
+    stored = msgspec.convert({"metadata": meta, "status": json.loads(NOTIFIER_STATUS)}, StoredNotifier)
+    assert to_json(stored.status) == json.loads(NOTIFIER_STATUS)
+    assert cursors.marks(stored.status) == {"41358554ff14", "5d0c7a9e3f1a"}
+    assert stored.test_request == "5d0c7a9e3f1a2b4c"
 
 
 def test_every_name_that_we_store_has_a_sample_and_a_row_in_the_manual():

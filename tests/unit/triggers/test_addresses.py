@@ -65,3 +65,25 @@ def test_a_star_allows_every_host_but_names_none():
     hosts = HostList.parse(["*"])
     assert hosts.allows("reg.test")
     assert not hosts.names("reg.test")
+
+
+@pytest.mark.parametrize(
+    ("entry", "host", "is_named"),
+    [
+        ("127.0.0.1:*", "127.0.0.1:8080", True),
+        ("127.0.0.1:*", "127.0.0.1", True),
+        ("127.0.0.1:*", "127.0.0.10:8080", False),
+        ("[::1]:*", "[::1]:8080", True),
+        ("*.ops.svc:*", "alerts.ops.svc.cluster.local:9093", True),
+        ("*.ops.svc:*", "alertsops.svc:9093", False),
+        ("*.ops.svc", "alerts.ops.svc:9093", False),
+    ],
+)
+def test_an_entry_for_any_port(entry, host, is_named):
+    assert HostList.parse([entry], any_port=True).names(host) == is_named
+
+
+@pytest.mark.parametrize(("entry", "any_port"), [("a.test:*", False), ("*:*", True), ("a.test:80:*", True)])
+def test_any_port_must_be_asked_for_and_follow_a_host(entry, any_port):
+    with pytest.raises(ValueError, match="each entry must be"):
+        HostList.parse([entry], any_port=any_port)
