@@ -12,6 +12,7 @@ from apis.core import Pod
 from apis.deploymentconfig import StoredConfig
 from apis.imagestream import ImageStream
 from apis.meta import Json, Object, parse_time
+from apis.notifier import StoredNotifier
 from apis.policy import StoredPolicy
 from apis.releaserule import StoredRule
 from apis.route import Route
@@ -25,7 +26,7 @@ from controller.kube.leader import LEASE_LABEL, SCOPE_ANNOTATION, Scope
 from controller.kube.resources import Resource
 from controller.routes.caches import GATEWAYS
 from rollkeeper import assets
-from rollkeeper.doctor import charts, installation, reads, releases, rights, routes, workloads
+from rollkeeper.doctor import charts, installation, notifiers, reads, releases, rights, routes, workloads
 from rollkeeper.doctor.findings import Finding, Level, error, ok, some
 from rollkeeper.doctor.installation import REINSTALL, Controller
 
@@ -67,6 +68,7 @@ class Checks:
             "imagestreams": self._imagestreams,
             "releaserules": self._releaserules,
             "holds": self._holds,
+            "notifiers": self._notifiers,
             "trackconfig": self._trackconfig,
             "router": self._router,
             "routepolicy": self._routepolicy,
@@ -219,6 +221,11 @@ class Checks:
 
     async def _holds(self) -> list[Finding]:
         return _or_ok(releases.held(await self._configs()), "no ReleaseRule holds a DeploymentConfig")
+
+    async def _notifiers(self) -> list[Finding]:
+        found, now = await self._list(resources.NOTIFIERS, StoredNotifier), time.time()
+        findings = (finding for stored in found for finding in notifiers.notifier(stored, now))
+        return _or_ok(findings, f"none of {len(found)} is invalid, failing or left unread")
 
     async def _trackconfig(self) -> list[Finding]:
         leaders = [controller for controller in await self._controllers() if controller.leader]

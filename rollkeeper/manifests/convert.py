@@ -276,8 +276,8 @@ class _Converter:
         errors = unset.own_errors(obj, references, field_errors)
         problems = [f"{problem}{_hint(problem, origin is not None)}" for problem in errors]
         if not (errors or references) and (problem := guards.problem(obj)):
-            # A stored policy may be invalid, and a backup that has one must still restore.
-            (warn if kinds.is_policy(obj) else problems.append)(problem)
+            # A stored policy or Notifier may be invalid, and a backup that has one must still restore.
+            (problems.append if kinds.is_rule(obj) else warn)(problem)
         record(obj, problems)
         if problems or self._allow_unset:
             return

@@ -29,7 +29,7 @@ def key_of(obj: Json) -> ObjectKey:
 
 
 def needed(objects: Iterable[Json]) -> dict[ObjectKey, bool]:
-    """What DeploymentConfigs, their revisions and Routes name, and whether they can do without it.
+    """What DeploymentConfigs, their revisions, Routes and Notifiers name, and whether they can do without it.
 
     Where a revision names a copy, this has the original, which it can do without.
     """
@@ -40,6 +40,9 @@ def needed(objects: Iterable[Json]) -> dict[ObjectKey, bool]:
             accounts[key_of(obj)] = obj
         elif kinds.is_route(obj):
             if secret := text(mapping(routeform.tls_of(obj).get("externalCertificate")).get("name")):
+                found[uses.namespace_of(obj), "Secret", secret] = False
+        elif kinds.is_notifier(obj):
+            if secret := text(mapping(obj.get("spec")).get("secret")):
                 found[uses.namespace_of(obj), "Secret", secret] = False
         elif kinds.is_config(obj) or kinds.config_of_revision(obj):
             # An idle revision's settings may be long gone. They are taken if they are there, for a rollback.

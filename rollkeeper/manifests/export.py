@@ -1,4 +1,4 @@
-"""Reads DCs, streams, revisions, policies, rules and Routes through `oc`, and fits them for `apply`."""
+"""Reads DCs, streams, revisions, Routes and our own kinds through `oc`, and fits them for `apply`."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -19,9 +19,10 @@ _QUERIES: tuple[_Query, ...] = (
     ("v1", "ReplicationController", ["replicationcontrollers", f"--selector={names.CONFIG_NAME}"]),
     (kinds.POLICY_VERSION, "RolloutPolicy", [f"rolloutpolicies.v1.{names.ROLLKEEPER_GROUP}"]),
     (kinds.POLICY_VERSION, "ReleaseRule", [f"releaserules.v1.{names.ROLLKEEPER_GROUP}"]),
+    (kinds.POLICY_VERSION, "Notifier", [f"notifiers.v1.{names.ROLLKEEPER_GROUP}"]),
     (route.API_VERSION, route.KIND, [f"routes.v1.{route.GROUP}"]),
 )
-# OpenShift has no policies or rules, and other clusters may have no Routes.
+# OpenShift has no policies, rules or Notifiers, and other clusters may have no Routes.
 _OPTIONAL = (kinds.POLICY_VERSION, route.API_VERSION)
 _COPIES_QUERY: _Query = ("v1", "ConfigMap", ["configmaps", f"--selector={names.COPY_FOR}"])
 _DEPENDENCY_QUERIES: tuple[_Query, ...] = (
@@ -51,7 +52,8 @@ def fetch(
     if all_namespaces:
         objects = without_platform(objects, warn)
     copies = configcopies.originals(objects)
-    if with_dependencies and any(kinds.is_config(obj) or kinds.is_route(obj) for obj in objects):
+    dependents = (kinds.is_config(obj) or kinds.is_route(obj) or kinds.is_notifier(obj) for obj in objects)
+    if with_dependencies and any(dependents):
         objects += [
             obj for query in _DEPENDENCY_QUERIES for obj in _list(reader, query, scope, namespace, warn)
         ]
@@ -121,6 +123,7 @@ def portable(
         *copies,
         *rules,
         *filter(kinds.is_policy, objects),
+        *filter(kinds.is_notifier, objects),
         *streams,
         *revisions,
         *configs,

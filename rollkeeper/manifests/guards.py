@@ -1,11 +1,11 @@
-"""ReleaseRules and RolloutPolicies among manifests, read as the controller reads them. Pure."""
+"""ReleaseRules, RolloutPolicies and Notifiers among manifests, read as the controller reads them. Pure."""
 
 import json
 from collections.abc import Iterable
 
 import msgspec
 
-from apis import policy, releaserule
+from apis import notifier, policy, releaserule
 from apis.loose import Json, mapping
 from apis.meta import ObjectMeta
 from apis.snapshot import Invalid
@@ -13,7 +13,10 @@ from rollkeeper.manifests import kinds, uses
 
 
 def problem(obj: Json) -> str:
-    """Why the controller would hold all that this rule or policy guards; "" for any other object."""
+    """Why the controller could not use this rule, policy or Notifier; "" for any other object."""
+    if kinds.is_notifier(obj):
+        # As for a rule, the controller may run in its namespace.
+        return notifier.read(notifier.StoredNotifier(spec=_spec(obj)), home="").problem
     if kinds.is_rule(obj):
         return _rule(obj).problem
     read = policy.read(policy.StoredPolicy(spec=_spec(obj))) if kinds.is_policy(obj) else None

@@ -96,6 +96,10 @@ def is_rule(obj: Json) -> bool:
     return obj.get("kind") == "ReleaseRule" and obj.get("apiVersion") == POLICY_VERSION
 
 
+def is_notifier(obj: Json) -> bool:
+    return obj.get("kind") == "Notifier" and obj.get("apiVersion") == POLICY_VERSION
+
+
 def is_settings(obj: Json) -> bool:
     """Whether it is a ConfigMap or a Secret."""
     return obj.get("kind") in configsources.KINDS and obj.get("apiVersion") == "v1"

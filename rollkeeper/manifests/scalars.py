@@ -118,6 +118,7 @@ _SPECS: dict[str, Shape] = {
         "minImageAgeSeconds": "int32",
         "windows": [{"allowManual": "boolean"}],
     },
+    "Notifier": _all("LabelSelector", "selector namespaceSelector") | {"secret": "string"},
 }
 # A Secret's `data` is absent: `1234` there may be base64 or a PIN that someone forgot to encode.
 _OUTSIDE_SPEC: dict[str, dict[str, Shape]] = {

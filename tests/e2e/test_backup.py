@@ -183,8 +183,10 @@ def test_an_export_goes_on_where_policies_are_not_served_or_not_readable(private
     assert "kind: DeploymentConfig" in limited.stdout
     assert "RolloutPolicies are left out" in limited.stderr
     assert "ReleaseRules are left out" in limited.stderr
+    assert "Notifiers are left out" in limited.stderr
 
-    ns.kubectl("delete", "crd", "rolloutpolicies.rollkeeper.io", "releaserules.rollkeeper.io")
+    ours = (f"{plural}.rollkeeper.io" for plural in ("rolloutpolicies", "releaserules", "notifiers"))
+    ns.kubectl("delete", "crd", *ours)
     eventually(lambda: names.ROLLKEEPER_GROUP not in ns.kubectl("api-versions").stdout)
     as_on_openshift = ns.rollkeeper("export")
     assert (as_on_openshift.stdout, as_on_openshift.stderr) == (limited.stdout, "")

@@ -23,6 +23,8 @@ def test_a_controller_for_some_namespaces_reads_the_rules_of_its_own_too():
         "watch releaserules in ops",
         "patch releaserules/status in ops",
         "watch releaserules in shop",
+        "patch notifiers/status in ops",
+        "list secrets in ops",
     } <= needed
 
 

@@ -12,7 +12,7 @@ from rollkeeper.errors import UserError
 from rollkeeper.manifests import export
 from rollkeeper.manifests.convert import Options, convert
 from rollkeeper.manifests.sources import InputFile
-from tests.e2e.harness.builders import config_map, policy, rule, secret
+from tests.e2e.harness.builders import config_map, notifier, policy, rule, secret
 from tests.unit import corpus
 from tests.unit.sample_manifests import FULL_CONFIG, WRONG_VALUES, changed, config, follows, paths, stream
 
@@ -359,6 +359,11 @@ GUARDS = {
 def test_a_guard_that_would_hold_everything_is_refused(guard, problem):
     with pytest.raises(UserError, match=problem):
         run(guard)
+
+
+def test_a_notifier_that_would_send_nothing_is_warned_of():
+    conversion = run(notifier(selctor={}), notifier("all", namespaceSelector={}))
+    assert ["Notifier/team" in warning and "selctor" in warning for warning in conversion.warnings] == [True]
 
 
 def test_a_guards_scalars_are_converted_and_a_rule_may_reach_other_namespaces():

@@ -5,7 +5,7 @@ from apis.configsources import SourceRef
 from apis.deploymentconfig import TrackedConfig
 from rollkeeper.manifests import configcopies, dependencies, export
 from tests.e2e.harness import pki
-from tests.e2e.harness.builders import container, policy, rule
+from tests.e2e.harness.builders import container, notifier, policy, rule
 from tests.unit.rollkeeper.leaving import scenes
 from tests.unit.sample_manifests import changed, config, follows, route, stream
 from triggers import tracking
@@ -213,6 +213,13 @@ def test_copies_and_guards_come_before_revisions_and_configs():
     live = [placed(config()), tracked(ENV), placed(policy()), placed(rule()), *COPIES]
     kinds = [obj["kind"] for obj in export.portable(live, pytest.fail)]
     assert kinds[2:] == ["ReleaseRule", "RolloutPolicy", "ReplicationController", "DeploymentConfig"]
+
+
+def test_a_notifier_is_exported_without_its_outbox_and_needs_its_secret():
+    live = placed(notifier() | {"status": {"outbox": [{"id": "a"}]}})
+    assert dependencies.needed([live]) == {("shop", "Secret", "team"): False}
+    [exported] = export.portable([live], pytest.fail)
+    assert (exported["spec"], "status" in exported) == (notifier()["spec"], False)
 
 
 def test_a_rule_that_is_not_exported_is_missed_and_its_holds_are_dropped():
