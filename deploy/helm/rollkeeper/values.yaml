@@ -107,6 +107,24 @@ gateway:
   topologySpreadConstraints: []
   priorityClassName: ""
 
+# A read-only web console of every app that this release serves. It has no sign-in of its own: see docs/console.md.
+console:
+  enabled: false
+  # The names that browsers use. Without any there is no Service, and only `kubectl port-forward` reaches it.
+  hosts: []
+  # With `hosts`, set one of these two: the NetworkPolicy peers that may connect, which should be your
+  # sign-in proxy; or a Secret whose key `token` each request must carry.
+  from: []
+  tokenSecret: ""
+  # Show hooks' output. The console's account may then read the log of every pod.
+  hookOutput: false
+  resources:
+    requests: {cpu: 50m, memory: 128Mi}
+  podAnnotations: {}
+  podLabels: {}
+  nodeSelector: {}
+  tolerations: []
+
 podSecurityContext:
   runAsNonRoot: true
   seccompProfile: {type: RuntimeDefault}

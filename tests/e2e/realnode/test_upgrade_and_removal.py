@@ -2,6 +2,8 @@
 
 import re
 
+import urllib3
+
 from apis import kubeyaml, names
 from tests.e2e.harness import eventually, is_ready, stream
 from tests.e2e.realnode.apps import busybox_dc, expose, held_hook, push_app, release_hook, web_dc
@@ -22,6 +24,23 @@ def documented_release_command():
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "operating.md").read_text(), re.DOTALL)
     (command,) = [block for block in blocks if names.OUTCOME_FINALIZER in block]
     return command
+
+
+def assert_the_console_shows(ns, release):
+    """With the chart's own account, image and arguments."""
+    address = release.objects.get("service", "rollkeeper-console")["spec"]["clusterIP"]
+
+    def ask(path, method="GET", host="console.test"):
+        try:
+            return urllib3.request(method, f"http://{address}{path}", headers={"Host": host}, timeout=5)
+        except urllib3.exceptions.HTTPError as error:
+            raise AssertionError(error) from None
+
+    app = f"/apps/{ns.name}/web"
+    for path, wanted in (("/", app[1:]), (app, "2 of 2 available"), (f"/streams/{ns.name}/web", app[1:])):
+        text = eventually(lambda p=path, w=wanted: w in (page := ask(p).data.decode()) and page, path)
+        assert "may not" not in text.lower() and "data-ask" not in text
+    assert ask(f"{app}?action=pause", "POST").status == ask("/", host="other.test").status == 403
 
 
 def test_an_upgrade_in_the_middle_of_a_rollout_loses_nothing(ns, release):
@@ -62,7 +81,13 @@ def test_turning_the_gateway_off_and_then_uninstalling_leave_the_cluster_healthy
     address = expose(ns)
     ns.wait_complete("web", 1)
 
-    release.install("templates.enabled=true", "projects.enabled=true")
+    console = (
+        "console.enabled=true",
+        "console.hosts={console.test}",
+        "console.from[0].ipBlock.cidr=0.0.0.0/0",
+    )
+    release.install("templates.enabled=true", "projects.enabled=true", *console)
+    assert_the_console_shows(ns, release)
     eventually(lambda: ns.name in ns.oc("get", "projects").stdout, "the gateway to serve projects")
     template = ROOT / "examples" / "legacy-template.yaml"
     stored = kubeyaml.load_all(template.read_text())[0] | {"apiVersion": "template.openshift.io/v1"}

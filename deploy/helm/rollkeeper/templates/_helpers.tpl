@@ -46,6 +46,32 @@ labels: {{- toYaml $labels | nindent 2 }}
 {{- end }}
 {{- end }}
 
+{{/* What the spec of each of our pods has. */}}
+{{- define "rollkeeper.podBasics" -}}
+# Our Services' names would turn into ROLLKEEPER_* variables, which are read as flags.
+enableServiceLinks: false
+securityContext: {{- toYaml .Values.podSecurityContext | nindent 2 }}
+{{- with .Values.image.pullSecrets }}
+imagePullSecrets:
+  {{- range . }}
+  - name: {{ quote . }}
+  {{- end }}
+{{- end }}
+{{- end }}
+
+{{/* What each of our containers has. */}}
+{{- define "rollkeeper.containerBasics" -}}
+{{- with .Values.image -}}
+image: "{{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag | default $.Chart.AppVersion }}{{ end }}"
+imagePullPolicy: {{ .pullPolicy }}
+{{- end }}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+terminationMessagePolicy: FallbackToLogsOnError
+{{- end }}
+
 {{/* Turns {pollSeconds: 5, createStreams: false} into list items for `args`. */}}
 {{- define "rollkeeper.flags" -}}
 {{- range $key, $value := . }}

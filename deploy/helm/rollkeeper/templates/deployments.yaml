@@ -60,21 +60,10 @@ spec:
       {{- end }}
     spec:
       serviceAccountName: rollkeeper-{{ .component }}
-      # Our Services' names would turn into ROLLKEEPER_* variables, which are read as flags.
-      enableServiceLinks: false
-      securityContext: {{- toYaml $.Values.podSecurityContext | nindent 8 }}
-      {{- with $.Values.image.pullSecrets }}
-      imagePullSecrets:
-        {{- range . }}
-        - name: {{ quote . }}
-        {{- end }}
-      {{- end }}
+      {{- include "rollkeeper.podBasics" $ | nindent 6 }}
       containers:
         - name: {{ .component }}
-          {{- with $.Values.image }}
-          image: "{{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag | default $.Chart.AppVersion }}{{ end }}"
-          imagePullPolicy: {{ .pullPolicy }}
-          {{- end }}
+          {{- include "rollkeeper.containerBasics" $ | nindent 10 }}
           args:
             - {{ ternary "run" "gateway" $isController }}
             {{- with include "rollkeeper.flags" $flags | trim }}{{ nindent 12 . }}{{ end }}
@@ -105,11 +94,6 @@ spec:
             periodSeconds: 2
             timeoutSeconds: 5
           resources: {{- toYaml $values.resources | nindent 12 }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
-          terminationMessagePolicy: FallbackToLogsOnError
           {{- with concat $mounts $values.extraVolumeMounts }}
           volumeMounts: {{- toYaml . | nindent 12 }}
           {{- end }}
