@@ -1,6 +1,7 @@
-"""Nothing that a tenant can store stops the controller, the gateway's lists or `status -A`."""
+"""Nothing that a tenant can store stops the controller, the gateway's lists, `status -A` or the console."""
 
 import json
+import re
 from collections import Counter
 
 import pytest
@@ -13,6 +14,7 @@ from rollkeeper.sandbox import bootstrap
 from rollkeeper.sandbox.client import collection_path
 from tests.e2e.harness import container, dc, eventually, pod, stream
 from tests.e2e.harness.builders import notifier, policy, rule, service
+from tests.e2e.harness.console import Console
 from tests.e2e.harness.exactness import hooked_dc
 from tests.unit import damage
 from tests.unit.json_values import nested
@@ -62,6 +64,21 @@ class Site:
             assert process.running and not faults
         reports = json.loads(ns.rollkeeper("status", "-A", "-o", "json").stdout)["items"]
         return {report["name"]: report for report in reports if report["namespace"] == TENANT}
+
+    def assert_the_console_draws_everything(self):
+        console, links = Console.start(self.ns, "-n", TENANT), set()
+        for path in ("/", "/streams"):
+            eventually(lambda path=path: "<tbody>" in console.text(path), f"the console's {path}")
+            for page in range(1, 6):
+                links.update(
+                    re.findall(r'href="((?:apps|streams)/[^"]+)"', console.text(f"{path}?page={page}"))
+                )
+        assert len(links) > 50
+        for link in sorted(links):
+            console.text(f"/{link}")
+            if link.startswith(f"apps/{TENANT}/rc-"):
+                assert console.request(f"/{link}/revisions").status in (200, 404)
+        assert "Traceback" not in console.stop()
 
 
 @pytest.fixture
@@ -250,3 +267,4 @@ def test_no_stored_object_of_any_watched_kind_stops_anything(site):
         )
     )
     assert len(site.assert_works()) > stored["dc"]
+    site.assert_the_console_draws_everything()
