@@ -14,6 +14,7 @@ import structlog
 from apis import names
 from apis.core import Revision
 from apis.deploymentconfig import StoredConfig
+from apis.notices import NotifierStatus
 from controller.kube.store import Key, key_of
 from controller.notifications import cursors, occurrences, recording
 from controller.notifications.desks import Desk, Desks
@@ -46,9 +47,7 @@ class Lookout:
         """Gives desks that have just opened the endings that are later than their cursors."""
         starts: dict[str, list[tuple[Desk, float]]] = {}
         for desk in opened:
-            if stored := self._desks.stored(desk):
-                through = cursors.start(recording.own_status(stored), desk.shard, desk.since).through
-                starts.setdefault(desk.key[0], []).append((desk, through))
+            starts.setdefault(desk.key[0], []).append((desk, self._through(desk)))
         for config in self._caches.configs:
             places = {config.metadata.namespace, self._desks.home}
             if readers := [reader for place in places for reader in starts.get(place, ())]:
@@ -59,6 +58,11 @@ class Lookout:
                     log.exception("a DeploymentConfig could not be read", name="/".join(key_of(config)))
         for desk in opened:
             desk.earlier_waits = frozenset(wait.mark for wait in self.waits_for(desk) if wait.at < desk.since)
+
+    def _through(self, desk: Desk) -> float:
+        stored = self._desks.stored(desk)
+        status = recording.own_status(stored) if stored else NotifierStatus()
+        return cursors.start(status, desk.shard, desk.since).through
 
     def _scan(self, config: StoredConfig, readers: Sequence[tuple[Desk, float]]) -> None:
         self._note_waits(key_of(config), config)
@@ -73,18 +77,16 @@ class Lookout:
     def _revision_changed(self, old: Revision | None, new: Revision | None) -> None:
         if not (new and new.phase.terminal and (desks := self._listening(new.metadata.namespace))):
             return
-        if (
-            old
-            and old.metadata.uid == new.metadata.uid
-            and occurrences.ended_at(old) == occurrences.ended_at(new)
-        ):
+        before = old if old and old.metadata.uid == new.metadata.uid else None
+        if before and occurrences.ended_at(before) == occurrences.ended_at(new):
             return
         config = self._caches.configs.get(
             new.metadata.namespace, new.metadata.labels.get(names.CONFIG_NAME, "")
         )
         if config and new in (seen := self._observe(config)).revisions:
             for ending in occurrences.endings(seen, new, time.time()):
-                for desk in desks:
+                # An RC that had already ended when it appeared may come from a backup.
+                for desk in (desk for desk in desks if before or ending.at > self._through(desk)):
                     desk.take(ending)
                     self._wake(desk.key)
 

@@ -5,6 +5,7 @@ needs approval. Each has a mark, which is the same in every process that reads t
 """
 
 import hashlib
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -26,6 +27,8 @@ MAX_IMAGES = 3
 MAX_IMAGE_CHARS = 400
 MAX_WORD_CHARS = 130
 _MAX_REVISION = 2**53
+# A message has commands of its own, and approving is no advice for a rollout that is stuck.
+_PROMOTE = re.compile(r"; run `rollkeeper promote [^`]*`")
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,8 @@ def endings(seen: Observation, revision: Revision, now: float) -> list[Occurrenc
     progress = Progress.of(revision)
 
     def ending(event: NotifierEvent, detail: str, cause: str = "", *, completes: bool = False) -> Occurrence:
-        mark = _digest(revision.metadata.uid, event, at)
+        # Not by its UID: an RC that is restored from a backup has a new one, and the same ending.
+        mark = _digest(revision.metadata.namespace, revision.name, event, at)
         notice = _notice(seen, revision.version, revision, event, at, cause, detail)
         return Occurrence(mark, at, notice, seen.stored.metadata.labels, completes)
 
@@ -94,7 +98,7 @@ def waits(seen: Observation, now: float) -> list[Occurrence]:
     # The condition was last written when this wait began, or later.
     at = min(parse_time(seen.progressing.last_update_time) or now, now)
     if published.stuck:
-        detail, cause = without_output(facts.message), str(published.cause)
+        detail, cause = without_output(_PROMOTE.sub("", facts.message)), str(published.cause)
         notice = _notice(seen, version, revision, NotifierEvent.STUCK, at, cause, detail)
         mark = _digest(meta.uid, version, progress.started_at)
         found.append(Occurrence(mark, at, notice, meta.labels, episode=meta.resource_version))

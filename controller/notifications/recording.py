@@ -70,11 +70,12 @@ def observed(status: NotifierStatus, generation: int, notifier: Notifier, now: f
 def record(status: NotifierStatus, news: NotifierNews, now: float) -> tuple[NotifierStatus, float]:
     """With the time at which a stuck rollout will have been stuck for long enough."""
     cursor, known = cursors.start(status, news.shard, news.since), cursors.marks(status)
-    told = [judged for judged in news.endings if judged[0].mark not in known]
+    # Waits come after these. Their times are rounded down, and one that lasts follows its app's endings.
+    told = sorted((judged for judged in news.endings if judged[0].mark not in known), key=lambda j: j[0].at)
     waiting: list[str] = []
     untold, due_at, is_first = 0, math.inf, cursor not in status.cursors
     room = cursors.room_for_waits(status, news.shard)
-    for occurrence, event in sorted(news.waits, key=lambda judged: judged[0].mark not in known):
+    for occurrence, event in sorted(news.waits, key=lambda j: (j[0].mark not in known, j[0].at)):
         is_old = occurrence.mark in known or (is_first and occurrence.mark in news.earlier_waits)
         is_stuck = occurrence.notice.event == NotifierEvent.STUCK
         # Its time is rounded down to the second.
@@ -90,7 +91,7 @@ def record(status: NotifierStatus, news: NotifierNews, now: float) -> tuple[Noti
         replace(
             o.notice, id=occurrences.notice_id(status.uid, o.mark, o.episode), event=event, shard=news.shard
         )
-        for o, event in sorted(told, key=lambda judged: judged[0].at)
+        for o, event in told
         if event
     )
     status = outbox.add(status, notices, now)

@@ -41,6 +41,8 @@ def of(notice: Notice, versions: Mapping[str, ImageVersion]) -> Wording:
     what, steps = _BY_EVENT.get(notice.event, (notice.event, (_LOOK,)))
     if notice.event == NotifierEvent.ROLLED_BACK and notice.cause:
         what = "is rolled back"
+    if notice.event == NotifierEvent.COMPLETED and notice.revision == 1:
+        steps = (_LOOK,)
     facts = [("Cause" if notice.cause else "Detail", notice.detail)]
     for image in notice.images:
         suffix = f" of {image.container}" if notice.images[1:] else ""

@@ -81,3 +81,9 @@ def test_the_version(tag, labelled, shown, plain):
     found = notice(images=(NoticeImage("app", "web", tag),))
     assert dict(wording.of(found, {"app": labelled}).facts).get("Version") == shown
     assert body("json", found, {"app": labelled})["data"]["version"] == plain
+
+
+@pytest.mark.parametrize(("revision", "offered"), [(1, False), (2, True)])
+def test_a_first_revision_offers_no_rollback(revision, offered):
+    found = Notice("id", "completed", "shop", "web", revision)
+    assert ("rollkeeper rollback" in str(wording.of(found, {}).commands)) == offered

@@ -125,3 +125,14 @@ def test_each_gate_has_its_own_mark_and_new_wording_has_not():
     assert waits(HELD, AT_GATE)[0].mark != waits(HELD, second)[0].mark
     [before], [after] = waits(STUCK, AT_GATE), waits(replace(STUCK, message="other"), AT_GATE, version="2")
     assert before.mark == after.mark and before.episode != after.episode
+
+
+def test_a_revision_that_is_restored_beside_its_dc_keeps_its_mark():
+    revision = rc(2, finishedAt=900)
+    assert endings(changed(revision, uid="restored"))[0].mark == endings(revision)[0].mark
+
+
+def test_a_stuck_rollout_is_not_advised_to_approve():
+    message = "waiting for approval; run `rollkeeper promote web`; 1 of 1 pods: CrashLoopBackOff"
+    [wait] = waits(RolloutStatus(2, message, Cause.CRASH_LOOP, stuck=True), rc(2, "Running"))
+    assert wait.notice.detail == "waiting for approval; 1 of 1 pods: CrashLoopBackOff"

@@ -128,3 +128,8 @@ def test_through_any_crashes_each_ending_is_told_exactly_once(steps):
                 sent.append(notice.name)
                 status = outbox.delivered(status, notice.id, now)
     assert sorted(sent) == sorted(ending.mark for ending in stored)
+
+
+def test_a_wait_is_told_after_an_ending_of_the_same_second():
+    ending, wait = occurrence("ending", at=NOW + 0.5), occurrence("wait", "approval")
+    assert told(record(endings=wanted(ending), waits=wanted(wait))) == ["ending", "wait"]
