@@ -25,6 +25,8 @@ log = structlog.get_logger()
 
 # Secrets are not watched, so one that is missing or wrong is looked at again this often.
 RECHECK_SECONDS = 15
+# And one that was good this often, since it may be deleted or changed.
+RECHECK_GOOD_SECONDS = 300
 _FOUND_BY_LOOKING = ("", DeliveryReason.BAD_SECRET, DeliveryReason.NOT_ALLOWED)
 
 
@@ -93,27 +95,28 @@ class Courier:
         test_id = occurrences.notice_id(desk.uid, request)
         notice = Notice(test_id, wording.TEST, *desk.key, at=format_time(time.time()))
         failure, now = await self._attempt(desk, notifier, notice), time.time()
-        outcome = replace(claim, finished_at=format_time(now))
-        if failure:
-            outcome = replace(outcome, reason=failure.reason.value, message=failure.message)
-        # A receiver that takes the test is ready for what has been waiting.
-        return lambda status, _: replace(status if failure else outbox.working(status, now), test=outcome)
+        desk.checked = (0, 0)
+        return lambda status, _: outbox.tested(status, claim, failure, now)
 
     async def _check(self, desk: Desk, stored: StoredNotifier, notifier: Notifier) -> StatusChange | float:
         """With nothing to send, a bad Secret should still show before the night when it is needed."""
         generation, again_at = desk.checked
         if generation == stored.metadata.generation and time.time() < again_at:
             return again_at
+        last = find_condition(stored.status.conditions, DELIVERING) or Condition()
         try:
-            await self._destination(desk, notifier)
+            destination = await self._destination(desk, notifier)
+            if last.reason == DeliveryReason.NOT_ALLOWED:
+                # An attempt may have been refused for an address, which the URL does not show.
+                await self._poster.check_addresses(destination.url)
         except DeliveryFailure as error:
             failure = error
             desk.checked = stored.metadata.generation, time.time() + RECHECK_SECONDS
             return lambda status, _: outbox.troubled(status, failure, time.time())
-        desk.checked = stored.metadata.generation, math.inf
-        last = find_condition(stored.status.conditions, DELIVERING) or Condition()
+        again_at = time.time() + RECHECK_GOOD_SECONDS
+        desk.checked = stored.metadata.generation, again_at
         if last.reason not in _FOUND_BY_LOOKING:
-            return math.inf
+            return again_at
         return lambda status, _: outbox.working(status, time.time())
 
     async def _attempt(self, desk: Desk, notifier: Notifier, notice: Notice) -> DeliveryFailure | None:

@@ -4,6 +4,7 @@ import base64
 import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from urllib.parse import unquote_to_bytes
 
 from yarl import URL
 
@@ -21,6 +22,14 @@ class WebhookTarget:
     url: URL = field(repr=False)
     signing_key: bytes = field(default=b"", repr=False)
 
+    @property
+    def authorization(self) -> str:
+        """For a login in the URL, byte for byte as curl sends it. The HTTP client knows only Latin-1."""
+        if not (self.url.raw_user or self.url.raw_password):
+            return ""
+        login = unquote_to_bytes(f"{self.url.raw_user or ''}:{self.url.raw_password or ''}")
+        return f"Basic {base64.b64encode(login).decode()}"
+
 
 def read(notifier: Notifier, data: Mapping[str, str]) -> WebhookTarget:
     """`data` is the Secret's, in base64, and is empty if there is none. Raises `DeliveryFailure`."""
@@ -32,7 +41,7 @@ def read(notifier: Notifier, data: Mapping[str, str]) -> WebhookTarget:
     if not (written := _text(data, "url")):
         raise bad("{} does not exist or has no key url; create it in the Notifier's namespace")
     if not (url := _url(written)):
-        raise bad("the url in {} is not an HTTP or HTTPS URL; paste it again, on one line and without quotes")
+        raise bad(f"the url in {{}} is not an HTTP or HTTPS URL; {_url_fix(written)}")
     if notifier.format is not NotifierFormat.JSON or "signingKey" not in data:
         return WebhookTarget(url)
     if not (key := _key(_text(data, "signingKey"))):
@@ -78,8 +87,17 @@ def _url(text: str) -> URL | None:
     return None
 
 
+def _url_fix(text: str) -> str:
+    if "://" not in text:
+        return "it must begin with https:// or http://"
+    if not text.lower().startswith(("http://", "https://")) or "\n" in text:
+        return "paste it again from https:// or http:// on, on one line and without quotes"
+    return "check its host and port, and percent-encode spaces, accents, and any / ? or # in a password"
+
+
 def _key(text: str) -> bytes:
-    encoded = text.removeprefix("whsec_").rstrip("=")
+    # `openssl rand -base64 64` and `base64` break a long key into lines.
+    encoded = "".join(text.removeprefix("whsec_").splitlines()).rstrip("=")
     try:
         return base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
     except ValueError:

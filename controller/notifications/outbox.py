@@ -9,7 +9,15 @@ from msgspec.structs import replace
 
 from apis.conditions import with_condition
 from apis.meta import Condition, find_condition, format_time, parse_time
-from apis.notices import DELIVERING, DeliveryReason, DroppedNotice, Notice, NotifierEvent, NotifierStatus
+from apis.notices import (
+    DELIVERING,
+    DeliveryReason,
+    DroppedNotice,
+    Notice,
+    NotifierEvent,
+    NotifierStatus,
+    TrialOutcome,
+)
 from controller.notifications import cursors
 from controller.notifications.failures import DeliveryFailure
 
@@ -86,6 +94,17 @@ def failed(status: NotifierStatus, sent: Notice, failure: DeliveryFailure, now: 
     status = replace(_holding(status, outbox), failed_attempts=status.failed_attempts + 1, retry_at=retry_at)
     hopeless = [notice for notice in outbox if notice.rejections >= MAX_REJECTIONS]
     return _drop(troubled(status, failure, now), hopeless, failure.reason, failure.message, now)
+
+
+def tested(
+    status: NotifierStatus, claim: TrialOutcome, failure: DeliveryFailure | None, now: float
+) -> NotifierStatus:
+    """A receiver that takes the test is ready for what has been waiting. A failed test starts no pause."""
+    outcome = replace(claim, finished_at=format_time(now))
+    if failure is None:
+        return replace(working(status, now), test=outcome)
+    outcome = replace(outcome, reason=failure.reason.value, message=failure.message)
+    return replace(troubled(status, failure, now), test=outcome)
 
 
 def working(status: NotifierStatus, now: float) -> NotifierStatus:

@@ -42,9 +42,11 @@ class Poster:
         }
         if destination.signing_key:
             headers["webhook-signature"] = Webhook(destination.signing_key).sign(message_id, now, data)
+        if destination.authorization:
+            headers["Authorization"] = destination.authorization
         try:
             async with asyncio.timeout(self._flags.timeout_seconds):
-                failure = await self._send(destination.url, headers, data)
+                failure = await self._send(destination.url.with_user(None), headers, data)
         except DeliveryFailure:
             raise
         except Exception as error:
@@ -52,6 +54,12 @@ class Poster:
             raise _explain(error, self._flags.timeout_seconds) from None
         if failure:
             raise failure
+
+    async def check_addresses(self, url: URL) -> None:
+        """Raises `DeliveryFailure` if the host resolves to an address that we may not call."""
+        with contextlib.suppress(OSError, UnicodeError):
+            async with asyncio.timeout(self._flags.timeout_seconds):
+                await self._resolver.resolve(url.raw_host or "", url.port or 0)
 
     async def _send(self, url: URL, headers: dict[str, str], data: bytes) -> DeliveryFailure | None:
         proxy = await self._proxy_for(url)
@@ -76,8 +84,7 @@ class Poster:
             fix = "make it an http:// or https:// proxy, or add the host to NO_PROXY"
             raise _unreachable(f"the controller's {url.scheme.upper()}_PROXY cannot be used; {fix}")
         # The proxy resolves the name for itself. Where we can resolve it too, the rule still applies.
-        with contextlib.suppress(OSError):
-            await self._resolver.resolve(url.raw_host or "", url.port or 0)
+        await self.check_addresses(url)
         return proxy
 
 

@@ -63,7 +63,8 @@ def test_the_guide_works_and_every_event_is_told_once(ns, receiver):
     assert f"Notifier {ns.name}/team delivered the test message" in printed
     assert [post.json["text"] for post in slack.posts] == [f"Test message from the Notifier {ns.name}/team"]
     assert names.NOTIFY_TEST not in ns.get("notifier", "team")["metadata"]["annotations"]
-    subscribe(ns, f"{teams.url}?sp=%2Frun&sig=a%2Bb", "teams", format="teams", events=["approval"])
+    with_login = teams.url.replace("//", "//u:%E2%82%AC@")
+    subscribe(ns, f"{with_login}?sp=%2Frun&sig=a%2Bb", "teams", format="teams", events=["approval"])
     subscribe(ns, f"  {hook.url}\n", "hook", keys={"signingKey": f"{KEY}\n"})
 
     ns.create(policy(steps=[{"percent": 50, "approval": True}]))
@@ -104,6 +105,7 @@ def test_the_guide_works_and_every_event_is_told_once(ns, receiver):
     assert "Version: &lt;!channel&gt; 1.4.2, commit 3f9a1c2d4e5f" in in_slack
     assert "<!channel>" not in in_slack and OUTPUT not in in_slack
     [card] = teams.posts
+    assert card.headers["authorization"] == f"Basic {base64.b64encode('u:€'.encode()).decode()}"
     assert card.path.endswith("?sp=%2Frun&sig=a%2Bb") and f"rollkeeper promote web -n {ns.name}" in str(
         card.json
     )
@@ -134,6 +136,14 @@ def test_nothing_old_is_replayed(bare_cluster, receiver):
     copy.create(secret("team", url=hook.url))
     copy.rollkeeper("apply", "-f", "-", "-n", copy.name, input=ns.rollkeeper("export").stdout)
     copy.wait_condition("team", "Delivering", kind="notifier", status="True")
+    # A revision from before the Notifier comes back from a backup, beside its own DC.
+    saved = ns.get("rc", "old-1")
+    kept = ("name", "labels", "annotations", "ownerReferences")
+    controller.freeze()
+    ns.delete("rc", "old-1", propagationPolicy="Background")
+    ns.create(saved | {"metadata": {key: saved["metadata"][key] for key in kept}})
+    controller.thaw()
+    ns.settle("old")
     controller.restart()
 
     for place in (ns, copy):
@@ -340,6 +350,8 @@ def test_a_url_reaches_only_allowed_hosts_and_shows_nowhere(bare_ns, receiver, t
     assert [result.returncode for result in said.values()] == [1, 1, 1]
     assert flag in said["outside"].stderr and "there is no Notifier none" in said["none"].stderr
     assert "spec.namespaceSelector: works only in" in said["invalid"].stderr
+    subscribe(ns, by_name(unnamed), "idle")
+    assert flag in ns.rollkeeper("notify", "test", "idle", check=False).stderr
     assert not outside.posts and not unnamed.posts and not untrusted.posts
     visible = str([ns.list("notifier"), ns.events(), controller.log(), controller.metrics(), said])
     every = (outside, down, slow, redirecting, broken, unnamed, trusted, untrusted)
@@ -347,6 +359,8 @@ def test_a_url_reaches_only_allowed_hosts_and_shows_nowhere(bare_ns, receiver, t
     assert [
         word for word in (*hidden, *(f"127.0.0.1:{each.port}" for each in every)) if word in visible
     ] == []
+
+    assert condition(ns.get("notifier", "idle"), "Delivering")["reason"] == "HostNotAllowed"
 
     controller.kill()
     unanswered = ns.rollkeeper("notify", "test", "trusted", "--timeout=300ms", check=False)

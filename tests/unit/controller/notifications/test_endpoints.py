@@ -58,12 +58,12 @@ def test_a_secret_without_the_key_looks_like_none():
     assert messages[0] == messages[1]
 
 
-@pytest.mark.parametrize("key", ["whsec_a2V5cw==", "a2V5cw==\n", "whsec_a2V5cw"])
+@pytest.mark.parametrize("key", ["whsec_a2V5cw==", "a2V5cw==\n", "whsec_a2V5cw", "whsec_a2V5\ncw==\n"])
 def test_a_signing_key_is_base64(key):
     assert read(url=URL, signingKey=key).signing_key == b"keys"
 
 
-@pytest.mark.parametrize("key", ["", "whsec_", "my pass-phrase", "clé"])
+@pytest.mark.parametrize("key", ["", "whsec_", "my pass-phrase", "my pass phrase", "clé"])
 def test_a_bad_key_never_means_unsigned_but_only_json_needs_it(key):
     with pytest.raises(DeliveryFailure, match="signingKey in Secret hook"):
         read(url=URL, signingKey=key)
@@ -113,3 +113,21 @@ def test_any_url_is_for_the_listed_host_or_is_refused_without_a_word_of_it(parts
         assert "private" not in failure.message and "listed.test" not in failure.message
     else:
         assert (read(url=url).url.raw_host.rstrip("."), read(url=url).url.port) == ("listed.test", 443)
+
+
+@pytest.mark.parametrize(
+    ("url", "fix"),
+    [("example.com/a", "begin with https://"), (f"<{URL}>", "without quotes"), (f"{URL}é", "percent-encode")],
+)
+def test_a_bad_url_gets_the_fix_that_fits(url, fix):
+    with pytest.raises(DeliveryFailure, match=fix):
+        read(url=url)
+
+
+@pytest.mark.parametrize(
+    ("written", "login"), [("", ""), ("u:p@", "u:p"), ("token@", "token:"), ("u:%40%E2%82%AC@", "u:@€")]
+)
+def test_a_login_is_sent_as_it_is_written(written, login):
+    destination = read(url=URL.replace("//", f"//{written}"))
+    assert base64.b64decode(destination.authorization.removeprefix("Basic ")).decode() == login
+    assert str(destination.url.with_user(None)) == URL

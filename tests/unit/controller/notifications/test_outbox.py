@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apis.meta import parse_time
-from apis.notices import Cursor, Notice, NotifierStatus
+from apis.notices import Cursor, DeliveryReason, Notice, NotifierStatus, TrialOutcome
 from controller.notifications import outbox
-from controller.notifications.failures import of_answer
+from controller.notifications.failures import DeliveryFailure, of_answer
 
 NOW = 1_000_000
 
@@ -118,3 +118,12 @@ def test_every_message_is_accounted_for_and_each_apps_arrive_in_order(steps):
             status = fail(status, step)
     assert status.delivered + status.dropped + status.pending == added
     assert all(numbers == sorted(set(numbers)) for numbers in arrived.values())
+
+
+def test_a_failed_test_shows_in_the_condition_until_one_succeeds():
+    claim, down = TrialOutcome("nonce"), DeliveryFailure(DeliveryReason.UNREACHABLE, "it is down")
+    failed = outbox.tested(outbox.working(NotifierStatus(), 1), claim, down, 2)
+    assert [(c.status, c.reason) for c in failed.conditions] == [("False", "Unreachable")]
+    assert (failed.test.message, failed.retry_at) == ("it is down", None)
+    mended = outbox.tested(failed, claim, None, 3)
+    assert ([c.status for c in mended.conditions], mended.test.reason) == (["True"], "")
