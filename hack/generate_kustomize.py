@@ -10,7 +10,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from apis import deploymentconfig, imagestream, kubeyaml, names, route
+from apis import deploymentconfig, imagestream, kubeyaml, names, notifier, route
 from apis.loose import Json
 from rollkeeper.sandbox import lifecycle
 from rollkeeper.sandbox.client import BlockingClient
@@ -27,6 +27,7 @@ _BY_NAME = {"type": "array", "items": {}, _STRATEGY: "merge", "x-kubernetes-patc
 _CONFIG = {"group": names.APPS_GROUP, "kind": deploymentconfig.KIND}
 _STREAM = {"group": names.IMAGE_GROUP, "kind": imagestream.KIND}
 _POLICY = {"group": names.ROLLKEEPER_GROUP, "kind": "RolloutPolicy"}
+_NOTIFIER = {"group": names.ROLLKEEPER_GROUP, "kind": notifier.KIND}
 _ROUTE = {"group": route.GROUP, "kind": route.KIND}
 _POD = "spec/template/spec"
 _HOOKS = (
@@ -113,7 +114,8 @@ def fields() -> str:
             f"{volumes}/projected/sources/secret/name",
             f"{_POD}/imagePullSecrets/name",
         )
-        + at("spec/tls/externalCertificate/name", kind=_ROUTE),
+        + at("spec/tls/externalCertificate/name", kind=_ROUTE)
+        + at("spec/secret", kind=_NOTIFIER),
         "ServiceAccount": at(f"{_POD}/serviceAccountName", f"{_POD}/serviceAccount"),
         "PersistentVolumeClaim": at(f"{volumes}/persistentVolumeClaim/claimName"),
         "Service": at("spec/cutover/services", "spec/cutover/previewServices", kind=_POLICY)

@@ -84,6 +84,9 @@ nameReference:
   - group: route.openshift.io
     kind: Route
     path: spec/tls/externalCertificate/name
+  - group: rollkeeper.io
+    kind: Notifier
+    path: spec/secret
 - version: v1
   kind: ServiceAccount
   fieldSpecs:

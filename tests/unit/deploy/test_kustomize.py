@@ -10,7 +10,7 @@ import yaml
 
 from hack import generate_kustomize
 from rollkeeper.sandbox import programs
-from tests.e2e.harness.builders import dc, policy, service, stream
+from tests.e2e.harness.builders import dc, notifier, policy, service, stream
 from tests.e2e.harness.pki import Pair
 from tests.e2e.harness.routes import backend, route, tls_secret
 
@@ -243,6 +243,12 @@ def test_a_route_follows_its_services_and_its_certificate(build):
         "alternateBackends": [{"name": "eu-next"}],
         "tls": {"externalCertificate": {"name": "eu-tls"}},
     }
+
+
+def test_a_notifier_follows_its_generated_secret(build):
+    built = build([notifier(secret="login")], {"namePrefix": "eu-"})
+    name = built["Notifier", "eu-team"]["spec"]["secret"]
+    assert name.startswith("eu-login-") and ("Secret", name) in built
 
 
 @pytest.mark.parametrize("image", [{}, {"image": " "}], ids=["no image", "a placeholder"])
