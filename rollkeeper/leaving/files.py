@@ -88,6 +88,7 @@ class _Rewrite:
             has_policy=bool(policy),
             tracks=losses.tracks_config(policy),
             is_ruled=bool(guards.selecting(self._objects, obj)),
+            notifiers=losses.notifying(filter(kinds.is_notifier, self._beside(obj)), config.metadata.labels),
         )
         self.losses += [f"{label}: loses {loss}" for loss in lost]
 

@@ -1,11 +1,14 @@
 """What a DC does that a Deployment cannot. Each sentence names the thing, and what could take its place."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from apis import names
+import msgspec
+
+from apis import names, notifier
 from apis.deploymentconfig import ConfigSpec, containers
 from apis.loose import mapping, mappings, text
 from apis.meta import Json
+from apis.notices import VALID
 from rollkeeper.leaving import deployments
 
 HEADING = "a Deployment would lose the following; replace each, or pass --accept-losses:"
@@ -21,8 +24,17 @@ _REVISION_FIELDS = (
 )
 
 
-def of(spec: ConfigSpec, *, has_policy: bool, tracks: bool = False, is_ruled: bool = False) -> list[str]:
-    """`tracks` is its policy's trackConfig, and `is_ruled` whether a ReleaseRule selects it."""
+def of(
+    spec: ConfigSpec,
+    *,
+    has_policy: bool,
+    tracks: bool = False,
+    is_ruled: bool = False,
+    notifiers: Sequence[str] = (),
+) -> list[str]:
+    """`tracks` is its policy's trackConfig, `is_ruled` whether a ReleaseRule selects it, and `notifiers`
+    the names of those that cover it.
+    """
     found = [*_of_strategy(spec), *_of_triggers(spec)]
     if spec.test:
         found.append("test: a Deployment does not scale to 0 after a rollout; scale it yourself")
@@ -39,11 +51,32 @@ def of(spec: ConfigSpec, *, has_policy: bool, tracks: bool = False, is_ruled: bo
             "triggers bring, so any other edit of its template rolls out at once; guard that in CI"
         )
     found += [
+        f"the messages of Notifier {name}: it covers no Deployment; "
+        "alert on the Deployment's condition Progressing instead"
+        for name in notifiers
+    ]
+    found += [
         f"{path}, which the pods read: it is empty in a Deployment's pods; read metadata.name instead"
         for path in dict.fromkeys(_fields_read(spec.template))
         if path in _REVISION_FIELDS
     ]
     return found
+
+
+def notifying(notifiers: Iterable[Json], labels: Mapping[str, str]) -> list[str]:
+    """The names of the valid Notifiers, among those of a DC's namespace, that select its labels."""
+    found = set()
+    for obj in notifiers:
+        spec = msgspec.Raw(msgspec.json.encode(obj.get("spec", {})))
+        read = notifier.read(notifier.StoredNotifier(spec=spec), home="")
+        # Only the controller knows whether a namespaceSelector is allowed here.
+        conditions = mappings(mapping(obj.get("status")).get("conditions"))
+        is_refused = read.namespace_selector is not None and any(
+            (each.get("type"), each.get("status")) == (VALID, "False") for each in conditions
+        )
+        if not (read.problem or is_refused) and read.selects(labels):
+            found.add(text(obj["metadata"].get("name")))
+    return sorted(found)
 
 
 def tracks_config(policy: Json | None) -> bool:

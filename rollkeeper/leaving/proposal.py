@@ -42,6 +42,7 @@ def draft(around: Surroundings, seen: Observation) -> HandoverRecord:
         tracks=losses.tracks_config(around.policy),
         # The user may not be allowed to read the rules that reach the DC.
         is_ruled=find_condition(config.status.conditions, RELEASABLE) is not None,
+        notifiers=losses.notifying(around.notifiers, config.metadata.labels),
     )
     return HandoverRecord(
         config_uid=config.metadata.uid,

@@ -17,6 +17,7 @@ from controller.kube.errors import ApiError, NotFound
 from controller.kube.resources import (
     CONFIG_MAPS,
     CONFIGS,
+    NOTIFIERS,
     PODS,
     POLICIES,
     REVISIONS,
@@ -77,7 +78,17 @@ class SurroundingsReader:
             services=lists[SERVICES],
             autoscalers=lists[AUTOSCALERS],
             copies=await self._copies() if fits and self.has_policies else (),
+            notifiers=await self._notifiers() if stored and self.has_policies else (),
         )
+
+    async def _notifiers(self) -> tuple[Json, ...]:
+        try:
+            return await self._list(NOTIFIERS)
+        except ApiError as error:
+            # A narrower role may not see them, and an earlier release has no such CRD.
+            if error.status not in (403, 404):
+                raise
+            return ()
 
     async def _copies(self) -> tuple[Json, ...]:
         found: list[Json] = []

@@ -42,6 +42,8 @@ class Surroundings:
     autoscalers: tuple[Json, ...] = ()
     copies: tuple[Json, ...] = ()
     """Only the DC's own: the kind and the metadata of its revisions' copies of ConfigMaps and Secrets."""
+    notifiers: tuple[Json, ...] = ()
+    """Empty if the user may not list them."""
 
     @cached_property
     def record(self) -> HandoverRecord | None:

@@ -8,7 +8,7 @@ from apis import names
 from rollkeeper.errors import UserError
 from rollkeeper.leaving import files
 from tests.e2e.harness import dc, eventually, image_of, is_ready, stream
-from tests.e2e.harness.builders import policy, quota, service
+from tests.e2e.harness.builders import notifier, policy, quota, service
 from tests.unit import corpus
 from triggers.annotation import ANNOTATION
 
@@ -189,6 +189,18 @@ def test_an_image_that_was_rolled_back_stays_out_and_the_next_goes_in(ns):
         good.reference,
         fixed.reference,
     }
+
+
+def test_a_notifier_is_a_loss_for_those_who_can_list_it(ns):
+    ns.create(dc("web"))
+    ns.wait_complete("web", 1)
+    ns.create(notifier())
+    editor = Editor(ns)
+    assert "the messages of Notifier team" in editor.refusal("--dry-run")
+    for status in (403, 404):
+        rule = editor.proxy.answer(status, path="/notifiers$", times=None)
+        assert "Notifier" not in editor.run("--dry-run").stderr and rule.hits
+        rule.remove()
 
 
 def test_it_refuses_before_any_write_and_needs_neither_direct_nor_policies(ns):

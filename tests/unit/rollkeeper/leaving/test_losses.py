@@ -1,8 +1,8 @@
 import pytest
 
 from rollkeeper.leaving import losses
-from tests.e2e.harness.builders import config_trigger, container, image_trigger
-from tests.unit.rollkeeper.leaving.scenes import config
+from tests.e2e.harness.builders import config_trigger, container, image_trigger, notifier
+from tests.unit.rollkeeper.leaving.scenes import around, config, draft, stored
 
 HOOK = {"failurePolicy": "Abort", "execNewPod": {"command": ["true"]}}
 TAGGING = {"failurePolicy": "Abort", "tagImages": [{"to": {"kind": "ImageStreamTag", "name": "web:done"}}]}
@@ -52,3 +52,22 @@ def test_what_is_lost(options, expected):
 def test_a_policy_is_lost():
     [loss] = losses.of(config().spec, has_policy=True)
     assert "RolloutPolicy" in loss
+
+
+REFUSED = {"status": {"conditions": [{"type": "Valid", "status": "False"}]}}
+
+
+@pytest.mark.parametrize(
+    ("found", "is_lost"),
+    [
+        pytest.param(notifier(), True, id="for every DC"),
+        pytest.param(notifier(selector={"matchLabels": {"tier": "prod"}}), True, id="selected"),
+        pytest.param(notifier(selector={"matchLabels": {"tier": "db"}}), False, id="not selected"),
+        pytest.param(notifier(selctor={}), False, id="invalid"),
+        pytest.param(notifier(namespaceSelector={}), True, id="in the controller's namespace"),
+        pytest.param(notifier(namespaceSelector={}) | REFUSED, False, id="a tenant's namespaceSelector"),
+    ],
+)
+def test_messages_are_lost_if_a_notifier_covers_the_dc(found, is_lost):
+    plan = draft(around(stored(meta={"labels": {"tier": "prod"}}), notifiers=(found,)))
+    assert ["Notifier team" in loss for loss in plan.losses] == [True] * is_lost
