@@ -53,6 +53,8 @@ def console(
         browser=not no_browser,
         allowed_hosts=_split(allowed_host),
         token="" if no_token else given,
+        context=context,
+        kubeconfig=kubeconfig,
     )
     with_cluster(
         lambda client, home: server.serve(client, home, options, server.until_stopped),

@@ -9,10 +9,12 @@ import msgspec
 
 from apis import policy, snapshot
 from apis.core import Phase, Revision
-from apis.deploymentconfig import DeploymentConfig, RolloutRequest, images
+from apis.meta import find_condition
+from apis.policy import Policy
 from controller.kube.resources import CONFIGS, REVISIONS, Resource
 from controller.summary.observation import Observation
-from rollkeeper.console import detail, listing, shown
+from controller.summary.standing import policy_problem
+from rollkeeper.console import detail, forecast, listing, shown
 from rollkeeper.console.detail import HookRun
 from rollkeeper.console.shown import ShownImage
 from rollkeeper.errors import UserError
@@ -22,7 +24,6 @@ from strategies import gates
 from strategies.progress import Progress
 from strategies.scene import active_of
 from triggers import requests
-from triggers.tags import Head, TagRef
 
 
 class Verb(StrEnum):
@@ -86,9 +87,13 @@ class Proposal:
     """Differs as soon as something other than this would run."""
 
 
-def propose(seen: Observation, wish: Wish) -> Proposal:
-    """Raises `UserError` if it cannot be done now."""
-    proposal = _PROPOSERS[wish.verb](seen, wish)
+def propose(seen: Observation, wish: Wish, guard: Policy | None = None) -> Proposal:
+    """Raises `UserError` if it cannot be done now. `guard` is the DC's RolloutPolicy, if that is known."""
+    proposal = _PROPOSERS[wish.verb](seen, wish, guard or Policy())
+    has_policy = find_condition(seen.stored.status.conditions, "PolicyValid") is not None
+    if guard is None and has_policy and proposal.images and wish.verb.patches is CONFIGS:
+        unknown = "Its RolloutPolicy, which you cannot read, may change how the pods are replaced."
+        proposal = replace(proposal, effects=(*proposal.effects, unknown))
     if not (proposal.change.config_patch or proposal.change.revision_patches):
         raise UserError(f"dc/{seen.name}: {proposal.change.message}")
     agreed = (
@@ -118,41 +123,48 @@ def _is_possible(seen: Observation, wish: Wish) -> bool:
     return True
 
 
-def _rollout(seen: Observation, wish: Wish) -> Proposal:
+def _rollout(seen: Observation, wish: Wish, guard: Policy) -> Proposal:
     change = changes.rollout(seen, again=wish.again)
-
-    def images_with(*, latest: bool) -> tuple[ShownImage, ...]:
-        request = msgspec.convert(requests.request_body(seen.stored, latest=latest), RolloutRequest)
-        return _next_images(seen, _with(seen.config, rollout_request=request), takes_held=latest)[0]
-
-    newest, current = images_with(latest=True), images_with(latest=False)
-    which = "the current images" if wish.again or not seen.tags else "the newest image at each tag"
+    newest, current = forecast.of_rollout(seen, latest=True), forecast.of_rollout(seen, latest=False)
+    is_news = not wish.again and [each.reference for each in newest] != [each.reference for each in current]
+    which = "the newest image at each tag" if is_news else "the current images"
+    effects = [f"Revision {change.revision} starts, with {which}.", *_replacing(seen, guard)]
+    effects += [
+        f"{hold.message}, but allows a manual one."
+        for hold in seen.stored.status.release_holds
+        if hold.allow_manual and not hold.tag
+    ]
     return Proposal(
         f"Roll out {seen.name}?",
-        (f"Revision {change.revision} starts, with {which}.", _replacing(seen.config)),
+        tuple(effects),
         change,
         current if wish.again else newest,
         tuple(detail.planned_hooks(seen.config.spec.strategy)),
         " --again" if wish.again else "",
         seen.config.spec.template,
-        Wish(Verb.ROLLOUT, again=True) if seen.version and not wish.again and newest != current else None,
+        Wish(Verb.ROLLOUT, again=True) if seen.version and is_news else None,
     )
 
 
-def _rollback(seen: Observation, wish: Wish) -> Proposal:
+def _rollback(seen: Observation, wish: Wish, guard: Policy) -> Proposal:
     change = changes.rollback(seen, to=wish.to)
     target = seen.revision(wish.to) if wish.to else requests.last_good(seen.config, seen.revisions)
     assert target
-    effects = [f"Revision {change.revision} starts, with the pod template of revision {target.version}."]
+    past, has_completed = snapshot.of(target), target.phase is Phase.COMPLETE
+    content = ", ConfigMaps and Secrets" if past and past.tracked_config else ""
+    effects = [
+        f"Revision {change.revision} starts, with the pod template{content} of revision {target.version}."
+    ]
     if seen.latest and not seen.latest.phase.terminal:
         effects.append(f"The rollout of revision {seen.version} is cancelled.")
-    effects.append(_replacing(seen.config))
-    if target.phase is Phase.COMPLETE:
+    if not seen.problem:
+        effects += _replacing(seen, guard.without_gates() if has_completed else guard)
+    if has_completed:
         effects.append("No canary step, approval or release rule holds it up.")
-    if seen.tags:
-        effects.append(
-            "An image that this leaves behind does not come back by itself. The next push rolls out."
-        )
+    if any(trigger.automatic for trigger in seen.config.spec.image_triggers):
+        effects.append("An image that this leaves behind does not come back by itself.")
+    if seen.paused:
+        effects.append("The app stays paused.")
     return Proposal(
         f"Roll {seen.name} back to revision {target.version}?",
         tuple(effects),
@@ -163,34 +175,38 @@ def _rollback(seen: Observation, wish: Wish) -> Proposal:
     )
 
 
-def _cancel(seen: Observation, _: Wish) -> Proposal:
+def _cancel(seen: Observation, _: Wish, __: Policy) -> Proposal:
     change, active = changes.cancel(seen), active_of(seen.revisions)
-    after = (
-        f"Revision {active.version} gets all its pods back." if active else "No earlier revision takes over."
-    )
-    return Proposal(
-        f"Cancel the rollout of {seen.name}?",
-        (f"Revision {change.revision} stops, and so does any hook of it that is running.", after),
-        change,
-        shown.of_revision(active),
-    )
+    effects = [f"Revision {change.revision} stops, and so does any hook of it that is running."]
+    if not active:
+        effects.append("No earlier revision takes over.")
+    elif seen.latest and Progress.of(seen.latest).switched:
+        effects.append(
+            f"The traffic of {forecast.services(_fixed(seen.latest))} returns to revision {active.version}."
+        )
+    else:
+        effects.append(f"Revision {active.version} gets all its pods back.")
+    return Proposal(f"Cancel the rollout of {seen.name}?", tuple(effects), change, shown.of_revision(active))
 
 
-def _retry(seen: Observation, _: Wish) -> Proposal:
-    change, past = changes.retry(seen), snapshot.of(seen.latest) if seen.latest else None
+def _retry(seen: Observation, _: Wish, __: Policy) -> Proposal:
+    change, latest = changes.retry(seen), seen.latest
+    assert latest
+    past = snapshot.of(latest) or seen.config
+    spec = msgspec.structs.replace(past.spec, replicas=seen.config.spec.replicas)
     return Proposal(
         f"Retry revision {seen.version} of {seen.name}?",
         (
             f"Revision {seen.version} starts again from its first step, with the same pod template.",
-            _replacing(_with(past or seen.config, replicas=seen.config.spec.replicas)),
+            *forecast.replacing(spec, _fixed(latest)),
         ),
         change,
-        shown.of_revision(seen.latest),
-        tuple(detail.planned_hooks(past.spec.strategy)) if past else (),
+        shown.of_revision(latest),
+        tuple(detail.planned_hooks(spec.strategy)),
     )
 
 
-def _approve(seen: Observation, _: Wish) -> Proposal:
+def _approve(seen: Observation, _: Wish, __: Policy) -> Proposal:
     change, latest = changes.promote(seen), seen.latest
     assert latest
     progress = Progress.of(latest)
@@ -206,10 +222,8 @@ def _approve(seen: Observation, _: Wish) -> Proposal:
 
 
 def _past_the_gate(revision: Revision, progress: Progress) -> tuple[str, str]:
-    fixed = policy.of(revision)
-    assert isinstance(fixed, policy.Policy)
-    if fixed.cutover:
-        services = ", ".join(fixed.cutover.services)
+    fixed = _fixed(revision)
+    if services := forecast.services(fixed):
         return "the cut-over", f"The traffic of {services} switches to revision {revision.version}."
     here, *ahead = gates.of(fixed)[progress.gate :]
     goal = ahead[0].title if ahead else "all pods"
@@ -219,7 +233,7 @@ def _past_the_gate(revision: Revision, progress: Progress) -> tuple[str, str]:
     return here.title, f"Revision {revision.version} goes on to {goal}, once {' and '.join(conditions)}."
 
 
-def _pause(seen: Observation, _: Wish) -> Proposal:
+def _pause(seen: Observation, _: Wish, __: Policy) -> Proposal:
     return Proposal(
         f"Pause {seen.name}?",
         ("No new revision starts until it is resumed.", "A running rollout and scaling carry on."),
@@ -227,16 +241,17 @@ def _pause(seen: Observation, _: Wish) -> Proposal:
     )
 
 
-def _resume(seen: Observation, _: Wish) -> Proposal:
+def _resume(seen: Observation, _: Wish, guard: Policy) -> Proposal:
     change, question = changes.set_paused(seen, paused=False), f"Resume {seen.name}?"
-    coming, is_due = _next_images(seen, _with(seen.config, paused=False), takes_held=False)
-    if not is_due:
-        return Proposal(question, ("Pushes and edits roll out again.",), change)
+    if problem := seen.problem or policy_problem(seen.stored.status):
+        return Proposal(question, (f"No rollout starts until this is mended: {problem}",), change)
+    if (coming := forecast.of_resume(seen)) is None:
+        return Proposal(question, ("Its triggers start rollouts again. None is due now.",), change)
     is_closed = any(not hold.tag for hold in seen.stored.status.release_holds)
     when = "as soon as the release rules allow" if is_closed else "now"
     return Proposal(
         question,
-        (f"A change is waiting, so revision {seen.version + 1} starts {when}.", _replacing(seen.config)),
+        (f"A change is waiting, so revision {seen.version + 1} starts {when}.", *_replacing(seen, guard)),
         change,
         coming,
         tuple(detail.planned_hooks(seen.config.spec.strategy)),
@@ -244,50 +259,17 @@ def _resume(seen: Observation, _: Wish) -> Proposal:
     )
 
 
-def _with(config: DeploymentConfig, **spec: object) -> DeploymentConfig:
-    return msgspec.structs.replace(config, spec=msgspec.structs.replace(config.spec, **spec))
+def _replacing(seen: Observation, guard: Policy) -> list[str]:
+    """A first rollout has no gates."""
+    return forecast.replacing(seen.config.spec, guard if active_of(seen.revisions) else guard.without_gates())
 
 
-def _next_images(
-    seen: Observation, config: DeploymentConfig, *, takes_held: bool
-) -> tuple[tuple[ShownImage, ...], bool]:
-    """The images that the triggers would give `config`, and whether they would then start a rollout."""
-    status, heads = seen.stored.status, dict(seen.heads)
-    taken = {f"{entry.namespace}/{entry.name}": entry.image for entry in status.last_triggered_images}
-    held = {hold.tag: hold for hold in status.release_holds}
-    for tag in seen.tags:
-        hold = held.get(str(tag))
-        if hold and hold.instead:
-            heads[tag] = Head(hold.instead)
-        elif tag not in heads or (hold and not takes_held):
-            heads[tag] = Head(taken.get(str(tag), ""))
-    verdict = seen.predict(config, heads)
-    coming = images(config.spec.template) | {edit.container: edit.new for edit in verdict.edits}
-    followed: dict[str, TagRef] = {
-        container: tag
-        for tag, trigger in zip(seen.tags, config.spec.image_triggers, strict=True)
-        for container in trigger.container_names
-    }
-    named = tuple(
-        shown.of_tag(followed[name], image, container=name)
-        if name in followed
-        else ShownImage(image, container=name)
-        for name, image in coming.items()
-    )
-    return named, bool(verdict.edits or verdict.due)
+def _fixed(revision: Revision) -> Policy:
+    fixed = policy.of(revision)
+    return fixed if isinstance(fixed, Policy) else Policy()
 
 
-def _replacing(config: DeploymentConfig) -> str:
-    strategy, count = config.spec.strategy, config.spec.replicas
-    pods = f"{count} new pod{'' if count == 1 else 's'}"
-    if strategy.custom_params:
-        return f"The app's own deployer brings up {pods}."
-    if strategy.type == "Recreate":
-        return f"All old pods stop before it gets {pods}, so the app is down for a while."
-    return f"It gets {pods}, and the old ones stop as those take over."
-
-
-_PROPOSERS: dict[Verb, Callable[[Observation, Wish], Proposal]] = {
+_PROPOSERS: dict[Verb, Callable[[Observation, Wish, Policy], Proposal]] = {
     Verb.ROLLOUT: _rollout,
     Verb.ROLLBACK: _rollback,
     Verb.CANCEL: _cancel,

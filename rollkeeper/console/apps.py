@@ -1,20 +1,24 @@
 """One app in a line: what the first page lists, and what heads an app's own page."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from apis.causes import Cause, Hold
+from apis.core import Revision
 from apis.releaseholds import HoldReason
-from controller.summary import attention, holds, routes
+from controller.summary import attention, holds, routes, standing
 from controller.summary.attention import Attention
 from controller.summary.observation import Observation
 from controller.summary.routes import RouteReport
 from controller.summary.standing import Standing, State
 from controller.summary.verdict import judge
+from controller.summary.versions import StreamImage
 from rollkeeper.console import listing, shown
 from rollkeeper.console.listing import Leaf, Search
 from rollkeeper.console.shown import ShownImage
+from strategies.progress import Progress
 from strategies.scene import active_of
 from triggers import requests
 
@@ -58,8 +62,18 @@ class AppRow:
     """What a search looks in."""
 
 
-def row(seen: Observation) -> AppRow:
-    meta, verdict, active = seen.stored.metadata, judge(seen), active_of(seen.revisions)
+def serving_of(seen: Observation) -> Revision | None:
+    """After a cut-over has switched, that is the new revision, though its rollout has not ended."""
+    latest = seen.latest
+    if latest and not (latest.phase.terminal or latest.cancelled) and Progress.of(latest).switched:
+        return latest
+    return active_of(seen.revisions)
+
+
+def row(seen: Observation, *, has_revisions: bool = True) -> AppRow:
+    """For someone who may not list RCs, the DC's status has to do."""
+    meta, active = seen.stored.metadata, serving_of(seen)
+    verdict = judge(seen) if has_revisions else standing.of(seen.stored)
     fault = attention.other_fault(seen.stored, verdict)
     serving = shown.of_revision(active)
     latest = shown.of_revision(seen.latest) if seen.latest is not active else ()
@@ -67,6 +81,12 @@ def row(seen: Observation) -> AppRow:
     reached = tuple(routes.of_route(route) for route in seen.routes or ())
     state, cause = _state(verdict, fault), CAUSES.get(verdict.cause or Cause.OTHER, "")
     message = f"{verdict.message}; {fault}" if fault else verdict.message
+    # The controller's advice names no namespace, and this page spans many.
+    message = (
+        re.sub(rf"`(rollkeeper \w+ {re.escape(meta.name)})`", rf"`\1 -n {meta.namespace}`", message)
+        if "`" in message
+        else message
+    )
     marks, replicas = _marks(seen, verdict), seen.raw_spec.get("replicas")
     words = [
         *(f"{meta.namespace}/{meta.name}", state, cause, message, *marks),
@@ -83,7 +103,9 @@ def row(seen: Observation) -> AppRow:
         message=message,
         marks=marks,
         revision=seen.version,
-        available=sum(revision.available for revision in seen.revisions),
+        available=sum(each.available for each in seen.revisions)
+        if has_revisions
+        else seen.stored.status.available_replicas,
         replicas=replicas if isinstance(replicas, int) else seen.config.spec.replicas,
         serving=serving,
         incoming=incoming,
@@ -92,9 +114,16 @@ def row(seen: Observation) -> AppRow:
     )
 
 
-def select(rows: Sequence[AppRow], search: Search) -> tuple[Leaf[AppRow], Counter[str]]:
+def select(
+    rows: Sequence[AppRow], search: Search, version_of: Callable[[StreamImage | None], str] = lambda _: ""
+) -> tuple[Leaf[AppRow], Counter[str]]:
     """The page to show, the most urgent first, and how many of each kind the search finds."""
-    found = [each for each in rows if search.finds(each.namespace, each.words)]
+
+    def words(row: AppRow) -> str:
+        versions = (version_of(image.source).casefold() for image in row.serving + row.incoming)
+        return " ".join((row.words, *versions)) if search.text else ""
+
+    found = [each for each in rows if search.finds(each.namespace, words(each))]
     counts = Counter(each.attention.name.lower() for each in found)
     if (kind := Attention.__members__.get(search.show.upper())) is not None:
         found = [each for each in found if each.attention is kind]

@@ -21,6 +21,8 @@ class Board:
         self._mirror = mirror
         self._rows: dict[Key, AppRow] = {}
         self._stale: set[Key] = set()
+        self._hidden: set[str] = set()
+        """The namespaces whose RCs may not be listed, as the rows know it."""
         self._refreshing = asyncio.Lock()
         self._route_indexes: dict[str, RouteIndex] = {}
         self._configs = mirror.configs.index(lambda config: [config.metadata.namespace])
@@ -33,6 +35,9 @@ class Board:
 
     async def rows(self) -> list[AppRow]:
         async with self._refreshing:
+            if self._hidden != self._mirror.revisions.forbidden:
+                self._hidden = set(self._mirror.revisions.forbidden)
+                self._stale.update(self._rows)
             for count, key in enumerate(list(self._stale), 1):
                 self._stale.discard(key)
                 self._refresh(key)
@@ -55,7 +60,9 @@ class Board:
         if stored := self._mirror.configs.get(*key):
             revisions = reading.owned(stored, self._mirror.revisions_by_config.get(key))
             routes = self.routes_to(Observation(stored, revisions))
-            self._rows[key] = apps.row(Observation(stored, revisions, routes=routes))
+            self._rows[key] = apps.row(
+                Observation(stored, revisions, routes=routes), has_revisions=not self._hidden & {"", key[0]}
+            )
 
     def _rerouted(self, *both: Route | Service | None) -> None:
         for namespace in {each.metadata.namespace for each in both if each}:

@@ -11,7 +11,7 @@ from apis.releaserule import StoredRule
 from controller.summary import report
 from controller.summary.observation import Observation
 from controller.summary.report import HoldReport, PodReport, Report, RevisionReport
-from rollkeeper.console import shown, streams
+from rollkeeper.console import apps, shown, streams
 from rollkeeper.console.shown import ShownImage
 from strategies import diagnosis, gates
 from strategies.progress import HookState, Progress
@@ -85,7 +85,7 @@ def lanes(seen: Observation, facts: Report, *, in_trouble: bool) -> list[PodLane
     return [
         PodLane(
             report.of_revision(revision),
-            _role(revision, facts),
+            _role(revision, apps.serving_of(seen)),
             shown.of_revision(revision),
             [each for each in pods if each[1].revision == revision.name],
         )
@@ -103,8 +103,8 @@ def _pod_kind(pod: Pod, told: PodReport, in_trouble: bool) -> str:
     return "failing" if told.restarts or (in_trouble and told.status != "Starting") else "starting"
 
 
-def _role(revision: Revision, facts: Report) -> str:
-    if revision.version == facts.active_revision:
+def _role(revision: Revision, serving: Revision | None) -> str:
+    if revision is serving:
         return "serving"
     if not revision.phase.terminal:
         return "new"

@@ -42,6 +42,10 @@ class KnownVersions:
             self._asking[image] = asyncio.create_task(self._ask(image))
         return self._known.get(image) or ImageVersion()
 
+    def known(self, image: StreamImage | None) -> str:
+        """The version, without asking for it."""
+        return found.version if image and (found := self._known.get(image)) else ""
+
     async def settle(self, images: Iterable[StreamImage | None]) -> None:
         """Waits briefly for these, for text that will not be drawn again."""
         wanted = list(filter(None, images))

@@ -20,6 +20,7 @@ from controller.summary.observation import Observation
 from rollkeeper.console import actions, apps, detail, listing, shown, streams
 from rollkeeper.console.board import Board
 from rollkeeper.console.detail import HookRun
+from rollkeeper.console.labels import KnownVersions
 from rollkeeper.console.listing import Search
 from rollkeeper.console.mirror import Mirror
 from rollkeeper.console.reads import HookOutput, Reads
@@ -42,7 +43,8 @@ class NoPage(Exception):
 
 
 class Pages:
-    def __init__(self, client: Client, mirror: Mirror, *, read_only: bool) -> None:
+    def __init__(self, client: Client, mirror: Mirror, versions: KnownVersions, *, read_only: bool) -> None:
+        self._versions = versions
         self._mirror = mirror
         self._board = Board(mirror)
         self._reads = Reads(client, mirror)
@@ -51,7 +53,7 @@ class Pages:
     async def apps(self, query: Mapping[str, str]) -> Content:
         mirror, search = self._mirror, Search.of(query)
         rows = await self._board.rows() if mirror.loaded else []
-        leaf, counts = apps.select(rows, search)
+        leaf, counts = apps.select(rows, search, self._versions.known)
         values = {
             "search": search,
             "leaf": leaf,
@@ -74,6 +76,8 @@ class Pages:
             "facts": facts,
             "strategy": "" if seen.problem else seen.config.spec.strategy.type,
             "is_fresh": is_fresh,
+            "is_unseen": seen.stored.status.observed_generation < meta.generation,
+            "serving": serving.version if (serving := apps.serving_of(seen)) else 0,
             "lanes": detail.lanes(seen, facts, in_trouble=row.attention is Attention.TROUBLE),
             "steps": detail.steps(seen.latest),
             "hooks": await self._hooks(seen.latest, is_fresh),

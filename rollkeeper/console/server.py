@@ -3,6 +3,7 @@
 import asyncio
 import os
 import secrets
+import shlex
 import socket
 import sys
 import threading
@@ -14,6 +15,7 @@ from typing import Any
 from aiohttp import web
 from yarl import URL
 
+from apis import podrules
 from controller import serving
 from controller.kube.client import Client
 from controller.settings import ProcessSettings
@@ -38,12 +40,25 @@ class ConsoleOptions:
     allowed_hosts: tuple[str, ...] = ()
     token: str | None = field(default=None, repr=False)
     """None makes a random one, and "" does without."""
+    context: str = ""
+    kubeconfig: str = ""
+    """These two only go into the commands that it suggests."""
 
     def __post_init__(self) -> None:
         if problem := self._problem():
             raise UserError(problem, exit_code=EXIT_USAGE)
 
+    @property
+    def cluster_flags(self) -> str:
+        flags = {
+            "--context": self.context,
+            "--kubeconfig": self.kubeconfig and os.path.abspath(self.kubeconfig),
+        }
+        return "".join(f" {flag} {shlex.quote(value)}" for flag, value in flags.items() if value)
+
     def _problem(self) -> str:
+        if wrong := next((name for name in self.namespaces if not podrules.is_dns_label(name)), ""):
+            return f"-n {wrong!r} is not a namespace; {podrules.DNS_LABEL_FIX}"
         if not self.read_only and not entrance.is_loopback(self.address):
             return (
                 f"--address {self.address} would let others act with your rights; "
@@ -75,7 +90,7 @@ async def serve(
     token = secrets.token_urlsafe(24) if options.token is None else options.token
     hosts = tuple(host.lower().removesuffix(".") for host in options.allowed_hosts)
     way_in = Entrance(token, hosts, exposed=not entrance.is_loopback(options.address))
-    site = Site(client, copy, way_in, read_only=options.read_only)
+    site = Site(client, copy, way_in, read_only=options.read_only, cluster_flags=options.cluster_flags)
     runner = web.AppRunner(site.app(), access_log=None, shutdown_timeout=0.1)
     await runner.setup()
     tasks: list[asyncio.Task[object]] = [asyncio.create_task(copy.run())]

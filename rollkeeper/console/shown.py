@@ -17,14 +17,19 @@ class ShownImage:
     source: StreamImage | None = None
     """Where its version can be asked for."""
     container: str = ""
+    note: str = ""
+    """For an image that is only foreseen."""
 
 
 def of_revision(revision: Revision | None) -> tuple[ShownImage, ...]:
-    """Init containers come last."""
+    """Those from streams come first, since they are the app, and init containers last."""
     if not (revision and (past := snapshot.of(revision))):
         return ()
     sources = versions.stream_images(revision)
-    listed = sorted(containers(past.spec.template), key=lambda each: each[0] != "containers")
+    listed = sorted(
+        containers(past.spec.template),
+        key=lambda each: (each[2].get("name") not in sources, each[0] != "containers"),
+    )
     named = ((container.get("name", ""), container.get("image") or "") for _, _, container in listed)
     return tuple(
         ShownImage(image.strip(), past.chosen_tags.get(name, ""), sources.get(name), name)

@@ -14,8 +14,11 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from yarl import URL
 
+from apis import policy
+from apis.policy import Policy, StoredPolicy
 from controller.kube.client import Client
 from controller.kube.errors import ApiError
+from controller.kube.resources import POLICIES
 from controller.summary.observation import Observation
 from rollkeeper.console import actions, markup
 from rollkeeper.console.actions import Proposal, Wish
@@ -53,13 +56,17 @@ class _Outdated(Exception):
 
 
 class Site:
-    def __init__(self, client: Client, mirror: Mirror, entrance: Entrance, *, read_only: bool) -> None:
+    def __init__(
+        self, client: Client, mirror: Mirror, entrance: Entrance, *, read_only: bool, cluster_flags: str = ""
+    ) -> None:
+        """`cluster_flags` make a command reach the cluster that the console shows."""
+        self._cluster_flags = cluster_flags
         self._client = client
         self._mirror = mirror
         self._entrance = entrance
         self._read_only = read_only
-        self._pages = Pages(client, mirror, read_only=read_only)
         self._versions = KnownVersions(client, mirror.announce)
+        self._pages = Pages(client, mirror, self._versions, read_only=read_only)
         self._templates = markup.environment(self._versions.of)
         self._open_pages = 0
 
@@ -88,10 +95,10 @@ class Site:
         if entrance.redeem(request.query.get("ticket", "")):
             raise web.HTTPSeeOther(URL("/").with_query(token=entrance.token))
         bearer = headers.get("Authorization", "").removeprefix("Bearer ")
-        token, cookie = request.query.get("token") or bearer, _cookie_name(request)
-        if not (
-            request.path.startswith("/static/") or entrance.may_read(token, request.cookies.get(cookie, ""))
-        ):
+        token, cookie = request.query.get("token"), _cookie_name(request)
+        # The page would keep a wrong token in place of the right one, so a cookie does not excuse it.
+        credentials = (bearer, request.cookies.get(cookie, "")) if token is None else (token, "")
+        if not (request.path.startswith("/static/") or entrance.may_read(*credentials)):
             return self._html(request, Content("locked.html", status=401))
         if request.method == "POST" and self._read_only:
             return self._refusal(request, 403, "This console is read-only.")
@@ -103,7 +110,7 @@ class Site:
             response = await handler(request)
         except web.HTTPNotFound:
             return self._html(request, NoPage(404, "No such page", "The console has no page here.").content)
-        if entrance.may_change(request.query.get("token", "")) and not response.prepared:
+        if token and entrance.may_change(token) and not response.prepared:
             response.set_cookie(cookie, entrance.reading_key, httponly=True, samesite="Lax")
         return response
 
@@ -157,7 +164,9 @@ class Site:
 
         async def confirmation(namespace: str, name: str, wish: Wish) -> Content:
             seen = await reading.one(self._client, namespace, name, heads=True)
-            return await self._confirmation(actions.propose(seen, wish), wish)
+            return await self._confirmation(
+                actions.propose(seen, wish, await self._policy(namespace, name)), wish
+            )
 
         return await self._of_wish(request, confirmation)
 
@@ -165,8 +174,10 @@ class Site:
         seal = request.query.get("seal", "")
 
         async def outcome(namespace: str, name: str, wish: Wish) -> Content:
+            guard = await self._policy(namespace, name)
+
             def decide(seen: Observation) -> Change:
-                if (proposal := actions.propose(seen, wish)).seal != seal:
+                if (proposal := actions.propose(seen, wish, guard)).seal != seal:
                     raise _Outdated(proposal)
                 return proposal.change
 
@@ -177,6 +188,17 @@ class Site:
             return Content("done.html", {"name": name, "change": change})
 
         return await self._of_wish(request, outcome)
+
+    async def _policy(self, namespace: str, name: str) -> Policy | None:
+        """None if the user may not read it."""
+        try:
+            stored = await self._client.get(POLICIES, namespace, name, StoredPolicy)
+        except ApiError as error:
+            if error.status != 403:
+                raise
+            return None
+        read = policy.read(stored) if stored else None
+        return read if isinstance(read, Policy) else Policy()
 
     async def _confirmation(self, proposal: Proposal, wish: Wish, *, outdated: bool = False) -> Content:
         await self._versions.settle(image.source for image in proposal.images)
@@ -217,6 +239,7 @@ class Site:
             "outage": mirror.outage,
             "outage_since": mirror.outage_since,
             "read_only": self._read_only,
+            "cluster_flags": self._cluster_flags,
         }
         return self._templates.get_template(content.template).render(frame | content.values)
 

@@ -1,5 +1,6 @@
 """ImageStreams as the pages show them: their tags, what is wrong with them, and who follows them."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -98,8 +99,13 @@ def tag_rows(stream: ImageStream, following: Sequence[TagFollower], search: Sear
         for name in {*entries, *written, *followed}
         if search.finds(search.namespace, name.casefold())
     ]
-    rows.sort(key=lambda row: (not row.error, not row.followers, row.name))
+    rows.sort(key=lambda row: (not row.error, not row.followers, _in_natural_order(row.name)))
     return listing.leaf(rows, search.page)
+
+
+def _in_natural_order(name: str) -> str:
+    """v2 before v10."""
+    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), name)
 
 
 def _images(stream: ImageStream, entry: StatusTag) -> tuple[tuple[ShownImage, float], ...]:

@@ -104,7 +104,8 @@ async def _with_console(
         _say("Press Ctrl-C to remove the cluster.")
         await stop.wait()
 
-    await server.serve(client, namespace, server.ConsoleOptions(browser=browser), tell_and_stay)
+    options = server.ConsoleOptions(browser=browser, kubeconfig=str(sandbox.kubeconfig))
+    await server.serve(client, namespace, options, tell_and_stay)
 
 
 class _Story:

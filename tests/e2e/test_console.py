@@ -101,6 +101,13 @@ def test_a_push_is_seen_rolling_a_failure_shows_its_cause_and_a_rollback_takes_e
     assert image_of(ns.wait_complete("web", 4)) == first.reference
     expect(page.locator("#revision-4")).to_contain_text(re.compile(r"Complete.*serving.*\ds", re.DOTALL))
 
+    # A rollout would let the crashing image in again, and says so.
+    page.get_by_role("button", name="Roll out").click()
+    expect(dialog.locator(".image")).to_contain_text("3.0.0")
+    dialog.get_by_role("button", name="Keep the current images").click()
+    expect(dialog.locator(".image")).to_contain_text("1.0.0")
+    page.keyboard.press("Escape")
+
     page.get_by_role("link", name="Compare").click()
     expect(page.locator("ins")).to_contain_text(first.digest)
     page.get_by_label("From").select_option("1")
@@ -144,7 +151,7 @@ def test_each_action_does_what_its_confirmation_said_and_nothing_else(ns, visit)
     confirm(page, "Approve", "goes on to all pods")
     assert image_of(ns.wait_complete("web", 2)) == second.reference
 
-    confirm(page, "Roll out", "Revision 3 starts", "2.0.0", "./migrate")
+    confirm(page, "Roll out", "Revision 3 starts", "25% for an approval", "2.0.0", "./migrate")
     expect(page.locator("#revision-3")).to_contain_text("Manual")
 
     ns.create(rule("later", windows=[{"kind": "deny", "from": "2099-01-01T00:00:00Z"}]))
@@ -278,6 +285,7 @@ def test_only_the_token_opens_it_and_only_our_own_pages_are_answered(ns, tmp_pat
     pause = f"{app}?{query.replace('&amp;', '&')}"
     cookie = console.request(f"/?token={console.token}", signed=False).headers["Set-Cookie"].partition(";")[0]
     assert console.token not in cookie and console.request(app, signed=False, Cookie=cookie).status == 200
+    assert console.request("/?token=old", signed=False, Cookie=cookie).status == 401
     assert console.request(pause, "POST", signed=False, Cookie=cookie).status == 401
     assert console.request(pause, "POST", Origin="http://elsewhere.test").status == 403
     assert console.request(f"{app}?action=pause", "POST").status == 409

@@ -54,9 +54,11 @@ function redraw(html) {
   const next = parse(html).firstElementChild;
   const focused = document.activeElement;
   document.title = next.dataset.title;
+  const wasAction = focused.matches("[data-ask]");
   merge(document.getElementById("page"), next);
-  // Moving a node, as when its row changes places, takes the focus from it.
-  if (focused.isConnected && focused !== document.activeElement) focused.focus({ preventScroll: true });
+  // A node loses the focus when it moves, as when its row changes places. A button goes once it has been used.
+  const heir = focused.isConnected ? focused : wasAction && document.getElementById("actions");
+  if (heir && heir !== document.activeElement) heir.focus({ preventScroll: true });
 }
 
 function disconnect() {

@@ -12,6 +12,9 @@
 {{- if and (not $exposed) $console.from }}
 {{- fail "console.from is set, but the console has no Service without console.hosts; add the name that browsers will use" }}
 {{- end }}
+{{- if gt (len .Values.namespaces) 40 }}
+{{- fail "the console can follow at most 40 namespaces one by one; list fewer in namespaces, or turn console.enabled off" }}
+{{- end }}
 {{- $rules := include "rollkeeper.consoleRules" $console | fromYamlArray }}
 ---
 apiVersion: v1

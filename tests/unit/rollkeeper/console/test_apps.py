@@ -28,6 +28,28 @@ def test_a_complete_app_with_no_pod_does_not_pass_for_well():
     assert (row.state, row.message) == ("Degraded", "web-1 rolled out; no pod is available")
 
 
+def test_after_a_switch_the_new_revision_serves():
+    row = apps.row(seen(stored(2, image=B), rc(replicas=2), rc(2, "Running", image=B, switched=True)))
+    assert ([image.reference for image in row.serving], row.incoming) == ([B], ())
+
+
+def test_without_the_right_to_list_rcs_the_status_tells():
+    row = apps.row(seen(serving(stored())), has_revisions=False)
+    assert (row.attention, row.available) == (Attention.SETTLED, 2)
+
+
+def test_advice_names_the_namespace():
+    paused = stored(1, ("Unknown", "DeploymentConfigPaused", "run `rollkeeper resume web`"))
+    assert "`rollkeeper resume web -n shop`" in apps.row(seen(serving(paused)), has_revisions=False).message
+
+
+def test_a_search_finds_a_version_that_is_known():
+    def version_of(image):
+        return "2.0-RC" if image.digest in B else ""
+
+    assert list(apps.select([GOOD, BAD], Search("2.0-rc"), version_of)[0].items) == [BAD]
+
+
 def test_marks():
     config = holding(serving(stored(annotations=HOLD, paused=True)), FROZEN)
     assert apps.row(seen(config, rc(replicas=2))).marks == ("paused", "rolled back", "frozen")
