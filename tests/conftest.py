@@ -23,6 +23,7 @@ def pytest_configure(config):
         "markers", "ignore_invariants(*rules): rollout invariants that this test may break"
     )
     config.addinivalue_line("markers", "oldest: runs again on the oldest Kubernetes; see tests/oldest.txt")
+    config.addinivalue_line("markers", "alone: on the real node, no other test runs beside it")
     # Here rather than in e2e/conftest.py, which xdist's main process does not always load.
     if not hasattr(config, "workerinput"):
         os.environ["E2E_RUN_DIR"] = tempfile.mkdtemp(prefix="rollkeeper-e2e-")

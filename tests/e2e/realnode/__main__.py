@@ -16,6 +16,8 @@ from tests.e2e.realnode.node import host
 from tests.e2e.realnode.node.state import PORTS, RealNode
 
 _PASSED_ON = ("CI", "E2E_TIMEOUT_SECONDS", "TERM", "COLUMNS")
+# Most tests spend their time waiting for the kubelet. Those that change the installation cannot overlap.
+_PARTS = (("-m", "not alone", "-n", "3", "--dist=worksteal"), ("-m", "alone"))
 
 
 def main(arguments):
@@ -53,10 +55,19 @@ def _test(node, arguments):
         print(
             f"The image is built and the node is ready after {time.monotonic() - started:.0f} s", flush=True
         )
-        options = ("-p", "no:cacheprovider", "-p", "no:xdist", "-o", f"testpaths={Path(__file__).parent}")
+        options = ("-p", "no:cacheprovider", "-o", f"testpaths={Path(__file__).parent}")
         env = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
         env["E2E_FORK"] = "false"  # Too few commands run here to repay a fork server.
-        return containment.run(sys.executable, "-m", "pytest", *options, *arguments, env=env)
+        codes = [
+            containment.run(sys.executable, "-m", "pytest", *options, *arguments, *part, env=env)
+            for part in (_PARTS if all(map(_is_for_output, arguments)) else [()])
+        ]
+        return max(codes)
+
+
+def _is_for_output(argument):
+    """Any other argument may choose tests or need the terminal, so everything then runs in one process."""
+    return argument.startswith(("-q", "-v", "--durations=", "--tb="))
 
 
 def _clear(node, *, keep_logs):

@@ -1,6 +1,10 @@
 """Points the e2e fixtures `ns` and `cluster`, and so the invariant watcher, at the real node."""
 
+import tempfile
+from pathlib import Path
+
 import pytest
+from filelock import FileLock
 
 from tests.e2e.harness import require
 from tests.e2e.realnode.node.state import RealNode
@@ -8,6 +12,10 @@ from tests.e2e.realnode.release import Release
 
 if not RealNode.entered():
     collect_ignore_glob = ["test_*.py"]
+
+
+def _one_at_a_time():
+    return FileLock(Path(tempfile.gettempdir(), "release.lock"))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -27,13 +35,15 @@ def node():
 
 @pytest.fixture(scope="session")
 def session_release(node):
-    return Release(node)
+    with _one_at_a_time():
+        return Release(node)
 
 
 @pytest.fixture
 def release(session_release):
-    """The chart with its standard values. A test may upgrade or uninstall it."""
-    session_release.ensure_standard()
+    """The chart with its standard values. A test that is marked `alone` may upgrade or uninstall it."""
+    with _one_at_a_time():
+        session_release.ensure_standard()
     return session_release
 
 

@@ -2,7 +2,9 @@
 
 import json
 import subprocess
+import tempfile
 import uuid
+from pathlib import Path
 
 from rollkeeper import assets
 from rollkeeper.sandbox.state import SYSTEM_NAMESPACE
@@ -20,8 +22,8 @@ class Release:
         self.client = node.client()
         self.objects = Objects(self.client, SYSTEM_NAMESPACE)
         self.deployer_image = f"{node.registry}/deployer:1"
-        self._overrides = None
-        self._hopeless = False
+        # A file, since every pytest process on this node shares the one release.
+        self._state = Path(tempfile.gettempdir(), "release-state")
         pushed = images.crane(node, "push", node.image_layout, f"{node.registry}/rollkeeper:test")
         flags = {
             "registry": node.registry,
@@ -42,6 +44,9 @@ class Release:
             "trackConfig": {"enabled": True},
             "networkPolicy": {"enabled": True},
         }
+        if self._state.exists():
+            return
+        self._state.write_text("absent")
         labels = {"pod-security.kubernetes.io/enforce": "restricted"}
         self.client.request(
             "POST", "/api/v1/namespaces", {"metadata": {"name": SYSTEM_NAMESPACE, "labels": labels}}
@@ -51,20 +56,22 @@ class Release:
 
     def ensure_standard(self):
         """Undo whatever an earlier test did to the installation."""
-        assert not self._hopeless, "the chart did not install for an earlier test"
-        if self._overrides != ():
-            self._hopeless = True
-            self.install()
-            eventually(self.api_servers, "the gateway to take over", equals={"gateway"})
-            self._hopeless = False
+        assert self._state.read_text() != "hopeless", "the chart did not install for an earlier test"
+        if self._state.read_text() != "standard":
+            try:
+                self.install()
+                eventually(self.api_servers, "the gateway to take over", equals={"gateway"})
+            except BaseException:
+                self._state.write_text("hopeless")
+                raise
 
     def install(self, *overrides):
         """Install or upgrade, and wait for the pods. An override is a `--set`: "gateway.enabled=false"."""
-        self._overrides = None
+        self._state.write_text("changed")
         chart = assets.deploy_dir() / "helm" / "rollkeeper"
         options = ["--values=-", "--wait", "--timeout=180s", *(f"--set={override}" for override in overrides)]
         self._helm("upgrade", "--install", "rollkeeper", chart, *options, input=json.dumps(self._values))
-        self._overrides = overrides
+        self._state.write_text("changed" if overrides else "standard")
 
     def replace_pods(self):
         """An upgrade that changes every pod and nothing else."""
@@ -73,7 +80,7 @@ class Release:
         self.install()
 
     def uninstall(self):
-        self._overrides = None
+        self._state.write_text("absent")
         self._helm("uninstall", "rollkeeper")
         eventually(self.pods, "Rollkeeper's pods to go", equals=[])
 

@@ -10,6 +10,8 @@ from tests.e2e.harness.routes import Traefik, backend, own_certificate, route, w
 from tests.e2e.realnode.apps import push_app, web_dc
 from tests.e2e.realnode.load import Load
 
+pytestmark = pytest.mark.alone
+
 DOMAIN = "apps.node.test"
 ROUTES_ON = ("routes.enabled=true", f"routes.domain={DOMAIN}")
 # Answers with the path and one header, plainly on 8080 and over TLS on 8443.

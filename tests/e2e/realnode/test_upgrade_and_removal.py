@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 import urllib3
 
 from apis import kubeyaml, names
@@ -9,6 +10,8 @@ from tests.e2e.harness import eventually, is_ready, stream
 from tests.e2e.realnode.apps import busybox_dc, expose, held_hook, push_app, release_hook, web_dc
 from tests.e2e.realnode.load import Load
 from tests.e2e.realnode.node.host import ROOT
+
+pytestmark = pytest.mark.alone
 
 
 def pod_names(pods):
@@ -50,9 +53,9 @@ def test_an_upgrade_in_the_middle_of_a_rollout_loses_nothing(ns, release):
     address = expose(ns)
     ns.wait_complete("web", 1)
     ns.patch("dc", "web", {"spec": {"strategy": {"rollingParams": {"pre": held_hook()}}}})
+    eventually(lambda: len(release.pods()), "the pods of an earlier test's values to go", equals=4)
     old_pods = pod_names(release.pods())
-    assert len(old_pods) == 4
-    assert release.leader() in old_pods
+    eventually(lambda: release.leader() in old_pods, "a leader")
 
     with Load(address) as load:
         push_app(ns, "two")
