@@ -156,7 +156,7 @@ def _rollback(seen: Observation, wish: Wish, guard: Policy) -> Proposal:
         f"Revision {change.revision} starts, with the pod template{content} of revision {target.version}."
     ]
     if seen.latest and not seen.latest.phase.terminal:
-        effects.append(f"The rollout of revision {seen.version} is cancelled.")
+        effects.insert(0, f"The rollout of revision {seen.version} is cancelled.")
     if not seen.problem:
         effects += _replacing(seen, guard.without_gates() if has_completed else guard)
     if has_completed:
