@@ -102,6 +102,7 @@ def test_a_push_is_seen_rolling_a_failure_shows_its_cause_and_a_rollback_takes_e
     expect(page.locator("#revision-4")).to_contain_text(re.compile(r"Complete.*serving.*\ds", re.DOTALL))
 
     # A rollout would let the crashing image in again, and says so.
+    expect(page.locator("#revision-3")).to_contain_text("3.0.0")
     page.get_by_role("button", name="Roll out").click()
     expect(dialog.locator(".image")).to_contain_text("3.0.0")
     dialog.get_by_role("button", name="Keep the current images").click()
@@ -127,6 +128,8 @@ def test_each_action_does_what_its_confirmation_said_and_nothing_else(ns, visit)
     confirm(page, "Pause", "No new revision starts")
     second = push(ns, "2.0.0")
     expect(page.locator("#state")).to_have_text("Paused")
+    # A confirmation is drawn once, and does not wait long for a version.
+    expect(page.locator("#columns")).to_contain_text(re.compile(r"1\.0\.0.*2\.0\.0", re.DOTALL))
     confirm(page, "Resume", "revision 2 starts now", "2.0.0", "./migrate")
     expect(page.locator("#state")).to_have_text("Needs approval")
     expect(page.locator("[aria-current=step]")).to_contain_text("25%")
@@ -245,7 +248,7 @@ def test_the_page_says_when_it_is_cut_off_and_recovers_from_an_api_server_restar
     for each in (apps, page):
         expect(each.get_by_role("alert").get_by_text("Disconnected from the cluster")).to_be_visible()
         expect(each.locator("main")).to_contain_text("Complete")
-    assert page.locator("[data-ask]").count() == 0
+    expect(page.locator("[data-ask]")).to_have_count(0)
 
     ns.sandbox.process("apiserver").start()
     ns.set_env("web", AFTER="the restart")
