@@ -243,6 +243,23 @@ def test_a_bad_receiver_loses_nothing_and_delays_nobody_else(bare_cluster, recei
     assert controller.metrics().total("rollkeeper_notifications_total", result="dropped") == 1
 
 
+def test_a_secret_that_goes_bad_shows_while_there_is_nothing_to_send(bare_ns, receiver, tmp_path):
+    ns, hook = bare_ns, receiver()
+    (tmp_path / "sitecustomize.py").write_text(
+        "from controller.notifications import courier\n"
+        "courier.RECHECK_SECONDS = courier.RECHECK_GOOD_SECONDS = 0.5\n"
+    )
+    ns.start_controller(env={"PYTHONPATH": str(tmp_path)})
+    subscribe(ns, hook.url)
+    ns.wait_condition("team", "Delivering", kind="notifier", status="True")
+
+    ns.delete("secret", "team")
+    assert "Secret team does not exist" in wait_reason(ns, "team", "BadSecret")
+    ns.create(secret("team", url=hook.url))
+    ns.wait_condition("team", "Delivering", kind="notifier", status="True")
+    assert not hook.posts
+
+
 def test_a_controller_killed_around_each_send_loses_nothing(bare_ns, receiver):
     ns, hook, proxy = bare_ns, receiver(), bare_ns.cluster.proxy()
     # With no Lease to wait for, each successor starts at once.
